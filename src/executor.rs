@@ -230,7 +230,7 @@ impl Executor {
     pub fn set_wake_hook(&mut self, hook: impl Fn() + Send + Sync + 'static) {
         let core = &self.0.core;
         core.ready.has_hook.set(true);
-        core.ready.should_ring.set(true);
+        core.ready.set_should_ring(true);
         core.pool.inbox().replace_hook(Some(Arc::new(hook)));
     }
 

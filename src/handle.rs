@@ -11,6 +11,7 @@ use std::task::{Context, Poll, Waker};
 use futures::future::FusedFuture;
 
 use crate::hint::unlikely;
+use crate::raw::WakerRef;
 use crate::runtime::data::{Claim, Task, bit};
 use crate::runtime::waiter::Waiter;
 use crate::runtime::{current, exit, lists};
@@ -139,11 +140,11 @@ impl<T> Handle<T> {
     }
 
     #[inline(always)]
-    fn poll_at(&mut self, cx: &Context<'_>, site: Site) -> Poll<Result<T, JoinError>> {
+    fn poll_at(&mut self, waker: &Waker, site: Site) -> Poll<Result<T, JoinError>> {
         if !self.is_done() {
-            return self.wait(cx.waker(), site);
+            return self.wait(waker, site);
         }
-        Waiter::end_if_usual(&mut self.waiter, cx.waker());
+        Waiter::end_if_usual(&mut self.waiter);
         Poll::Ready(self.outcome())
     }
 
@@ -194,7 +195,7 @@ impl<T> Future for Handle<T> {
     #[inline]
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.get_mut().poll_at(cx, Location::caller())
+        self.get_mut().poll_at(cx.waker(), Location::caller())
     }
 }
 
@@ -252,20 +253,44 @@ impl<T> Future for Join<T> {
         let Some(handle) = place else {
             awaited_when_spent()
         };
-        if !handle.is_done() {
+        let has_waited = handle.waiter.is_some();
+        if !has_waited && !handle.is_done() {
             return handle.wait(cx.waker(), site);
         }
-        // The handle's drop is part of a join's cost, and is shorter in here.
-        Waiter::end_if_usual(&mut handle.waiter, cx.waker());
-        if unlikely(handle.waiter.is_some() || handle.status() != Status::Finished) {
-            return Poll::Ready(handle.outcome());
+        if !Waiter::end_if_usual(&mut handle.waiter)
+            || unlikely(handle.status() != Status::Finished)
+        {
+            let poll = poll_slow(place, cx.waker().into(), site);
+            return poll.map(|outcome| {
+                // It is so already, but the compiler cannot see that.
+                mem::forget(place.take());
+                outcome
+            });
         }
+        // The handle's drop is part of a join's cost, and is shorter in here.
         let value = place.take().and_then(|Handle { waiter, claim }| {
             mem::forget(waiter);
             claim.into_value()
         });
+        mem::forget(place.take());
         Poll::Ready(Ok(value.unwrap_or_else(|| awaited_when_spent())))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn poll_slow<T>(
+    place: &mut Option<Handle<T>>,
+    waker: WakerRef,
+    site: Site,
+) -> Poll<Result<T, JoinError>> {
+    let poll = place
+        .as_mut()
+        .map_or(Poll::Pending, |handle| handle.poll_at(&waker, site));
+    if poll.is_ready() {
+        *place = None;
+    }
+    poll
 }
 
 impl<T> FusedFuture for Join<T> {
@@ -312,7 +337,7 @@ impl<T> Future for CancelOnDrop<T> {
 
     #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.get_mut().poll_at(cx, Location::caller())
+        self.get_mut().poll_at(cx.waker(), Location::caller())
     }
 }
 

@@ -9,7 +9,7 @@
 //! |---|---|---|
 //! | `shared`, `kind` | any thread | while it owns a unit of `shared`, or has the lent waker; `kind` also after giving up the last unit |
 //! | `refs` | the home thread | the same; it stays 0 once the home side has let go |
-//! | all other fields | the home side | while `refs` is not 0, or `lease` is set, and then once to release them |
+//! | all other fields | the home side | while `refs` is not 0, or the slot is leased, and then once to release them |
 //! | the body | the home side | as [`Stage`] says |
 //!
 //! The home side owns one unit of `shared`, and each waker clone another. With no task and no lease
@@ -39,12 +39,18 @@ use super::inbox::Inbox;
 use super::pool::{FreeList, Home};
 use super::sync::AtomicU32;
 use super::task::Host;
+use crate::values::{WaitKind, WaitState};
 
+/// In `shared`: a wake is in the inbox, and will schedule the task after this bit is cleared.
+pub(super) const MAILED: u32 = 1;
+/// In `shared`: the block is not to be used again.
+pub(super) const UNPOOLED: u32 = 2;
 /// In `shared`: one owner of the memory.
-pub(super) const UNIT: u32 = 2;
+pub(super) const UNIT: u32 = 4;
 
 /// What the body holds.
 #[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
 pub(super) enum Stage {
     /// A future that has not been polled.
     Fresh,
@@ -52,10 +58,25 @@ pub(super) enum Stage {
     Suspended,
     /// A future that is being polled. Nothing else may touch the body.
     Busy,
-    /// The output, which belongs to the claims, if there are any.
+    /// An output with a destructor. It belongs to the claims, if there are any.
     Output,
+    /// The same without a destructor, which can be left where it is.
+    PlainOutput,
     /// Nothing, or something that is being dropped.
     Empty,
+}
+
+impl Stage {
+    /// Every stage but the two that can be polled has one of these bits.
+    pub const NOT_POLLABLE: u8 = !(Self::Suspended as u8);
+
+    pub const fn of_output<T>() -> Self {
+        if mem::needs_drop::<T>() {
+            Self::Output
+        } else {
+            Self::PlainOutput
+        }
+    }
 }
 
 /// Fields that every resume touches come last, next to the future.
@@ -69,29 +90,29 @@ pub(super) struct Header<H: Host> {
     pub host: ManuallyDrop<H>,
     pub kind: NonNull<Kind<H>>,
     pub refs: Cell<u32>,
-    pub bits: Cell<u8>,
-    // In this order, those that change together take one write.
-    pub lease: Cell<Option<H::Tag>>,
-    pub state: Cell<H::State>,
+    // In this order, those that change together take one write, and all four one read.
+    pub wait_kind: Cell<WaitKind>,
+    pub wait_state: Cell<WaitState>,
     pub stage: Cell<Stage>,
+    pub bits: Cell<u8>,
 }
 
 impl<H: Host> Header<H> {
     /// The home side has its unit, and a future has one claim on its output.
     #[inline(always)]
-    pub fn new(host: H, kind: NonNull<Kind<H>>, stage: Stage, refs: u32) -> Self {
+    pub fn new(host: H, kind: NonNull<Kind<H>>, is_pooled: bool, stage: Stage, refs: u32) -> Self {
         Self {
             previous: Cell::new(None),
             next: Cell::new(None),
-            shared: AtomicU32::new(UNIT),
+            shared: AtomicU32::new(if is_pooled { UNIT } else { UNIT | UNPOOLED }),
             claims: Cell::new((stage == Stage::Fresh).into()),
             host: ManuallyDrop::new(host),
             kind,
             refs: Cell::new(refs),
             stage: Cell::new(stage),
-            lease: Cell::new(None),
+            wait_kind: Cell::new(WaitKind::External),
             bits: Cell::new(H::FIRST_BITS),
-            state: Cell::default(),
+            wait_state: Cell::new(WaitState::Free),
         }
     }
 }
@@ -112,9 +133,9 @@ union Body<F: Future> {
 
 /// All that depends on the type of the future.
 pub(super) struct Shape<H: Host> {
-    pub poll: unsafe fn(Pointer<H>) -> Poll<()>,
+    pub poll: unsafe fn(Pointer<H>) -> Option<WaitState>,
     pub drop_future: unsafe fn(Pointer<H>),
-    pub drop_output: Option<unsafe fn(Pointer<H>)>,
+    pub drop_output: unsafe fn(Pointer<H>),
     pub body_offset: usize,
     pub layout: Layout,
 }
@@ -129,8 +150,6 @@ impl<H: Host> Clone for Shape<H> {
 /// the header saves each of them 16 bytes.
 pub(super) struct Kind<H: Host> {
     pub shape: Shape<H>,
-    /// The address of the constant that `shape` was copied from.
-    pub shape_address: usize,
     pub site: &'static Location<'static>,
     pub inbox: Arc<Inbox>,
     /// With `free_list`, only for the home side of a block, which keeps both alive.
@@ -148,11 +167,7 @@ impl<H: Host, F: Future> Block<H, F> {
     pub const SHAPE: Shape<H> = Shape {
         poll: Self::poll,
         drop_future: Self::drop_body::<F>,
-        drop_output: if mem::needs_drop::<F::Output>() {
-            Some(Self::drop_body::<F::Output>)
-        } else {
-            None
-        },
+        drop_output: Self::drop_body::<F::Output>,
         body_offset: mem::offset_of!(Self, body),
         layout: Layout::new::<Self>(),
     };
@@ -164,13 +179,14 @@ impl<H: Host, F: Future> Block<H, F> {
         block.as_ptr().wrapping_byte_add(offset).cast()
     }
 
-    /// Polls the future, and on `Ready` replaces it with its output.
+    /// Polls the future, and on `Ready` replaces it with its output. On `Pending` it returns the
+    /// state of the wait slot, which is often a constant here.
     ///
     /// # Safety
     ///
     /// `block` is a `Block<H, F>`, on its home side, and the caller has just set its stage from
     /// `Fresh` or `Suspended` to `Busy`.
-    unsafe fn poll(block: Pointer<H>) -> Poll<()> {
+    unsafe fn poll(block: Pointer<H>) -> Option<WaitState> {
         // Made here, so that waits which are inlined into the future can see what it is.
         // SAFETY: it owns no unit, and is never dropped. It is only lent, to a poll that the caller's
         // task outlives. The table's functions are for a `Header<H>`, and are safe on any thread.
@@ -179,11 +195,14 @@ impl<H: Host, F: Future> Block<H, F> {
         // SAFETY: the body holds an `F`, and `Busy` keeps everyone else away from it. It is pinned:
         // blocks never move, and are not reused or freed until their future has been dropped.
         let future = unsafe { Pin::new_unchecked(&mut *Self::body::<F>(block)) };
-        let Poll::Ready(output) = future.poll(&mut Context::from_waker(&waker)) else {
-            return Poll::Pending;
-        };
+        let poll = future.poll(&mut Context::from_waker(&waker));
         // SAFETY: the caller's task keeps the header alive.
-        let stage = unsafe { &block.as_ref().stage };
+        let Header {
+            stage, wait_state, ..
+        } = unsafe { block.as_ref() };
+        let Poll::Ready(output) = poll else {
+            return Some(wait_state.get());
+        };
         // First, so that a destructor that panics is not run again.
         stage.set(Stage::Empty);
         // SAFETY: the body still holds the `F`, and nobody touches an `Empty` one.
@@ -191,10 +210,10 @@ impl<H: Host, F: Future> Block<H, F> {
             panic::catch_unwind(AssertUnwindSafe(|| unsafe { Self::drop_body::<F>(block) }));
         // SAFETY: the body is unused now, and the union has room for the output.
         unsafe { Self::body::<F::Output>(block).write(output) };
-        stage.set(Stage::Output);
+        stage.set(Stage::of_output::<F::Output>());
         // The output is stored even so, since dropping it during a panic could abort.
         dropped.unwrap_or_else(|payload| panic::resume_unwind(payload));
-        Poll::Ready(())
+        None
     }
 
     /// # Safety

@@ -87,7 +87,7 @@ impl<H: Host, T> Claim<H, T> {
             // SAFETY: checked above, and the claim is now spent.
             return Some(unsafe { Self::move_out(&self.task) });
         }
-        let is_there = self.task.header().stage.get() == Stage::Output;
+        let is_there = self.task.header().stage.get() == Stage::of_output::<T>();
         let value = match self.mode.get() {
             Mode::Untyped(make) => Some(make()),
             // SAFETY: the body holds a `T`. This claim stays counted until `clone` returns, so
@@ -103,9 +103,18 @@ impl<H: Host, T> Claim<H, T> {
     #[inline(always)]
     fn is_only_claim_on_output(&self) -> bool {
         let header = self.task.header();
-        matches!(self.mode.get(), Mode::Sole | Mode::Shared(_))
-            && header.stage.get() == Stage::Output
-            && header.claims.get() == 1
+        let is_alone = match self.mode.get() {
+            Mode::Sole => true,
+            Mode::Shared(_) => {
+                rarely();
+                header.claims.get() == 1
+            }
+            _ => {
+                rarely();
+                false
+            }
+        };
+        is_alone && header.stage.get() == Stage::of_output::<T>()
     }
 
     /// [`Self::take`] and the claim's drop in one, which is shorter if this is the only claim.
@@ -146,11 +155,17 @@ impl<H: Host, T> Claim<H, T> {
 
     #[inline(always)]
     pub fn spend(&mut self) {
-        if let Mode::Sole | Mode::Shared(_) = self.mode.replace(Mode::Spent) {
-            let claims = &self.task.header().claims;
+        Self::give_up(&self.task, self.mode.replace(Mode::Spent));
+    }
+
+    /// Stops counting a claim that was in this mode.
+    #[inline(always)]
+    fn give_up(task: &Task<H>, mode: Mode<T>) {
+        if let Mode::Sole | Mode::Shared(_) = mode {
+            let claims = &task.header().claims;
             claims.set(claims.get() - 1);
-            if self.task.header().stage.get() == Stage::Output {
-                report_if_unclaimed(Task::clone(&self.task));
+            if mem::needs_drop::<T>() && task.has_unclaimed_output() {
+                report_unclaimed(task.clone());
             }
         }
     }
@@ -158,10 +173,8 @@ impl<H: Host, T> Claim<H, T> {
 
 #[cold]
 #[inline(never)]
-fn report_if_unclaimed<H: Host>(task: Task<H>) {
-    if task.has_unclaimed_output() {
-        H::output_unclaimed(&task);
-    }
+fn report_unclaimed<H: Host>(task: Task<H>) {
+    H::output_unclaimed(&task);
 }
 
 impl<H: Host, T: Clone> Clone for Claim<H, T> {
@@ -182,12 +195,6 @@ impl<H: Host, T> Drop for Claim<H, T> {
     fn drop(&mut self) {
         // SAFETY: the claim is not used again.
         let task = unsafe { ManuallyDrop::take(&mut self.task) };
-        if let Mode::Sole | Mode::Shared(_) = self.mode.get() {
-            let header = task.header();
-            header.claims.set(header.claims.get() - 1);
-            if header.stage.get() == Stage::Output {
-                report_if_unclaimed(task);
-            }
-        }
+        Self::give_up(&task, self.mode.get());
     }
 }

@@ -1,7 +1,5 @@
-//! A lasting reference to a task that is marked in its header instead of being counted.
-//!
-//! A wait takes it and gives it back in every resume. The mark shares its write with the wait's
-//! other state, where a count would need two more.
+//! A wait's reference to the task whose slot it has. The slot's state stands for it, so that taking
+//! it and giving it back, which every resume does, change no count.
 
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
@@ -9,44 +7,67 @@ use std::ops::Deref;
 use super::block::Pointer;
 use super::task::{Host, Task};
 use crate::hint::unlikely;
+use crate::values::{WaitKind, WaitState};
 
-/// Keeps a block's home side alive, as a [`Task`] does, for as long as `lease` is set.
+/// Keeps a block's home side alive, as a [`Task`] does. There is one at most, and only while the
+/// state [is leased](WaitState::is_leased), which nothing but the lease's end undoes.
+
 pub(crate) struct Lease<H: Host>(ManuallyDrop<Task<H>>);
 
 impl<H: Host> Task<H> {
-    /// Takes the lease, unless it is taken.
+    /// Takes the slot, if it is free.
     #[inline(always)]
-    pub fn try_lease(&self, tag: H::Tag) -> Option<Lease<H>> {
-        let lease = &self.header().lease;
-        if unlikely(lease.get().is_some()) {
+    pub fn try_lease(&self, kind: WaitKind, state: WaitState) -> Option<Lease<H>> {
+        if unlikely(self.wait_state() != WaitState::Free) {
             return None;
         }
-        lease.set(Some(tag));
-        // SAFETY: this is the home thread. The task is never dropped, and the mark stands for it.
+        self.header().wait_kind.set(kind);
+        self.set_wait_state(state);
+        // SAFETY: this is the home thread. The task is never dropped, and the state stands for it.
         Some(Lease(ManuallyDrop::new(unsafe {
             Task::from_raw(self.block)
         })))
     }
 
-    /// The tag of the lease, if it is taken.
+    /// The kind of the wait that took the slot last.
     #[inline(always)]
-    pub fn lease_tag(&self) -> Option<H::Tag> {
-        self.header().lease.get()
+    pub fn wait_kind(&self) -> WaitKind {
+        self.header().wait_kind.get()
+    }
+
+    #[inline(always)]
+    pub fn wait_state(&self) -> WaitState {
+        self.header().wait_state.get()
+    }
+
+    /// For a slot that is leased. Any other would leak.
+    #[inline(always)]
+    pub fn set_wait_state(&self, state: WaitState) {
+        assert!(state.is_leased(), "only a lease ends itself");
+        self.header().wait_state.set(state);
+    }
+
+    /// Frees the slot if it is `Abandoned`, and returns whether it was.
+    #[inline(always)]
+    pub fn free_if_abandoned(&self) -> bool {
+        let is_abandoned = self.wait_state() == WaitState::Abandoned;
+        if is_abandoned {
+            self.header().wait_state.set(WaitState::Free);
+        }
+        is_abandoned
     }
 }
 
 impl<H: Host> Lease<H> {
-    /// Ends the lease in `place` without telling the host, if it is on `task`.
-    ///
-    /// `task` may be the lease's own uncounted task only by borrowing it, which `&mut` rules out.
-    /// So something else keeps the block alive.
+    /// Ends the usual lease, with one write: that of a wait which has fired, in the header of a task
+    /// that is being polled. The poller has a reference, so the block needs no release.
     #[inline(always)]
-    pub fn end_quietly(place: &mut Option<Self>, task: &Task<H>) -> bool {
-        let is_on_task = place.as_deref().map(|leased| leased.block) == Some(task.block);
-        if unlikely(!is_on_task) {
+    pub fn end_if_usual(place: &mut Option<Self>) -> bool {
+        let Some(lease) = place else { return false };
+        if unlikely(lease.wait_state() != WaitState::Fired) || unlikely(!lease.is_being_polled()) {
             return false;
         }
-        task.header().lease.set(None);
+        lease.header().wait_state.set(WaitState::Free);
         mem::forget(place.take());
         true
     }
@@ -58,7 +79,7 @@ impl<H: Host> Lease<H> {
         if !H::try_end_lease(&leased) {
             return Self::end_slow(Task::clone(&leased));
         }
-        leased.header().lease.set(None);
+        leased.header().wait_state.set(WaitState::Free);
         if unlikely(leased.header().refs.get() == 0) {
             drop(Task::clone(&leased));
         }
@@ -67,8 +88,8 @@ impl<H: Host> Lease<H> {
     #[cold]
     #[inline(never)]
     fn end_slow(task: Task<H>) {
-        task.header().lease.set(None);
-        H::end_lease(&task);
+        let state = task.header().wait_state.replace(WaitState::Abandoned);
+        H::end_lease(&task, state);
     }
 }
 

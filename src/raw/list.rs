@@ -37,21 +37,21 @@ impl<H: Host> TaskList<H> {
     pub fn remove(&self, task: &Task<H>) {
         let header = task.header();
         let (previous, next) = (header.previous.get(), header.next.get());
-        // Any other task with a predecessor is in some list, which this leaves whole.
-        assert!(
-            previous.is_some() || self.0.get() == Some(task.block),
-            "the task is in the list"
-        );
-        header.previous.set(None);
-        // SAFETY: the task is in a list, whose references keep its neighbours alive.
+        // SAFETY: a task with a predecessor is in some list, as is the first of this one. That
+        // list's references keep its neighbours alive.
         unsafe {
-            previous
-                .map_or(&self.0, |previous| &previous.as_ref().next)
-                .set(next);
+            match previous {
+                Some(previous) => previous.as_ref().next.set(next),
+                None => {
+                    assert!(self.0.get() == Some(task.block), "the task is in the list");
+                    self.0.set(next);
+                }
+            }
             if let Some(next) = next {
                 next.as_ref().previous.set(previous);
             }
         }
+        header.previous.set(None);
         // `task` is another reference, so this is not the last.
         header.refs.set(header.refs.get() - 1);
     }

@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::block::{Block, Header, Kind, Pointer, Shape, Stage};
+use super::block::{Block, Header, Kind, Pointer, Shape, Stage, UNIT};
 use super::claim::NewClaim;
 use super::inbox::Inbox;
 use super::list::TaskList;
@@ -33,8 +33,6 @@ type KindKey = (usize, usize);
 pub(super) struct FreeList {
     first: Cell<Link>,
     layout: Layout,
-    /// False if its blocks are not to be reused, or the pool is dropped and nobody would empty it.
-    is_open: Cell<bool>,
 }
 
 impl FreeList {
@@ -61,29 +59,45 @@ impl FreeList {
 /// becomes an orphan. The maps only grow.
 pub(super) struct Home<H: Host> {
     inbox: Arc<Inbox>,
-    /// A cache of `kinds`.
-    recent: [Cell<Option<NonNull<Kind<H>>>>; RECENT_KINDS],
     kinds: RefCell<BTreeMap<KindKey, Arc<Kind<H>>>>,
     /// By size and alignment.
     free_lists: RefCell<BTreeMap<(usize, usize), Rc<FreeList>>>,
 }
 
-/// Makes tasks whose home is the thread that made the pool.
-pub(crate) struct Pool<H: Host>(Rc<Home<H>>);
+/// A kind and its free list, which belong to the pool's `Home`, unless the key is `(0, 0)`.
+struct Recent<H: Host> {
+    key: Cell<KindKey>,
+    kind: Cell<NonNull<Kind<H>>>,
+    free_list: Cell<NonNull<FreeList>>,
+}
+
+/// Makes tasks whose home is the thread that made the pool. Blocks that are released after it has
+/// been dropped leak.
+pub(crate) struct Pool<H: Host> {
+    home: Rc<Home<H>>,
+    /// A cache of the kinds.
+    recent: [Recent<H>; RECENT_KINDS],
+}
 
 impl<H: Host> Pool<H> {
     pub fn new() -> Self {
-        Self(Rc::new(Home {
-            inbox: Arc::new(Inbox::new()),
-            recent: [const { Cell::new(None) }; RECENT_KINDS],
-            kinds: RefCell::default(),
-            free_lists: RefCell::default(),
-        }))
+        Self {
+            home: Rc::new(Home {
+                inbox: Arc::new(Inbox::new()),
+                kinds: RefCell::default(),
+                free_lists: RefCell::default(),
+            }),
+            recent: std::array::from_fn(|_| Recent {
+                key: Cell::new((0, 0)),
+                kind: Cell::new(NonNull::dangling()),
+                free_list: Cell::new(NonNull::dangling()),
+            }),
+        }
     }
 
     #[inline]
     pub fn inbox(&self) -> &Arc<Inbox> {
-        &self.0.inbox
+        &self.home.inbox
     }
 
     /// Makes a task, in `list`, and gives a second reference to it.
@@ -96,7 +110,13 @@ impl<H: Host> Pool<H> {
         host: impl FnOnce() -> H,
     ) -> (NewClaim<H, F::Output>, Task<H>) {
         let (block, kind) = self.allocate(&Block::<H, F>::SHAPE, site);
-        let header = Header::new(host(), kind, Stage::Fresh, 3);
+        let header = Header::new(
+            host(),
+            kind,
+            is_pooled(Layout::new::<Block<H, F>>()),
+            Stage::Fresh,
+            3,
+        );
         // SAFETY: the block is unused, and has the layout of a `Block<H, F>`. Its three references
         // go to the list, the task and the claim, which also gets its one claim, for `F`'s output.
         unsafe {
@@ -113,13 +133,19 @@ impl<H: Host> Pool<H> {
         let (block, kind) = self.allocate(shape, Location::caller());
         // SAFETY: the block is unused, and begins with a header. Its one reference goes to the task.
         unsafe {
-            block.write(Header::new(host, kind, Stage::Empty, 1));
+            block.write(Header::new(
+                host,
+                kind,
+                is_pooled(shape.layout),
+                Stage::Empty,
+                1,
+            ));
             Task::from_raw(block)
         }
     }
 
     pub fn shrink_to_fit(&self) {
-        for list in self.0.free_lists.borrow().values() {
+        for list in self.home.free_lists.borrow().values() {
             while let Some(block) = list.pop() {
                 // SAFETY: the list owned the block, which has this layout, and with it a count on
                 // `Home`. That is not the last, since `self` has one.
@@ -139,13 +165,11 @@ impl<H: Host> Pool<H> {
         site: &'static Location<'static>,
     ) -> (Pointer<H>, NonNull<Kind<H>>) {
         let key = kind_key(shape, site);
-        if let Some(pointer) = self.recent(key).get() {
-            // SAFETY: `self.0` keeps its kinds alive.
-            let kind = unsafe { pointer.as_ref() };
-            if !unlikely(kind.shape_address != key.0) && !unlikely(!ptr::eq(kind.site, site)) {
-                if let Some(block) = Self::reuse(kind) {
-                    return (block.cast(), pointer);
-                }
+        let recent = self.recent(key);
+        if !unlikely(recent.key.get().0 != key.0) && !unlikely(recent.key.get().1 != key.1) {
+            // SAFETY: no address is 0, so the entry has been filled.
+            if let Some(block) = unsafe { recent.free_list.get().as_ref() }.pop() {
+                return (block.cast(), recent.kind.get());
             }
         }
         self.allocate_slow(shape, site)
@@ -159,12 +183,17 @@ impl<H: Host> Pool<H> {
         site: &'static Location<'static>,
     ) -> (Pointer<H>, NonNull<Kind<H>>) {
         let key = kind_key(shape, site);
-        let pointer = self.find_or_add_kind(key, shape, site);
-        self.recent(key).set(Some(pointer));
-        // SAFETY: `self.0` keeps its kinds alive.
-        let kind = unsafe { pointer.as_ref() };
-        let block = Self::reuse(kind).unwrap_or_else(|| {
-            mem::forget(Rc::clone(&self.0));
+        let recent = self.recent(key);
+        if recent.key.get() != key {
+            recent.kind.set(self.find_or_add_kind(key, shape, site));
+            recent.key.set(key);
+        }
+        let pointer = recent.kind.get();
+        // SAFETY: `self.home` keeps its kinds alive, and their free lists.
+        let (kind, free_list) = unsafe { (pointer.as_ref(), pointer.as_ref().free_list.as_ref()) };
+        recent.free_list.set(kind.free_list);
+        let block = free_list.pop().unwrap_or_else(|| {
+            mem::forget(Rc::clone(&self.home));
             // SAFETY: the size is not zero, since a block has a header.
             NonNull::new(unsafe { alloc::alloc(kind.shape.layout) })
                 .unwrap_or_else(|| alloc::handle_alloc_error(kind.shape.layout))
@@ -172,16 +201,9 @@ impl<H: Host> Pool<H> {
         (block.cast(), pointer)
     }
 
-    /// `kind` is one of a pool that is alive.
     #[inline(always)]
-    fn reuse(kind: &Kind<H>) -> Link {
-        // SAFETY: that pool keeps its free lists alive.
-        unsafe { kind.free_list.as_ref() }.pop()
-    }
-
-    #[inline(always)]
-    fn recent(&self, key: KindKey) -> &Cell<Option<NonNull<Kind<H>>>> {
-        &self.0.recent[(key.0 ^ key.1) / 8 % RECENT_KINDS]
+    fn recent(&self, key: KindKey) -> &Recent<H> {
+        &self.recent[(key.0 ^ key.1) / 8 % RECENT_KINDS]
     }
 
     fn find_or_add_kind(
@@ -190,16 +212,16 @@ impl<H: Host> Pool<H> {
         shape: &'static Shape<H>,
         site: &'static Location<'static>,
     ) -> NonNull<Kind<H>> {
-        let mut kinds = self.0.kinds.borrow_mut();
+        let mut kinds = self.home.kinds.borrow_mut();
         let kind = kinds.entry(key).or_insert_with(|| {
             let mut shape = shape.clone();
             let free_list = self.free_list(shape.layout);
             shape.layout = free_list.layout;
             Arc::new(Kind {
                 shape,
-                shape_address: key.0,
+
                 site,
-                inbox: Arc::clone(&self.0.inbox),
+                inbox: Arc::clone(&self.home.inbox),
                 home: self.home_pointer(),
                 free_list: NonNull::from(&*free_list),
             })
@@ -215,7 +237,7 @@ impl<H: Host> Pool<H> {
 
     /// A pointer that may be used to change the count on `Home`.
     fn home_pointer(&self) -> *const Home<H> {
-        let pointer = Rc::into_raw(Rc::clone(&self.0));
+        let pointer = Rc::into_raw(Rc::clone(&self.home));
         // SAFETY: the pointer is from `into_raw`, and `self` has another count.
         unsafe { Rc::decrement_strong_count(pointer) };
         pointer
@@ -223,21 +245,17 @@ impl<H: Host> Pool<H> {
 
     fn free_list(&self, layout: Layout) -> Rc<FreeList> {
         let layout = layout.align_to(POOLED_ALIGN).unwrap_or(layout);
-        // The sanitizers turn the pool off, since it would hide a use after free.
-        let is_pooled = !cfg!(corotick_no_pool)
-            && layout.size() <= LARGEST_POOLED
-            && layout.align() == POOLED_ALIGN;
-        let (first, is_open) = (Cell::new(None), Cell::new(is_pooled));
-        let mut lists = self.0.free_lists.borrow_mut();
+        let first = Cell::new(None);
+        let mut lists = self.home.free_lists.borrow_mut();
         let list = lists.entry((layout.size(), layout.align()));
-        Rc::clone(list.or_insert_with(|| {
-            Rc::new(FreeList {
-                first,
-                layout,
-                is_open,
-            })
-        }))
+        Rc::clone(list.or_insert_with(|| Rc::new(FreeList { first, layout })))
     }
+}
+
+#[inline(always)]
+const fn is_pooled(layout: Layout) -> bool {
+    // The sanitizers turn the pool off, since it would hide a use after free.
+    !cfg!(corotick_no_pool) && layout.size() <= LARGEST_POOLED && layout.align() <= POOLED_ALIGN
 }
 
 #[inline(always)]
@@ -247,9 +265,6 @@ fn kind_key<H: Host>(shape: &Shape<H>, site: &Location<'_>) -> KindKey {
 
 impl<H: Host> Drop for Pool<H> {
     fn drop(&mut self) {
-        for list in self.0.free_lists.borrow().values() {
-            list.is_open.set(false);
-        }
         self.shrink_to_fit();
     }
 }
@@ -258,17 +273,22 @@ impl<H: Host> Drop for Pool<H> {
 ///
 /// # Safety
 ///
-/// The caller is on the home thread. The block's `refs` is 0, and its body and `host` have been
-/// dropped. This is called once for each use of a block.
+/// The caller is on the home thread. The block's `refs` is 0, and its body needs no drop, and its
+/// `host` has been taken out. This is called once for each use of a block.
 #[inline(always)]
 pub(super) unsafe fn release<H: Host>(block: Pointer<H>) {
     // SAFETY: the home side still owns its unit of `shared`, and the block its count on `Home`,
     // which keeps the kind and the free list alive. If there is no clone of the waker, there will
     // be none: without a task there is no waker to make one from.
     unsafe {
-        let list = block.as_ref().kind.as_ref().free_list.as_ref();
-        if list.is_open.get() && waker::clone_count(block) == 0 {
-            list.push(block.cast());
+        if waker::read_shared(block) == UNIT {
+            block
+                .as_ref()
+                .kind
+                .as_ref()
+                .free_list
+                .as_ref()
+                .push(block.cast());
         } else {
             disown(block);
         }

@@ -3,20 +3,21 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::panic::Location;
 use std::ptr;
 use std::task::Waker;
 use std::thread::LocalKey;
 
-use super::block::{Header, Kind, Pointer, Stage};
+use super::block::{Header, Kind, Pointer, Stage, UNIT};
 use super::current::Current;
 use super::pool;
 use super::prefetch::prefetch;
 use super::sync::increment;
 use super::waker::{self, WakerTable};
 use crate::hint::unlikely;
+use crate::values::WaitState;
 
 /// What a panic carries.
 pub(crate) type Payload = Box<dyn Any + Send>;
@@ -25,12 +26,6 @@ pub(crate) type Payload = Box<dyn Any + Send>;
 pub(crate) trait Host: Sized + 'static {
     /// What [`Task::bits`] starts as.
     const FIRST_BITS: u8;
-
-    /// A byte that, like those bits, fits in what would be the header's padding.
-    type State: Copy + Default;
-
-    /// What a lease is marked with.
-    type Tag: Copy;
 
     /// A `static`, so that its address tells our wakers from others.
     fn waker_table() -> &'static WakerTable<Self>;
@@ -44,14 +39,14 @@ pub(crate) trait Host: Sized + 'static {
     /// The last claim on an output that has a destructor is gone.
     fn output_unclaimed(task: &Task<Self>);
 
-    /// The lease is being dropped. Returns false if that needs `end_lease`.
+    /// The lease is being dropped. Returns true if the slot is in no list and can simply be freed.
     fn try_end_lease(task: &Task<Self>) -> bool;
 
-    /// The lease has been dropped.
-    fn end_lease(task: &Task<Self>);
+    /// The lease has been dropped in this state, and the slot is now `Abandoned`.
+    fn end_lease(task: &Task<Self>, state: WaitState);
 
-    /// Drops `self`, since the last reference is gone.
-    fn release(self, bits: u8);
+    /// The last reference is gone. What this returns is dropped once the block is back in its pool.
+    fn release(self, bits: u8) -> impl Sized;
 }
 
 pub(crate) struct Task<H: Host> {
@@ -89,11 +84,6 @@ impl<H: Host> Task<H> {
         &self.header().bits
     }
 
-    #[inline(always)]
-    pub fn state(&self) -> &Cell<H::State> {
-        &self.header().state
-    }
-
     pub fn spawned_at(&self) -> &'static Location<'static> {
         self.kind().site
     }
@@ -111,7 +101,10 @@ impl<H: Host> Task<H> {
     /// Whether the future has returned or been dropped, or is being dropped.
     #[inline]
     pub fn has_lost_its_future(&self) -> bool {
-        matches!(self.header().stage.get(), Stage::Output | Stage::Empty)
+        matches!(
+            self.header().stage.get(),
+            Stage::Output | Stage::PlainOutput | Stage::Empty
+        )
     }
 
     /// Whether `waker` is this task's own, lent or cloned.
@@ -124,7 +117,7 @@ impl<H: Host> Task<H> {
     /// Whether a clone of its waker exists.
     pub fn has_wakers(&self) -> bool {
         // SAFETY: `self` is the home side, which still owns its unit.
-        unsafe { waker::clone_count(self.block) != 0 }
+        unsafe { waker::read_shared(self.block) / UNIT > 1 }
     }
 
     /// Asks the processor for what a resume reads first: the header's end and the future's start.
@@ -135,19 +128,10 @@ impl<H: Host> Task<H> {
         prefetch(body.wrapping_byte_add(16));
     }
 
-    /// Whether it holds an output that has no claim, and a destructor to run. One without a
-    /// destructor is forgotten here.
+    /// Whether it holds an output that has no claim, and a destructor to run.
     #[inline(always)]
     pub fn has_unclaimed_output(&self) -> bool {
-        let header = self.header();
-        if header.stage.get() != Stage::Output || header.claims.get() != 0 {
-            return false;
-        }
-        let needs_drop = self.kind().shape.drop_output.is_some();
-        if !needs_drop {
-            header.stage.set(Stage::Empty);
-        }
-        needs_drop
+        unlikely(self.header().stage.get() == Stage::Output) && self.header().claims.get() == 0
     }
 
     /// Drops the future, unless it is being polled, or the output, unless it is claimed.
@@ -155,16 +139,14 @@ impl<H: Host> Task<H> {
     pub fn drop_body(&self) {
         let header = self.header();
         let drop_body = match header.stage.get() {
-            Stage::Fresh | Stage::Suspended => Some(self.kind().shape.drop_future),
-            Stage::Output if header.claims.get() == 0 => self.kind().shape.drop_output,
+            Stage::Fresh | Stage::Suspended => self.kind().shape.drop_future,
+            _ if self.has_unclaimed_output() => self.kind().shape.drop_output,
             _ => return,
         };
         header.stage.set(Stage::Empty);
-        if let Some(drop_body) = drop_body {
-            // SAFETY: the stage said what the body holds and that nobody is using it. It is now
-            // `Empty`, so nobody will, and `self` keeps the block alive meanwhile.
-            unsafe { drop_body(self.block) };
-        }
+        // SAFETY: the stage said what the body holds and that nobody is using it. It is now
+        // `Empty`, so nobody will, and `self` keeps the block alive meanwhile.
+        unsafe { drop_body(self.block) };
     }
 
     #[cold]
@@ -177,10 +159,12 @@ impl<H: Host> Task<H> {
     /// Drops this reference, where it is likely to be the last.
     #[inline(always)]
     pub fn drop_likely_last(self) {
-        let refs = &self.header().refs;
-        if refs.get() == 1 {
-            refs.set(0);
-            Self::release_inline(ManuallyDrop::new(self).block);
+        let (refs, block) = (&self.header().refs, self.block);
+        refs.set(refs.get() - 1);
+        let was_last = refs.get() == 0;
+        mem::forget(self);
+        if was_last {
+            Self::release_inline(block);
         }
     }
 
@@ -196,23 +180,22 @@ impl<H: Host> Task<H> {
         // SAFETY: this is the home thread, and the home side still owns its unit. The task is never
         // dropped, and is not passed to code that could clone it.
         let task = ManuallyDrop::new(unsafe { Self::from_raw(block) });
-        if unlikely(task.lease_tag().is_some()) {
+        if unlikely(task.wait_state().is_leased()) {
             return;
         }
         // The runtime has done this, but pinning must not depend on it. There is no claim left,
         // since each holds a reference.
-        if task.header().stage.get() != Stage::Empty {
+        if (task.header().stage.get() as u8) < Stage::PlainOutput as u8 {
             return Self::release_leftovers(block);
         }
 
         // SAFETY: with no reference and no lease, nothing else can reach `host`. Wakers only touch
         // other fields, through raw pointers.
         unsafe {
-            H::release(
-                ManuallyDrop::take(&mut (*block.as_ptr()).host),
-                (*block.as_ptr()).bits.get(),
-            );
+            let header = block.as_ptr();
+            let remains = ManuallyDrop::take(&mut (*header).host).release((*header).bits.get());
             pool::release(block);
+            drop(remains);
         }
     }
 }

@@ -11,12 +11,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use super::block::{Pointer, UNIT};
+use super::block::{MAILED, Pointer, UNIT};
 use super::sync::AtomicU32;
 use super::task::{Host, Task};
-
-/// In `shared`: a wake is in the inbox, and will schedule the task after this bit is cleared.
-const MAILED: u32 = 1;
 
 pub(crate) struct WakerTable<H>(RawWakerVTable, PhantomData<fn(H) -> H>);
 
@@ -41,15 +38,16 @@ unsafe fn shared<'a, H: Host>(block: Pointer<H>) -> &'a AtomicU32 {
     unsafe { &(*block.as_ptr()).shared }
 }
 
-/// At 0, all that past clones did to the block has happened before this returns.
+/// The value of `shared`. If it counts no clone, all that past clones did to the block has happened
+/// before this returns.
 ///
 /// # Safety
 ///
 /// The caller is the home side, and still owns its unit.
 #[inline]
-pub(super) unsafe fn clone_count<H: Host>(block: Pointer<H>) -> u32 {
+pub(super) unsafe fn read_shared<H: Host>(block: Pointer<H>) -> u32 {
     // SAFETY: the caller's unit keeps the block allocated.
-    unsafe { shared(block) }.load(Acquire) / UNIT - 1
+    unsafe { shared(block) }.load(Acquire)
 }
 
 /// # Safety

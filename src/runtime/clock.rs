@@ -65,7 +65,7 @@ impl Node {
     /// Whether it or a node above it is paused.
     #[inline]
     pub fn is_frozen(self: &Rc<Self>) -> bool {
-        self.core.ready.paused_scopes.get() != 0 && self.nearest_paused().is_some()
+        self.core.ready.is_any_paused() && self.nearest_paused().is_some()
     }
 
     /// It or the nearest node above it that is paused.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::data::{Axis, Core, Expiring, Node, Task, WaitState};
+use super::data::{Axis, Node, Task, WaitState};
 use super::{dial, route};
 
 use crate::time::NEVER;
@@ -142,23 +142,4 @@ impl Collector {
 
 fn index(key: u64) -> usize {
     key as u32 as usize
-}
-
-/// Moves waits for the next frame whose scope is paused to that scope's frame waits, where they
-/// cost nothing until it has a frame again.
-pub(super) fn park_frozen(core: &Core, next_frame: &mut Vec<Task>) {
-    if core.ready.paused_scopes.get() == 0 {
-        return;
-    }
-    next_frame.retain(|slot| {
-        if slot.expire() {
-            return false;
-        }
-        if !slot.scope.is_frozen() {
-            return true;
-        }
-        let frame = slot.scope.read().frame;
-        dial::insert(slot, Axis::Frames, frame + 1, frame);
-        false
-    });
 }

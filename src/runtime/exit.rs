@@ -8,16 +8,17 @@ use std::rc::Rc;
 
 use super::data::{Core, Node, Task, bit};
 use super::{current, lists, panics, postpone, shutdown};
+use crate::hint::unlikely;
 use crate::raw::Payload;
 use crate::values::Status;
 
 /// Records how a live coroutine ended, and takes it out of its scope.
 #[inline(always)]
-fn mark(task: &Task, outcome: u8) {
+fn mark(core: &Core, task: &Task, outcome: u8) {
     let scope = &*task.scope;
     task.set(outcome);
     scope.tasks.remove(task);
-    scope.core.ended.set(scope.core.ended.get() + 1);
+    core.ended.set(core.ended.get() + 1);
     scope.busy.set(scope.busy.get() - 1);
     if scope.busy.get() == 0 {
         became_empty(scope);
@@ -40,19 +41,28 @@ fn became_empty(scope: &Node) {
 
 /// Ends a coroutine whose poll has returned its output.
 #[inline(always)]
-pub(super) fn finish(task: Task) {
-    mark(&task, bit::FINISHED);
-    lists::wake_joiners(&task);
-    if task.has_unclaimed_output() {
-        discard_output(&task);
+pub(super) fn finish(core: &Core, task: Task) {
+    mark(core, &task, bit::FINISHED);
+    lists::wake_first_joiner(core, &task);
+    if unlikely(task.has(bit::EXTRA)) || task.has_unclaimed_output() {
+        return finish_slow(task);
     }
     task.drop_likely_last();
 }
 
 #[cold]
 #[inline(never)]
+fn finish_slow(task: Task) {
+    lists::wake_later_joiners(&task);
+    if task.has_unclaimed_output() {
+        discard_output(&task);
+    }
+}
+
+#[cold]
+#[inline(never)]
 pub(super) fn discard_output(task: &Task) {
-    destroy_soon(task);
+    destroy_soon(task.core(), task);
 }
 
 /// Ends a coroutine whose poll has panicked.
@@ -70,9 +80,9 @@ pub(super) fn fail(task: &Task, payload: Payload) {
         }
         // The time source or a payload's destructor may have cancelled it since its poll.
         if !task.has(bit::ENDED) {
-            mark(task, bit::PANICKED);
+            mark(core, task, bit::PANICKED);
         }
-        lists::wake_joiners(task);
+        lists::wake_joiners(core, task);
         panics::call_handler(core);
     });
     if task.has_unclaimed_output() {
@@ -82,8 +92,9 @@ pub(super) fn fail(task: &Task, payload: Payload) {
 
 #[inline]
 pub(crate) fn cancel(task: &Task) {
-    if mark_cancelled(task) {
-        destroy_soon(task);
+    let core = &**task.core();
+    if mark_cancelled(core, task) {
+        destroy_soon(core, task);
     }
 }
 
@@ -91,7 +102,7 @@ pub(crate) fn cancel(task: &Task) {
 pub(super) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>) {
     let was_in_hand = core.exits.in_hand.replace(true);
     for task in tasks {
-        if mark_cancelled(&task) {
+        if mark_cancelled(core, &task) {
             doom(core, task);
         }
     }
@@ -102,7 +113,7 @@ pub(super) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>
 
 /// Returns whether the caller is to have it destroyed.
 #[inline(always)]
-fn mark_cancelled(task: &Task) -> bool {
+fn mark_cancelled(core: &Core, task: &Task) -> bool {
     if task.has(bit::ENDED) {
         false
     } else if task.is_being_polled() {
@@ -112,7 +123,7 @@ fn mark_cancelled(task: &Task) -> bool {
         // It has returned or panicked, and whoever resumed it is about to say so.
         false
     } else {
-        mark(task, bit::CANCELLED);
+        mark(core, task, bit::CANCELLED);
         true
     }
 }
@@ -124,14 +135,12 @@ fn cancel_after_poll(task: &Task) {
 
 /// Destroys an ended coroutine now, or as soon as other destructors and `with` allow.
 #[inline(always)]
-fn destroy_soon(task: &Task) {
-    let core = task.core();
+fn destroy_soon(core: &Core, task: &Task) {
     if core.exits.in_hand.get() || postpone::is_needed() {
         return destroy_later(task);
     }
-    let core = &**core;
     core.exits.in_hand.set(true);
-    destroy(task);
+    destroy(core, task);
     destroy_doomed(core);
     panics::raise_due(core);
 }
@@ -174,7 +183,7 @@ fn destroy_queued(core: &Core) {
     let next = || core.exits.doomed.borrow_mut().pop_front();
     loop {
         while let Some(task) = next() {
-            destroy(&task);
+            destroy(core, &task);
         }
         if !core.closing.get() {
             return core.exits.has_more.set(false);
@@ -187,13 +196,13 @@ fn destroy_queued(core: &Core) {
 }
 
 #[inline(always)]
-fn destroy(task: &Task) {
+fn destroy(core: &Core, task: &Task) {
     match current::enter(
         task,
         #[inline(always)]
         || panics::catch(|| task.drop_body()),
     ) {
-        Ok(()) => lists::wake_joiners(task),
+        Ok(()) => lists::wake_joiners(core, task),
         Err(payload) => current::enter(task, || destructor_panicked(task, payload)),
     }
 }
@@ -206,6 +215,6 @@ fn destructor_panicked(task: &Task, payload: Payload) {
         task.set(bit::PANICKED);
     }
     panics::record(task.core(), report, payload);
-    lists::wake_joiners(task);
+    lists::wake_joiners(task.core(), task);
     panics::call_handler(task.core());
 }

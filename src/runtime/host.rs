@@ -1,21 +1,18 @@
 //! Answers the events that start in the raw layer.
 
 use std::mem;
-use std::rc::Rc;
+
 use std::thread::LocalKey;
 
 use super::data::{Node, Record, Task, WaitState, bit};
 use super::{exit, ready, waiter};
 use crate::raw::{Current, Host, WakerTable};
-use crate::values::WaitKind;
 
 thread_local!(static CURRENT: Current<Record> = const { Current::new() });
 
 impl Host for Record {
     const FIRST_BITS: u8 = bit::QUEUED;
     const CURRENT: &'static LocalKey<Current<Self>> = &CURRENT;
-    type State = WaitState;
-    type Tag = WaitKind;
 
     #[inline(always)]
     fn waker_table() -> &'static WakerTable<Self> {
@@ -40,12 +37,12 @@ impl Host for Record {
         waiter::try_give_up(slot)
     }
 
-    fn end_lease(slot: &Task) {
-        waiter::give_up(slot);
+    fn end_lease(slot: &Task, state: WaitState) {
+        waiter::give_up(slot, state);
     }
 
     #[inline(always)]
-    fn release(self, bits: u8) {
+    fn release(self, bits: u8) -> impl Sized {
         // An ended coroutine has no joiner left. Field by field, this is inlined.
         let Record {
             scope, id, joiner, ..
@@ -53,15 +50,17 @@ impl Host for Record {
         let joiner = joiner.into_inner();
         debug_assert!(joiner.is_none());
         mem::forget(joiner);
-        if bits & bit::EXTRA != 0 || Rc::strong_count(&scope) == 1 {
-            release_slow(scope, id);
+        if bits & bit::EXTRA != 0 {
+            forget_extra(&scope, id);
         }
+        // It may be all that keeps the pool.
+        scope
     }
 }
 
 #[cold]
 #[inline(never)]
-fn release_slow(scope: Rc<Node>, id: u64) {
+fn forget_extra(scope: &Node, id: u64) {
     let extra = scope.core.extras.borrow_mut().remove(&id);
     drop(extra);
 }

@@ -43,7 +43,7 @@ fn describe(slot: &Task) -> Option<OpenWait> {
         Some(deadline - axis.of(slot.scope.read()).0)
     };
     let (nanos_left, frames_left) = match slot.wait_state() {
-        WaitState::Out | WaitState::Abandoned => return None,
+        WaitState::Free | WaitState::Fired | WaitState::Abandoned => return None,
         WaitState::WantsFrame | WaitState::NextFrame => (None, Some(1)),
         WaitState::FrameCame => (None, Some(0)),
         WaitState::Kept => (Some(0), None),
@@ -51,7 +51,7 @@ fn describe(slot: &Task) -> Option<OpenWait> {
         WaitState::AmongFrames => (None, left(Axis::Frames)),
         WaitState::Listed | WaitState::Endless => (None, None),
     };
-    let kind = slot.lease_tag()?;
+    let kind = slot.wait_kind();
     let phase = || slot.core().waits.phases.borrow()[slot.position.get() as usize].0;
     Some(OpenWait {
         owner: route::owner(slot)?.coroutine_id(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::task::Waker;
 
 use super::current;
-use super::data::{Expiring, Node, SweptList, Task, WaitState, bit};
+use super::data::{Core, Expiring, Node, SweptList, Task, WaitState, bit};
 pub(crate) use super::route::fire;
 use super::waiter::{Poller, Waiter};
 use crate::hint::unlikely;
@@ -16,15 +16,16 @@ use crate::values::{Phase, Site, WaitKind};
 #[inline(always)]
 pub(crate) fn join(target: &Task, waker: &Waker, site: Site) -> Waiter {
     let alone = current::with_waker_owner(waker, |task| {
-        if unlikely(target.has(bit::JOINED | bit::EXTRA))
-            || unlikely(!Rc::ptr_eq(task.core(), target.core()))
+        if unlikely(target.is_joined())
+            || unlikely(target.has(bit::EXTRA))
+            || unlikely(!Rc::ptr_eq(&task.scope, &target.scope))
+                && !Rc::ptr_eq(task.core(), target.core())
         {
             return None;
         }
-
         let waiter = Waiter::own(task, WaitState::Listed, WaitKind::Join, site)?;
         task.key.set(target.id);
-        target.set(bit::JOINED);
+
         mem::forget(target.joiner.replace(Some(task.clone())));
         Some(waiter)
     });
@@ -56,7 +57,7 @@ fn add_joiner(target: &Task, entry: Task) {
     if target.has(bit::ENDED) {
         return fire(entry);
     }
-    target.set(bit::JOINED);
+
     let first = target.joiner.take().filter(|first| !first.expire());
     let has_later = target.has(bit::EXTRA) && !target.extra().joiners.0.is_empty();
     if first.is_none() && !has_later {
@@ -70,23 +71,29 @@ fn add_joiner(target: &Task, entry: Task) {
 }
 
 #[inline(always)]
-pub(super) fn wake_joiners(target: &Task) {
-    if !target.has(bit::JOINED) {
-        return;
-    }
-    if let Some(first) = target.joiner.take() {
-        super::route::fire_nearby(target.core(), first);
-    }
+pub(super) fn wake_joiners(core: &Core, target: &Task) {
+    wake_first_joiner(core, target);
     if target.has(bit::EXTRA) {
         wake_later_joiners(target);
     }
 }
 
+#[inline(always)]
+pub(super) fn wake_first_joiner(core: &Core, target: &Task) {
+    if target.is_joined() {
+        if let Some(first) = target.joiner.take() {
+            super::route::fire_nearby(core, first);
+        }
+    }
+}
+
 #[cold]
 #[inline(never)]
-fn wake_later_joiners(target: &Task) {
-    let joiners = mem::take(&mut target.extra().joiners);
-    joiners.0.into_iter().for_each(fire);
+pub(super) fn wake_later_joiners(target: &Task) {
+    if target.has(bit::EXTRA) {
+        let joiners = mem::take(&mut target.extra().joiners);
+        joiners.0.into_iter().for_each(fire);
+    }
 }
 
 /// Begins to wait until `scope` has no coroutines.

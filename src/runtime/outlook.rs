@@ -21,7 +21,7 @@ pub(crate) fn next_wake(core: &Core) -> NextWake {
 
 /// On the real clock.
 fn first_timer(core: &Core) -> u64 {
-    if core.ready.paused_scopes.get() == 0 {
+    if !core.ready.is_any_paused() {
         return core.waits.first_due[Axis::Time as usize].get();
     }
     // A pause takes a scope's timers out of the tree, but not its waits for real time.
@@ -50,10 +50,7 @@ fn wants_a_frame(core: &Core) -> bool {
             .waits
             .next_frame
             .edit(|slots| slots.iter().any(counts_frames))
-        || core
-            .ready
-            .queue
-            .edit(|queue| queue.iter().flatten().any(can_run))
+        || core.ready.queue.edit(|queue| queue.iter().any(can_run))
         || core.ready.turns.borrow().iter().any(waits)
         || core.budget.queue.borrow().iter().any(waits)
         || (core.waits.phases.borrow().iter()).any(|(_, list)| list.0.iter().any(waits))

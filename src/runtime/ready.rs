@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use super::data::{Core, Expiring, Held, Node, Task, bit};
 use super::panics;
-use crate::hint::unlikely;
 
 /// Queues a coroutine, unless it is queued already or has ended.
 #[inline(always)]
@@ -19,32 +18,33 @@ pub(super) fn schedule(task: &Task) {
 /// Gives a live coroutine the entry that its `QUEUED` bit stands for.
 #[inline(always)]
 pub(super) fn enqueue(core: &Core, task: Task) {
-    if unlikely(core.ready.paused_scopes.get() != 0)
-        && hold_if_frozen(&task.scope, &task, Reason::Wake)
-    {
-        return;
+    #[cold]
+    #[inline(never)]
+    fn slow(core: &Core, task: Task) {
+        if !hold_if_frozen(&task.scope, &task, Reason::Wake) {
+            core.ready.queue.push(task);
+            ring(core);
+        }
     }
-    core.ready.queue.push(Some(task));
-    ring(core);
+
+    if core.ready.is_plain() {
+        core.ready.queue.push(task);
+    } else {
+        slow(core, task);
+    }
 }
 
 /// Tells a sleeping host that there is work.
-#[inline(always)]
 pub(super) fn ring(core: &Core) {
-    #[cold]
-    fn call_hook(core: &Core) {
-        core.ready.should_ring.set(false);
+    if core.ready.should_ring() {
+        core.ready.set_should_ring(false);
         panics::keep_panic_of(core, || core.pool.inbox().ring());
-    }
-
-    if core.ready.should_ring.get() {
-        call_hook(core);
     }
 }
 
 /// Swaps the queue for an empty list, and returns the place of its first entry among all ever.
 #[inline]
-pub(super) fn take_all(core: &Core, entries: &mut Vec<Option<Task>>) -> u64 {
+pub(super) fn take_all(core: &Core, entries: &mut Vec<Task>) -> u64 {
     let taken = &core.ready.taken;
     core.ready.queue.swap(entries);
     taken.replace(taken.get() + entries.len() as u64)
@@ -56,15 +56,15 @@ pub(super) fn unqueue(task: &Task) {
     let index = core
         .ready
         .queue
-        .edit(|queue| queue.iter().rposition(|entry| entry.as_ref() == Some(task)));
+        .edit(|queue| queue.iter().rposition(|entry| entry == task));
     let Some(index) = index else { return };
     task.clear(bit::QUEUED);
-    if core.ready.paused_scopes.get() == 0 {
+    if !core.ready.is_any_paused() {
         core.ready.queue.edit(|queue| queue.remove(index));
     } else {
         // What a pause holds is ordered by places in the queue, so something must keep this one.
         let filler = Task::without_body(&task.scope, task.site.get());
-        core.ready.queue.edit(|queue| queue[index] = Some(filler));
+        core.ready.queue.edit(|queue| queue[index] = filler);
     }
 }
 
@@ -129,10 +129,12 @@ pub(super) fn release(nodes: &[Rc<Node>], scope_of: impl Fn(&Held) -> Option<Rc<
         queued = true;
         let queue = &core.ready.queue;
         if entry.is_turn {
+            let stand_in = Task::without_body(&entry.task.scope, entry.task.site.get());
+            stand_in.set(bit::TURN);
             core.ready.turns.borrow_mut().push_back(entry.task);
-            queue.push(None);
+            queue.push(stand_in);
         } else {
-            queue.push(Some(entry.task));
+            queue.push(entry.task);
         }
     }
     home.borrow_mut().0 = held;

@@ -1,10 +1,10 @@
 //! Resumes one coroutine: for the turn of a wait, or from the ready queue.
 
-use super::data::{Core, Expiring, Task, WaitState, bit};
+use super::data::{Core, Expiring, Record, Task, WaitState, bit};
 use super::ready::{self, Reason};
-use super::{budget, exit, panics, route, waiter};
+use super::{budget, exit, next_frame, panics, route, trace};
 use crate::hint::unlikely;
-use crate::raw::{Current, Payload, Polled};
+use crate::raw::{Begun, Payload, Polled};
 use crate::values::{TickReport, WaitKind};
 
 /// Polls the coroutines of one run, and keeps its tally.
@@ -21,18 +21,19 @@ impl Resumer<'_> {
     /// Ends a wait that is due and has left its list, and resumes whoever waits.
     #[inline(always)]
     pub fn take_turn(&mut self, core: &Core, slot: Task) {
-        if slot.has(bit::ENDED | bit::ROUTED | bit::ABANDONED)
-            || (unlikely(core.ready.paused_scopes.get() != 0) && slot.scope.is_frozen())
-        {
-            return self.take_counted_turn(slot);
+        if is_plain(core, &slot) {
+            if let Some(poll) = slot.begin_turn(bit::ENDED | bit::ROUTED) {
+                let outcome = poll_and_suspend(poll, &slot);
+                return self.follow_up(core, slot, outcome);
+            }
         }
-        self.resume(core, slot, Some(WaitState::Out));
+        self.take_counted_turn(slot);
     }
 
     /// A timer's turn. An interval wants to know in which tick that came.
     #[inline(always)]
     pub fn take_timer_turn(&mut self, core: &Core, slot: Task) {
-        if slot.lease_tag() == Some(WaitKind::Interval) {
+        if unlikely(slot.wait_kind() == WaitKind::Interval) {
             self.take_counted_turn(slot);
         } else {
             self.take_turn(core, slot);
@@ -52,7 +53,7 @@ impl Resumer<'_> {
             return;
         }
         let mut owner = route::owner(&slot);
-        let is_any_paused = self.core.ready.paused_scopes.get() != 0;
+        let is_any_paused = self.core.ready.is_any_paused();
         let hold = |owner: &Task| ready::hold_if_frozen(&owner.scope, &slot, reason);
         // A foreign waker may serve coroutines that are not paused, as that of `Shared` does.
         if is_any_paused && !route::is_foreign(&slot) && owner.as_ref().is_some_and(hold) {
@@ -61,7 +62,7 @@ impl Resumer<'_> {
             }
             return;
         }
-        slot.set_wait_state(WaitState::Out);
+        slot.set_wait_state(WaitState::Fired);
         let foreign = route::take(&slot).filter(|route| route.waker.is_some());
         slot.key.set(self.core.tick.get());
         if let Some(route) = foreign {
@@ -78,56 +79,47 @@ impl Resumer<'_> {
                 .for_each(ready::unqueue);
         }
         if let Some(owner) = owner {
+            self.resume(owner);
+        }
+    }
+
+    /// Resumes a live coroutine, and counts that.
+    #[inline(never)]
+    pub fn resume(&mut self, task: Task) {
+        let _span = trace::span(&task);
+        // A subscriber to the span is user code, and may have cancelled it.
+        if let Some(poll) = task.begin_poll(bit::ENDED) {
             self.report.resumed += 1;
-            self.resume(self.core, owner, None);
+            let outcome = poll_and_suspend(poll, &task);
+            self.follow_up(self.core, task, outcome);
         }
     }
 
     /// Takes the reference, since a coroutine that waits for the next frame needs one again.
     #[inline(always)]
-    pub fn resume(&mut self, core: &Core, task: Task, state: Option<WaitState>) {
-        #[cfg(feature = "tracing")]
-        let state = state.and_then(|state| {
-            task.set_wait_state(state);
-            None
-        });
-        #[cfg(feature = "tracing")]
-        let _span = trace::Span::enter(&task);
-        // The subscriber is user code, and may have cancelled it.
-        if cfg!(feature = "tracing") && task.has(bit::ENDED) {
-            self.report.resumed -= 1;
-            return;
-        }
-        let polled = Current::poll(&task, state);
-        let is_plain = || !unlikely(task.has(bit::AFTER_POLL | bit::ROUTED));
-        let wants_frame = || task.wait_state() == WaitState::WantsFrame;
-        match polled {
-            Polled::Pending(poll) if is_plain() && wants_frame() => {
-                poll.suspend(Some(WaitState::NextFrame));
-                waiter::list_unrouted_for_next_frame(core, task);
-            }
-            Polled::Pending(poll) if is_plain() => poll.suspend(None),
-            Polled::Finished if is_plain() && !wants_frame() => self.finish(task),
-            Polled::Pending(poll) => {
-                poll.suspend(None);
-                self.settle(task, false, None);
-            }
-            Polled::Finished => self.settle(task, true, None),
-            Polled::Panicked(payload) => self.settle(task, false, Some(payload)),
+    pub fn follow_up(&mut self, core: &Core, task: Task, outcome: Outcome) {
+        match outcome {
+            Outcome::WantsFrame => next_frame::push(core, task),
+            Outcome::Waits => {}
+            Outcome::Finished => self.finish(core, task),
+            Outcome::Other {
+                has_finished,
+                panic,
+            } => self.settle(task, has_finished, panic),
         }
     }
 
     #[inline(always)]
-    fn finish(&mut self, task: Task) {
+    fn finish(&mut self, core: &Core, task: Task) {
         self.report.finished += 1;
-        exit::finish(task);
+        exit::finish(core, task);
     }
 
     #[cold]
     #[inline(never)]
     fn settle(&mut self, task: Task, has_finished: bool, panic: Option<Payload>) {
         if task.wait_state() == WaitState::WantsFrame {
-            waiter::list_for_next_frame(self.core, task.clone());
+            next_frame::list(task.clone());
         }
         task.clear(bit::AFTER_POLL);
         let notes = self.core.run.after_poll.take();
@@ -136,41 +128,55 @@ impl Resumer<'_> {
         }
         match panic {
             Some(payload) => exit::fail(&task, payload),
-            None if has_finished => self.finish(task),
+            None if has_finished => self.finish(self.core, task),
             None if notes.is_cancelled => exit::cancel(&task),
             None => {}
         }
     }
 }
 
-#[cfg(feature = "tracing")]
-mod trace {
-    use tracing::span::EnteredSpan;
+/// Whether neither a pause nor a trace stands in the way of the usual path.
+#[inline(always)]
+pub(super) fn is_plain(core: &Core, task: &Task) -> bool {
+    !unlikely(trace::is_on()) && !(unlikely(core.ready.is_any_paused()) && task.scope.is_frozen())
+}
 
-    use super::{Task, panics};
+/// What is left to do after a poll.
+pub(super) enum Outcome {
+    WantsFrame,
+    Waits,
+    Finished,
+    Other {
+        has_finished: bool,
+        panic: Option<Payload>,
+    },
+}
 
-    /// The span of one resume. A panic in the subscriber counts as the coroutine's.
-    pub(super) struct Span(Task, Option<EnteredSpan>);
-
-    impl Span {
-        pub fn enter(task: &Task) -> Self {
-            let span = panics::guard_task(task, || {
-                tracing::info_span!(
-                    target: "corotick",
-                    "coroutine",
-                    name = task.name().as_deref(),
-                    id = task.id,
-                    spawned_at = %task.spawned_at(),
-                )
-                .entered()
-            });
-            Self(task.clone(), span)
+#[inline(always)]
+pub(super) fn poll_and_suspend(poll: Begun<Record>, task: &Task) -> Outcome {
+    let has_notes = || unlikely(task.has(bit::AFTER_POLL));
+    let other = |has_finished, panic| Outcome::Other {
+        has_finished,
+        panic,
+    };
+    match poll.poll() {
+        Polled::Pending(poll, WaitState::WantsFrame) if !has_notes() => {
+            task.set_wait_state(WaitState::NextFrame);
+            poll.suspend();
+            Outcome::WantsFrame
         }
-    }
-
-    impl Drop for Span {
-        fn drop(&mut self) {
-            panics::guard_task(&self.0, || self.1 = None);
+        Polled::Pending(poll, _) => {
+            poll.suspend();
+            if has_notes() {
+                other(false, None)
+            } else {
+                Outcome::Waits
+            }
         }
+        Polled::Finished if has_notes() || unlikely(task.wait_state() != WaitState::Free) => {
+            other(true, None)
+        }
+        Polled::Finished => Outcome::Finished,
+        Polled::Panicked(payload) => other(false, Some(payload)),
     }
 }

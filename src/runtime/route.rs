@@ -8,7 +8,7 @@ use std::task::Waker;
 
 use super::data::{Core, Expiring, Route, Task, WaitState, bit};
 use super::{panics, ready};
-use crate::hint::rarely;
+use crate::hint::unlikely;
 
 /// Makes `slot` wake `waker`, which `poller` has polled it with.
 #[inline(never)]
@@ -25,7 +25,7 @@ pub(super) fn point_at(slot: &Task, poller: Option<&Task>, waker: &Waker) {
     }
     let waker = (!is_direct).then(|| waker.clone());
     // That clone was user code, and may have ended the wait, which then woke the old waker.
-    if slot.wait_state() == WaitState::Out {
+    if slot.wait_state() == WaitState::Fired {
         return waker.into_iter().for_each(Waker::wake);
     }
     let old = take(slot);
@@ -76,20 +76,19 @@ pub(super) fn is_foreign(slot: &Task) -> bool {
 }
 
 pub(super) fn is_owner_frozen(slot: &Task) -> bool {
-    slot.core().ready.paused_scopes.get() != 0
-        && owner(slot).is_some_and(|owner| owner.scope.is_frozen())
+    slot.core().ready.is_any_paused() && owner(slot).is_some_and(|owner| owner.scope.is_frozen())
 }
 
 /// [`fire`], made quick for a wait in the header of one of `core`'s coroutines.
 #[inline(always)]
 pub(super) fn fire_nearby(core: &Core, slot: Task) {
-    if slot.has(bit::ENDED | bit::QUEUED | bit::ROUTED | bit::ABANDONED)
-        || !ptr::eq(&**slot.core(), core)
+    if unlikely(slot.has(bit::ENDED | bit::QUEUED | bit::ROUTED))
+        || unlikely(slot.wait_state() == WaitState::Abandoned)
+        || unlikely(!ptr::eq(&**slot.core(), core))
     {
-        rarely();
         return fire(slot);
     }
-    slot.set_wait_state(WaitState::Out);
+    slot.set_wait_state(WaitState::Fired);
     slot.set(bit::QUEUED);
     ready::enqueue(core, slot);
 }
@@ -100,7 +99,7 @@ pub(crate) fn fire(slot: Task) {
     if slot.expire() {
         return;
     }
-    slot.set_wait_state(WaitState::Out);
+    slot.set_wait_state(WaitState::Fired);
     match take(&slot) {
         None => ready::schedule(&slot),
         Some(route) => wake(&slot, route),

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use super::data::{Axis, Core, Node, Task};
-use super::due::{self, Collector};
-
+use super::due::Collector;
 use super::ready::Reason;
 use super::steps::{self, LAST_TICKET_BASE, Spare};
-use super::{dial, route, tree};
+use super::{dial, next_frame, route, shrink, tree};
 use crate::time::{END_OF_TIME, Reading};
 use crate::values::{Phase, TickReport};
 
@@ -47,7 +46,7 @@ impl Runner {
 
     pub fn shrink_to_fit(&mut self) {
         self.buffers = Buffers::default();
-        tree::shrink_to_fit(&self.root);
+        shrink::shrink_to_fit(&self.root);
     }
 
     #[inline]
@@ -151,10 +150,7 @@ impl Runner {
                 .collector
                 .collect(&self.real, Axis::Time, &mut buffers.timers);
         }
-        core.waits.next_frame.swap(&mut buffers.next_frame);
-        core.waits.count_as_begun(buffers.next_frame.len());
-        core.waits.begun_before_tick.set(core.waits.next_number());
-        due::park_frozen(core, &mut buffers.next_frame);
+        next_frame::take_all(core, &mut buffers.next_frame);
         if core.waits.next_cascade.get() <= core.tick.get() {
             dial::cascade_ahead(core);
         }

@@ -1,7 +1,7 @@
 //! Lets go of all that a dropped executor's core still holds.
 
 use super::data::Core;
-use super::panics;
+use super::{next_frame, panics};
 use crate::raw::Parcel;
 
 /// Drops values that came home from other threads.
@@ -22,7 +22,7 @@ pub(super) fn let_go_of_everything(core: &Core) {
     core.gone.set(true);
     core.ready.queue.take();
     core.ready.turns.take();
-    core.waits.next_frame.take();
+    next_frame::clear(core);
     core.waits.phases.take();
     core.budget.queue.take();
     core.spare_nodes.take();

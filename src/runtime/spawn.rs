@@ -13,12 +13,13 @@ pub(crate) fn spawn<F>(scope: &Rc<Node>, future: F, site: Site) -> Claim<F::Outp
 where
     F: Future + 'static,
 {
-    let (claim, task) = scope.core.pool.spawn(future, &scope.tasks, site, || {
-        let core = &*scope.core;
+    let (node, core) = (&**scope, &*scope.core);
+    let record = || {
         let id = core.next_id.replace(core.next_id.get() + 1);
         Record::new(Rc::clone(scope), id, core.now.get(), site)
-    });
-    match admit(scope, task) {
+    };
+    let (claim, task) = core.pool.spawn(future, &node.tasks, site, record);
+    match admit(core, node, task) {
         None => claim.into_claim(),
         Some(payload) => raise(claim, payload),
     }
@@ -34,18 +35,14 @@ fn raise<T>(claim: NewClaim<Record, T>, payload: Payload) -> ! {
 /// Counts and queues a new coroutine. Returns the panic, if its scope is closed and it had one in a
 /// destructor.
 #[inline(always)]
-fn admit(scope: &Node, task: Task) -> Option<Payload> {
-    let core = &*scope.core;
-    let is_usual = scope.busy.get() != 0
-        && !scope.is_closed()
-        && core.ready.paused_scopes.get() == 0
-        && !core.ready.should_ring.get()
-        && !is_nested(core);
+fn admit(core: &Core, scope: &Node, task: Task) -> Option<Payload> {
+    let is_usual =
+        scope.busy.get() != 0 && !scope.is_closed() && core.ready.is_plain() && !is_nested(core);
     if !is_usual {
         return admit_slow(task);
     }
     scope.busy.set(scope.busy.get() + 1);
-    core.ready.queue.push(Some(task));
+    core.ready.queue.push(task);
     None
 }
 

@@ -6,29 +6,26 @@ use std::task::Waker;
 
 use super::data::{Core, Expiring, Node, Task, bit};
 use super::ready::{self, Reason};
-use super::resume::Resumer;
+use super::resume::{self, Resumer};
 use super::{borrow, budget, cleanup, current, panics, route, shutdown, tree};
 use crate::hint::unlikely;
-use crate::raw::consume;
+use crate::raw::drain_ahead;
 use crate::values::TickReport;
 
 /// Tickets start again from 0 above this, which leaves room for the largest limit.
 pub(super) const LAST_TICKET_BASE: u32 = u32::MAX / 2;
 
-/// How many turns ahead of the one that is running a coroutine's memory is asked for.
-const PREFETCH_DISTANCE: usize = 6;
-
 /// Lists that are empty between runs, and kept for their capacity.
 #[derive(Default)]
 pub(super) struct Spare {
     wakes: Vec<Waker>,
-    wave: Vec<Option<Task>>,
+    wave: Vec<Task>,
 }
 
 pub(super) struct Steps<'a> {
     pub resumer: Resumer<'a>,
     /// The entries that have been taken from the ready queue, and the place of the first.
-    wave: &'a mut Vec<Option<Task>>,
+    wave: &'a mut Vec<Task>,
     first_place: u64,
 }
 
@@ -60,7 +57,7 @@ pub(super) fn run(
 fn start(core: &Core, wakes: &mut Vec<Waker>) {
     let inbox = core.pool.inbox();
     if core.ready.has_hook.get() {
-        core.ready.should_ring.set(false);
+        core.ready.set_should_ring(false);
         inbox.disarm();
     }
     if inbox.has_mail() {
@@ -80,56 +77,44 @@ impl Steps<'_> {
     pub fn take_turns(&mut self, slots: &mut Vec<Task>, take: impl Fn(&mut Resumer, &Core, Task)) {
         let core = self.resumer.core;
         self.resumer.report.resumed += slots.len();
-        consume(slots, |slot, later| {
-            if let Some(later) = later.get(PREFETCH_DISTANCE) {
-                later.prefetch();
-            }
-            take(&mut self.resumer, core, slot);
-        });
+        drain_ahead(slots, |slot, _| take(&mut self.resumer, core, slot));
     }
 
     /// Step 3, if it has not been run yet, and step 4.
     #[inline(never)]
     pub fn empty_the_queue(&mut self) {
         let core = self.resumer.core;
-        self.run_wave(|_| true);
+        self.run_wave::<false>();
         while !core.ready.queue.is_empty() {
             self.first_place = ready::take_all(core, self.wave);
-            let (run, base) = (&core.run, core.run.ticket_base.get());
-            let last_allowed = base + run.limit.get();
+            let run = &core.run;
+            let last_allowed = run.ticket_base.get() + run.limit.get();
             // A wave resumes each coroutine once at most.
             run.last_ticket
                 .set(run.last_ticket.get().saturating_add(1).min(last_allowed));
-            self.run_wave(|task| admit_to_step_4(core, task, base, last_allowed));
+            self.run_wave::<true>();
         }
         core.run.resuming.set(0);
     }
 
-    #[inline(always)]
-    fn run_wave(&mut self, admit: impl Fn(&Task) -> bool) {
-        let core = self.resumer.core;
-        let last_place = (self.first_place + self.wave.len() as u64).wrapping_sub(1);
-        let resumer = &mut self.resumer;
+    #[inline(never)]
+    fn run_wave<const IS_STEP_4: bool>(&mut self) {
+        let (core, resumer) = (self.resumer.core, &mut self.resumer);
+        let end = self.first_place + self.wave.len() as u64;
         resumer.report.resumed += self.wave.len();
-        consume(self.wave, |entry, later| {
-            if let Some(Some(later)) = later.get(PREFETCH_DISTANCE) {
-                later.prefetch();
+        drain_ahead(self.wave, |task, left| {
+            if resume::is_plain(core, &task) {
+                let ticket = IS_STEP_4.then(|| next_ticket(core, &task));
+                if let Some(poll) = (ticket != Some(None))
+                    .then(|| task.begin_poll(bit::ENDED))
+                    .flatten()
+                {
+                    admit(core, &task, ticket.flatten());
+                    let outcome = resume::poll_and_suspend(poll, &task);
+                    return resumer.follow_up(core, task, outcome);
+                }
             }
-            let place = || last_place - later.len() as u64;
-            let Some(task) = entry else {
-                resumer.report.resumed -= 1;
-                return take_released_turn(resumer, place());
-            };
-            let is_held = || {
-                unlikely(core.ready.paused_scopes.get() != 0)
-                    && ready::hold_if_frozen(&task.scope, &task, Reason::QueuedWake(place()))
-            };
-            if !unlikely(task.has(bit::ENDED)) && !is_held() && admit(&task) {
-                task.clear(bit::QUEUED);
-                resumer.resume(core, task, None);
-            } else {
-                resumer.report.resumed -= 1;
-            }
+            resume_slow(resumer, task, end - left.count() as u64, IS_STEP_4);
         });
     }
 
@@ -161,29 +146,51 @@ impl Steps<'_> {
     }
 }
 
+/// Sees to any entry of a wave, which had `place` in the queue.
 #[cold]
-fn take_released_turn(resumer: &mut Resumer, place: u64) {
-    let slot = resumer.core.ready.turns.borrow_mut().pop_front();
-    if let Some(slot) = slot {
-        resumer.core.run.resuming.set(0);
-        resumer.take_any_turn(slot, Reason::QueuedTurn(place));
+#[inline(never)]
+fn resume_slow(resumer: &mut Resumer, task: Task, place: u64, is_step_4: bool) {
+    let core = resumer.core;
+    resumer.report.resumed -= 1;
+    if task.has(bit::TURN) {
+        let slot = core.ready.turns.borrow_mut().pop_front();
+        core.run.resuming.set(0);
+        slot.into_iter()
+            .for_each(|slot| resumer.take_any_turn(slot, Reason::QueuedTurn(place)));
+    } else if !task.has(bit::ENDED)
+        && !ready::hold_if_frozen(&task.scope, &task, Reason::QueuedWake(place))
+    {
+        match is_step_4.then(|| next_ticket(core, &task)) {
+            Some(None) => core.run.held_over.push(task),
+            ticket => {
+                admit(core, &task, ticket.flatten());
+                resumer.resume(task);
+            }
+        }
     }
 }
 
-/// Counts a resume against the limit, or holds the coroutine over.
+/// The ticket for another resume in step 4, unless it has had as many as the limit.
 #[inline(always)]
-fn admit_to_step_4(core: &Core, task: &Task, base: u32, last_allowed: u32) -> bool {
-    let (run, ticket) = (&core.run, task.ticket.get().max(base));
-    if unlikely(ticket >= last_allowed) {
-        run.held_over.push(task.clone());
-        return false;
+fn next_ticket(core: &Core, task: &Task) -> Option<u32> {
+    let (run, ticket) = (&core.run, task.ticket.get());
+    if unlikely(ticket > run.ticket_base.get()) {
+        (ticket < run.ticket_base.get() + run.limit.get()).then(|| ticket + 1)
+    } else {
+        Some(run.ticket_base.get() + 1)
     }
-    task.ticket.set(ticket + 1);
-    run.resuming.set(task.id);
-    true
 }
 
-fn end(root: &Rc<Node>, mut report: TickReport, wave: &mut Vec<Option<Task>>) -> TickReport {
+#[inline(always)]
+fn admit(core: &Core, task: &Task, ticket: Option<u32>) {
+    task.clear(bit::QUEUED);
+    if let Some(ticket) = ticket {
+        task.ticket.set(ticket);
+        core.run.resuming.set(task.id);
+    }
+}
+
+fn end(root: &Rc<Node>, mut report: TickReport, wave: &mut Vec<Task>) -> TickReport {
     let (core, run) = (&*root.core, &root.core.run);
     // Both lists are empty. Spawns between runs get the larger, so that only one has to be large.
     core.ready.queue.edit(|queue| {
@@ -202,7 +209,7 @@ fn end(root: &Rc<Node>, mut report: TickReport, wave: &mut Vec<Option<Task>>) ->
     run.ticket_base.set(run.last_ticket.get());
     if core.ready.has_hook.get() {
         let work_is_left = !core.ready.queue.is_empty() || core.exits.has_new_cleanup.get();
-        core.ready.should_ring.set(!work_is_left);
+        core.ready.set_should_ring(!work_is_left);
         panics::keep_panic_of(core, || core.pool.inbox().arm(work_is_left));
     }
     run.active.set(false);

@@ -78,10 +78,7 @@ fn shift(node: &Rc<Node>, scale: f32, paused: bool) {
     node.gear.set(gear.shifted(parent.read(), scale, paused));
     dial::refile_upwards(node, Axis::Time);
     if gear.is_paused() != paused {
-        let ready = &node.core.ready;
-        let others = ready.paused_scopes.get() - usize::from(!paused);
-        ready.paused_scopes.set(others + usize::from(paused));
-        ready.pause_epoch.set(ready.pause_epoch.get() + 1);
+        node.core.ready.count_pause(paused);
         if node.rare.get().is_some() {
             dial::refile_upwards(node, Axis::Frames);
         }
@@ -182,25 +179,6 @@ pub(crate) fn recycle(mut node: Rc<Node>) {
 pub(crate) fn shut_down(root: &Rc<Node>) {
     root.core.closing.set(true);
     root.core.exits.has_more.set(true);
-    root.core.ready.should_ring.set(false);
+    root.core.ready.set_should_ring(false);
     close(root);
-}
-
-/// Gives back all memory that is kept for reuse.
-pub(crate) fn shrink_to_fit(root: &Rc<Node>) {
-    let core = &root.core;
-    for node in root.subtree(|_| true).iter().chain([&core.real()]) {
-        dial::shrink_to_fit(node, Axis::Time);
-        let Some(rare) = node.rare.get() else {
-            continue;
-        };
-        dial::shrink_to_fit(node, Axis::Frames);
-        rare.held.borrow_mut().shrink_to_fit();
-        rare.empty_waiters.borrow_mut().shrink_to_fit();
-        rare.children.borrow_mut().compact(|child, _, key| {
-            child.upgrade().inspect(|child| child.key.set(key as u32));
-            true
-        });
-    }
-    core.shrink_to_fit();
 }

@@ -3,9 +3,8 @@
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 
-use super::data::{Axis, Core, Node, Record, Task, WaitState, bit, sweep_and_push};
-use super::{current, dial, route};
-use crate::hint::unlikely;
+use super::data::{Axis, Node, Record, Task, WaitState, bit};
+use super::{current, dial, next_frame, route};
 use crate::raw::{Lease, WakerRef};
 use crate::time::deadline_after;
 use crate::values::{Site, WaitKind};
@@ -59,19 +58,14 @@ impl Poller<'_> {
     }
 }
 
-/// Owns a wait slot, and [gives it up](give_up) when dropped, which needs no running executor. The
-/// tag of the lease is the kind of the wait.
+/// Owns a wait slot, and [gives it up](give_up) when dropped, which needs no running executor.
 pub(crate) type Waiter = Lease<Record>;
 
 impl Waiter {
     /// Takes the slot in a coroutine's header, if it is free, for a wait with its waker and clock.
     #[inline(always)]
     pub(super) fn own(task: &Task, state: WaitState, kind: WaitKind, site: Site) -> Option<Self> {
-        if unlikely(task.wait_state() != WaitState::Out) {
-            return None;
-        }
-        let lease = task.try_lease(kind)?;
-        task.set_wait_state(state);
+        let lease = task.try_lease(kind, state)?;
         task.site.set(site);
         Some(lease)
     }
@@ -86,7 +80,7 @@ impl Waiter {
         } = poller;
         if task.is_woken_by(waker) && Rc::ptr_eq(&task.scope, clock) {
             if let Some(waiter) = Self::own(task, WaitState::Endless, kind, site) {
-                task.key.set(next_number(task.core()));
+                task.key.set(task.core().waits.next_number());
                 return waiter;
             }
         }
@@ -103,10 +97,10 @@ impl Waiter {
     ) -> Self {
         // A wait that began earlier in this poll comes first.
         if let Some(task) = poller.filter(|task| task.wait_state() == WaitState::WantsFrame) {
-            list_for_next_frame(task.core(), task.clone());
+            next_frame::list(task.clone());
         }
         let slot = Task::without_body(clock, site);
-        slot.key.set(next_number(&clock.core));
+        slot.key.set(clock.core.waits.next_number());
         let waiter = Self::own(&slot, WaitState::Endless, kind, site).expect("a new slot is free");
         route::point_at(&waiter, poller, waker);
         waiter
@@ -131,8 +125,7 @@ impl Waiter {
         let waiter = Self::new(poller, clock);
         // Nobody would ever empty the list of an executor that is gone.
         if !clock.core.closing.get() {
-            waiter.set_wait_state(WaitState::NextFrame);
-            push_for_next_frame(&clock.core, Task::clone(&waiter));
+            next_frame::list(Task::clone(&waiter));
         }
         waiter
     }
@@ -144,6 +137,9 @@ impl Waiter {
             return Self::next_frame(poller, clock);
         }
         let waiter = Self::new(poller, clock);
+        // If a pause parks one of those beside this, their numbers decide.
+        next_frame::number_all(&clock.core);
+        route::set_key(&waiter, clock.core.waits.next_number());
         let frame = clock.read().frame;
         dial::insert(&waiter, Axis::Frames, frame.saturating_add(count), frame);
         waiter
@@ -189,7 +185,7 @@ impl Waiter {
         }
 
         let slot = &*self;
-        slot.key.set(next_number(slot.core()));
+        slot.key.set(slot.core().waits.next_number());
         match slot.scope.read_if_fresh() {
             Some(reading) if dial::try_insert(slot, deadline_after(reading.now, length)) => self,
             _ => slow(self, length),
@@ -212,17 +208,7 @@ impl Waiter {
 
     /// The tick in which it ended, if it has. Only an interval's wait notes that.
     pub fn fired_in(&self) -> Option<u64> {
-        (self.wait_state() == WaitState::Out).then(|| self.key.get())
-    }
-
-    /// Ends the usual wait: one that has fired, in the header of the coroutine that is polling it.
-    /// Otherwise returns false, and [`Self::poll`] decides.
-    #[inline(always)]
-    pub fn end_if_usual(waiter: &mut Option<Self>, waker: &Waker) -> bool {
-        let end = |task: &Task| {
-            (task.wait_state() == WaitState::Out && Self::end_quietly(waiter, task)).then_some(())
-        };
-        current::with_waker_owner(waker, end).is_some()
+        (self.wait_state() == WaitState::Fired).then(|| self.key.get())
     }
 
     /// Polls the wait, inside a coroutine.
@@ -233,10 +219,10 @@ impl Waiter {
     fn poll_as(&self, poller: &Task, waker: &Waker) -> Poll<()> {
         let slot = &**self;
         let has_ended = match slot.wait_state() {
-            WaitState::Out | WaitState::FrameCame => true,
+            WaitState::Fired | WaitState::FrameCame => true,
             // The pause was its last poller's, and does not hold up another.
             WaitState::Kept => route::owner(slot).as_ref() != Some(poller),
-            WaitState::NextFrame => route::key(slot) < slot.core().waits.begun_before_tick.get(),
+            WaitState::NextFrame => next_frame::has_come(slot),
             _ => false,
         };
         if has_ended {
@@ -251,65 +237,37 @@ impl Waiter {
     pub fn keep_waiting(&self, poller: Option<&Task>, waker: WakerRef) {
         let slot = &**self;
         if slot.has(bit::ROUTED) || poller != Some(slot) || !slot.is_woken_by(&waker) {
+            // The run loop lists only marks that have no route.
+            if slot.wait_state() == WaitState::WantsFrame {
+                next_frame::list(slot.clone());
+            }
             route::point_at(slot, poller, &waker);
         }
     }
 }
 
-/// The usual cases of [`give_up`], which call nothing.
+/// The usual cases of [`give_up`], which call nothing. Returns whether the slot is in no list now.
 #[inline(always)]
 pub(super) fn try_give_up(slot: &Task) -> bool {
-    if slot.wait_state() == WaitState::AmongTimers
-        && !slot.has(bit::ROUTED)
-        && dial::try_remove(slot)
-    {
-        slot.set_wait_state(WaitState::Out);
-    }
-    slot.wait_state() == WaitState::Out
-}
-
-/// Takes a wait that has been dropped out of its list, or marks it for that.
-pub(super) fn give_up(slot: &Task) {
-    let mut state = WaitState::Out;
     match slot.wait_state() {
-        WaitState::AmongTimers => dial::remove(slot, Axis::Time),
-        WaitState::AmongFrames => dial::remove(slot, Axis::Frames),
-        WaitState::Out | WaitState::Endless | WaitState::WantsFrame => {}
-        _ => {
-            slot.set(bit::ABANDONED);
-            state = WaitState::Abandoned;
-        }
+        WaitState::AmongTimers => !slot.has(bit::ROUTED) && dial::try_remove(slot),
+        state => state == WaitState::Fired,
     }
-    slot.set_wait_state(state);
+}
+
+/// Frees the slot of a wait that was dropped in `state`, unless it is in a list that it cannot leave.
+pub(super) fn give_up(slot: &Task, state: WaitState) {
+    use WaitState::{AmongFrames, AmongTimers, Endless, Fired, WantsFrame};
+    match state {
+        AmongTimers => dial::remove(slot, Axis::Time),
+        AmongFrames => dial::remove(slot, Axis::Frames),
+        _ => {}
+    }
+    if matches!(
+        state,
+        AmongTimers | AmongFrames | Fired | Endless | WantsFrame
+    ) {
+        slot.free_if_abandoned();
+    }
     drop(route::take(slot));
-}
-
-/// Lists a wait that `WantsFrame`.
-pub(super) fn list_for_next_frame(core: &Core, slot: Task) {
-    route::set_key(&slot, next_number(core));
-    slot.set_wait_state(WaitState::NextFrame);
-    push_for_next_frame(core, slot);
-}
-
-/// The same for a wait without a route, whose state the caller has set.
-#[inline(always)]
-pub(super) fn list_unrouted_for_next_frame(core: &Core, slot: Task) {
-    slot.key.set(core.waits.next_number());
-    push_for_next_frame(core, slot);
-}
-
-#[inline(always)]
-fn push_for_next_frame(core: &Core, slot: Task) {
-    core.waits.next_frame.push_or(slot, |slots, slot| {
-        core.waits.count_as_begun(slots.len());
-        sweep_and_push(slots, slot);
-    });
-}
-
-/// Numbers a wait that is not simply pushed to the list for the next frame.
-#[inline(always)]
-fn next_number(core: &Core) -> u64 {
-    let number = core.waits.next_number();
-    core.waits.count_as_begun(1);
-    number
 }

@@ -68,7 +68,7 @@ impl<A: Copy> Once<A> {
 /// Polls a wait that has begun, and leaves `None` if it ends.
 #[inline(always)]
 pub(super) fn poll_begun(state: &mut Option<Waiter>, waker: &Waker, kind: WaitKind) -> Poll<()> {
-    if !Waiter::end_if_usual(state, waker) {
+    if !Waiter::end_if_usual(state) {
         ready!(poll_slow(state, waker.into(), kind));
         // It is so already, but the compiler cannot see that.
         mem::forget(state.take());

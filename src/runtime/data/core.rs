@@ -12,7 +12,7 @@ use std::time::Duration;
 use slab::Slab;
 
 use super::node::{Axis, Node};
-use super::swept::{Expiring, SweptList, sweep_and_shrink};
+use super::swept::SweptList;
 use super::task::{Record, Task, bit};
 use crate::raw::{CellVec, Payload, Pool};
 use crate::time::NEVER;
@@ -20,6 +20,8 @@ use crate::values::{CoroutineId, Name, PanicReport, Phase};
 
 const DEFAULT_RESUME_LIMIT: u32 = 64;
 const DEFAULT_BUDGET_NANOS: u64 = 2_000_000;
+/// Above every id and tick, which a slot's key may also hold.
+const FIRST_WAIT_NUMBER: u64 = 1 << 63;
 
 pub(crate) struct Core {
     pub pool: Pool<Record>,
@@ -59,10 +61,12 @@ pub(crate) struct Extra {
 
 #[derive(Default)]
 pub(crate) struct Waits {
-    /// See [`Self::next_number`].
-    begun: Cell<u64>,
+    /// The number for the next wait that begins.
+    pub begun: Cell<u64>,
     pub begun_before_tick: Cell<u64>,
     pub next_frame: CellVec<Task>,
+    /// How many of those have their numbers.
+    pub numbered: Cell<usize>,
     /// For each axis, nothing is due before the real clock shows this.
     pub first_due: [Cell<u64>; 2],
     /// The dials that have so many deadlines that their cascades are spread out.
@@ -74,16 +78,10 @@ pub(crate) struct Waits {
 }
 
 impl Waits {
-    /// Numbers the waits in the order in which they begin. A push to `next_frame` raises it, which
-    /// spares that a write; whatever shortens the list must make up for it.
+    /// Numbers the waits in the order in which they begin.
     #[inline(always)]
     pub fn next_number(&self) -> u64 {
-        self.begun.get() + self.next_frame.len() as u64
-    }
-
-    #[inline(always)]
-    pub fn count_as_begun(&self, count: usize) {
-        self.begun.set(self.begun.get() + count as u64);
+        self.begun.replace(self.begun.get() + 1)
     }
 }
 
@@ -100,19 +98,52 @@ pub(crate) struct Route {
 
 #[derive(Default)]
 pub(crate) struct Ready {
-    /// `None` stands for the next of `turns`.
-    pub queue: CellVec<Option<Task>>,
+    pub queue: CellVec<Task>,
     /// Waits whose turns a pause had kept.
     pub turns: RefCell<VecDeque<Task>>,
     /// How many entries were in `queue` before those that are now.
     pub taken: Cell<u64>,
     pub holds: Cell<u64>,
-    pub paused_scopes: Cell<usize>,
+    /// Twice the number of paused scopes, plus [`Self::should_ring`], so that one test covers both.
+    obstacles: Cell<usize>,
     /// Changes with each pause and resume, and is 0 until the first.
     pub pause_epoch: Cell<u64>,
     pub has_hook: Cell<bool>,
+}
+
+impl Ready {
+    /// Whether queueing a coroutine takes a push and no more.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.obstacles.get() == 0
+    }
+
+    #[inline(always)]
+    pub fn is_any_paused(&self) -> bool {
+        self.obstacles.get() >= 2
+    }
+
+    /// Counts a scope that has been paused, or resumed.
+    pub fn count_pause(&self, is_paused: bool) {
+        let obstacles = self.obstacles.get();
+        self.obstacles.set(if is_paused {
+            obstacles + 2
+        } else {
+            obstacles - 2
+        });
+        self.pause_epoch.set(self.pause_epoch.get() + 1);
+    }
+
     /// There is a hook, no run is going on, and this thread has woken nothing since the last.
-    pub should_ring: Cell<bool>,
+    #[inline(always)]
+    pub fn should_ring(&self) -> bool {
+        self.obstacles.get() % 2 == 1
+    }
+
+    pub fn set_should_ring(&self, should_ring: bool) {
+        self.obstacles
+            .set(self.obstacles.get() & !1 | usize::from(should_ring));
+    }
 }
 
 /// The accounts of the run that is going on.
@@ -213,6 +244,8 @@ impl Core {
             gone: Cell::new(false),
             spare_nodes: RefCell::default(),
             waits: Waits {
+                begun: Cell::new(FIRST_WAIT_NUMBER),
+                begun_before_tick: Cell::new(FIRST_WAIT_NUMBER),
                 first_due: [Cell::new(NEVER), Cell::new(NEVER)],
                 next_cascade: Cell::new(NEVER),
                 ..Waits::default()
@@ -268,39 +301,5 @@ impl Task {
 
     pub fn name(&self) -> Option<Name> {
         self.has(bit::EXTRA).then(|| self.extra().name.clone())?
-    }
-}
-
-impl Core {
-    /// Gives back the spare memory of the lists, and then of the pool, which they may add to.
-    pub fn shrink_to_fit(&self) {
-        let is_live = |entry: &Option<Task>| !entry.as_ref().is_some_and(|t| t.has(bit::ENDED));
-        // What a pause holds is ordered by places in this queue, which must then stay as they are.
-        if self.ready.paused_scopes.get() == 0 {
-            self.ready.queue.edit(|queue| queue.retain(is_live));
-        }
-        self.ready.queue.edit(Vec::shrink_to_fit);
-        self.ready.turns.borrow_mut().shrink_to_fit();
-        self.waits.count_as_begun(self.waits.next_frame.len());
-        self.waits.next_frame.edit(sweep_and_shrink);
-        for (_, waits) in self.waits.phases.borrow_mut().iter_mut() {
-            waits.shrink_to_fit();
-        }
-        self.waits.routes.borrow_mut().compact(|route, _, index| {
-            route.slot.key.set(index as u64);
-            true
-        });
-        self.budget.queue.borrow_mut().retain(|slot| !slot.expire());
-        self.budget.queue.borrow_mut().shrink_to_fit();
-        self.run.depths.borrow_mut().shrink_to_fit();
-        self.run.held_over.edit(Vec::shrink_to_fit);
-        self.run.deferred.edit(Vec::shrink_to_fit);
-        self.run.runaways.borrow_mut().1.shrink_to_fit();
-        self.exits.doomed.borrow_mut().shrink_to_fit();
-        self.exits.cleanups.edit(Vec::shrink_to_fit);
-        self.extras.borrow_mut().shrink_to_fit();
-        self.spare_nodes.take();
-        self.pool.inbox().shrink_to_fit();
-        self.pool.shrink_to_fit();
     }
 }

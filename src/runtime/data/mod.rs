@@ -8,9 +8,10 @@ mod task;
 use std::cell::Cell;
 
 pub(crate) use self::core::{Cleanup, Core, Route};
+pub(crate) use crate::values::WaitState;
 pub(crate) use node::{Axis, Branch, CLOSED, Dial, Held, Node};
 pub(crate) use swept::{Expiring, SweptList, sweep_and_push, sweep_and_push_back};
-pub(crate) use task::{Claim, Record, Task, WaitState, bit};
+pub(crate) use task::{Claim, Record, Task, bit};
 
 /// A copy of what is in the cell.
 #[inline]

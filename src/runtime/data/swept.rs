@@ -23,7 +23,8 @@ impl<T: Expiring> SweptList<T> {
     }
 
     pub fn shrink_to_fit(&mut self) {
-        sweep_and_shrink(&mut self.0);
+        self.0.retain(|item| !item.expire());
+        self.0.shrink_to_fit();
     }
 }
 
@@ -43,9 +44,4 @@ pub(crate) fn sweep_and_push_back<T: Expiring>(queue: &mut VecDeque<T>, item: T)
         queue.reserve(queue.len());
     }
     queue.push_back(item);
-}
-
-pub(super) fn sweep_and_shrink<T: Expiring>(items: &mut Vec<T>) {
-    items.retain(|item| !item.expire());
-    items.shrink_to_fit();
 }

@@ -31,9 +31,9 @@ pub(crate) struct Record {
     /// The wait's number in the order of beginning, or the id that it joins, or the tick in which
     /// its beat came. If it is `ROUTED`, this is the index of the route, which holds that value.
     pub key: Cell<u64>,
-    pub site: Cell<Site>,
     /// The coroutine's scope, and the wait's clock.
     pub scope: Rc<Node>,
+    pub site: Cell<Site>,
 }
 
 impl Record {
@@ -67,36 +67,8 @@ pub(crate) mod bit {
     pub const EXTRA: u8 = 1 << 4;
     /// The poll that is going on has left `AfterPoll` work.
     pub const AFTER_POLL: u8 = 1 << 5;
-    /// It has been joined.
-    pub const JOINED: u8 = 1 << 6;
-    /// The wait is `Abandoned`. This repeats that, so that a turn has one byte to test.
-    pub const ABANDONED: u8 = 1 << 7;
-}
-
-/// Where a wait slot is. *Listed* means that one list holds one reference to it.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum WaitState {
-    /// It is in no list. If it is leased, its wait has ended; if not, it is free.
-    #[default]
-    Out,
-    /// Its wait was dropped while it was listed. Whoever takes it off the list frees it.
-    Abandoned,
-    /// It is to be listed for the next frame when the poll that began it returns.
-    WantsFrame,
-    /// Listed for the next frame, which has come if the wait began before this tick.
-    NextFrame,
-    /// Listed for its turn, and its frame has come.
-    FrameCame,
-    /// Listed, for a turn or for an event.
-    Listed,
-    /// Listed: a timer that is due, and whose turn a pause has kept.
-    Kept,
-    /// In its scope's queue of timers, at `position`.
-    AmongTimers,
-    /// In its scope's queue of frame waits, at `position`.
-    AmongFrames,
-    /// In no list, and it will never end.
-    Endless,
+    /// In the ready queue, it stands for the next of `turns`.
+    pub const TURN: u8 = 1 << 6;
 }
 
 impl Task {
@@ -128,13 +100,11 @@ impl Task {
     }
 
     #[inline(always)]
-    pub fn wait_state(&self) -> WaitState {
-        self.state().get()
-    }
-
-    #[inline(always)]
-    pub fn set_wait_state(&self, state: WaitState) {
-        self.state().set(state);
+    pub fn is_joined(&self) -> bool {
+        let joiner = self.joiner.take();
+        let is_joined = joiner.is_some();
+        std::mem::forget(self.joiner.replace(joiner));
+        is_joined
     }
 
     pub fn coroutine_id(&self) -> CoroutineId {
@@ -163,11 +133,6 @@ impl Placed for Task {
 impl Expiring for Task {
     #[inline(always)]
     fn expire(&self) -> bool {
-        let abandoned = self.wait_state() == WaitState::Abandoned;
-        if abandoned {
-            self.set_wait_state(WaitState::Out);
-            self.clear(bit::ABANDONED);
-        }
-        abandoned
+        self.free_if_abandoned()
     }
 }

@@ -82,11 +82,11 @@ impl Stage {
 /// Fields that every resume touches come last, next to the future.
 #[repr(C)]
 pub(super) struct Header<H: Host> {
-    /// Neighbours in a [`TaskList`](super::TaskList).
-    pub previous: Cell<Option<Pointer<H>>>,
+    /// With `previous`, its neighbours in a [`TaskList`](super::TaskList).
     pub next: Cell<Option<Pointer<H>>>,
     pub shared: AtomicU32,
     pub claims: Cell<u32>,
+    pub previous: Cell<Option<Pointer<H>>>,
     pub host: ManuallyDrop<H>,
     pub kind: NonNull<Kind<H>>,
     pub refs: Cell<u32>,

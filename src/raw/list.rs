@@ -2,53 +2,66 @@
 
 use std::cell::Cell;
 use std::iter;
-use std::mem::ManuallyDrop;
 
 use super::block::Pointer;
 use super::task::{Host, Task};
 
 /// Each task in a list has one of its `refs` counted for that, so all links point at live blocks.
 /// A task joins only as it is made, and so is in one list at most. Dropping a list leaks its tasks.
-pub(crate) struct TaskList<H: Host>(Cell<Option<Pointer<H>>>);
+#[repr(C)]
+pub(crate) struct TaskList<H: Host> {
+    newest: Cell<Option<Pointer<H>>>,
+
+    oldest: Cell<Option<Pointer<H>>>,
+}
 
 impl<H: Host> TaskList<H> {
     pub fn new() -> Self {
-        Self(Cell::new(None))
-    }
-
-    /// # Safety
-    ///
-    /// The block's links are unset, and the caller, on its home thread, hands over one of its
-    /// `refs`.
-    #[inline(always)]
-    pub(super) unsafe fn push_front(&self, block: Pointer<H>) {
-        let next = self.0.replace(Some(block));
-        // SAFETY: the list's references keep both blocks alive.
-        unsafe {
-            block.as_ref().next.set(next);
-            if let Some(next) = next {
-                next.as_ref().previous.set(Some(block));
-            }
+        Self {
+            newest: Cell::new(None),
+            oldest: Cell::new(None),
         }
     }
 
-    /// Takes out a task, which must be in the list.
+    /// Returns what the block's `next` must be. Its `previous` must be `None`.
+    ///
+    /// # Safety
+    ///
+    /// The caller, on the block's home thread, writes those links before anything uses the list, and
+    /// counts one of its `refs` for it.
+    #[inline(always)]
+    pub(super) unsafe fn push_front(&self, block: Pointer<H>) -> Option<Pointer<H>> {
+        let next = self.newest.replace(Some(block));
+        match next {
+            // SAFETY: the list's reference keeps that block alive.
+            Some(next) => unsafe { next.as_ref() }.previous.set(Some(block)),
+            None => self.oldest.set(Some(block)),
+        }
+        next
+    }
+
+    /// Takes out a task, which must be in the list. Otherwise this may abort.
     #[inline(always)]
     pub fn remove(&self, task: &Task<H>) {
         let header = task.header();
         let (previous, next) = (header.previous.get(), header.next.get());
-        // SAFETY: a task with a predecessor is in some list, as is the first of this one. That
-        // list's references keep its neighbours alive.
+        // Half a removal must not be unwound.
+        let move_end = |end: &Cell<_>, to| {
+            if end.get() != Some(task.block) {
+                std::process::abort();
+            }
+            end.set(to);
+        };
+        // SAFETY: a task that has a predecessor, or is this list's newest, is in a list, whose
+        // references keep its neighbours alive.
         unsafe {
             match previous {
                 Some(previous) => previous.as_ref().next.set(next),
-                None => {
-                    assert!(self.0.get() == Some(task.block), "the task is in the list");
-                    self.0.set(next);
-                }
+                None => move_end(&self.newest, next),
             }
-            if let Some(next) = next {
-                next.as_ref().previous.set(previous);
+            match next {
+                Some(next) => next.as_ref().previous.set(previous),
+                None => move_end(&self.oldest, previous),
             }
         }
         header.previous.set(None);
@@ -56,20 +69,23 @@ impl<H: Host> TaskList<H> {
         header.refs.set(header.refs.get() - 1);
     }
 
-    /// The newest task.
-    pub fn first(&self) -> Option<Task<H>> {
-        // SAFETY: the list's reference keeps the block alive, and this one is only cloned.
-        let first = ManuallyDrop::new(unsafe { Task::from_raw(self.0.get()?) });
-        Some(Task::clone(&first))
+    #[inline(always)]
+    pub fn is_oldest(&self, task: &Task<H>) -> bool {
+        self.oldest.get() == Some(task.block)
     }
 
-    /// Adds all its tasks to `tasks`, newest first.
+    pub fn oldest(&self) -> Option<Task<H>> {
+        // SAFETY: the list's reference keeps the block alive.
+        self.oldest
+            .get()
+            .map(|block| unsafe { Task::cloned_from(block) })
+    }
+
+    /// Adds all its tasks to `tasks`, oldest first.
     pub fn copy_into(&self, tasks: &mut Vec<Task<H>>) {
-        tasks.extend(iter::successors(self.first(), |task| {
-            let header = task.header();
-            // A task that has left a list still has its old `next`.
-            let is_listed = header.previous.get().is_some() || self.0.get() == Some(task.block);
-            Self(Cell::new(header.next.get().filter(|_| is_listed))).first()
+        tasks.extend(iter::successors(self.oldest(), |task| {
+            // SAFETY: only a task that is in a list has a predecessor, which that list keeps alive.
+            (task.header().previous.get()).map(|block| unsafe { Task::cloned_from(block) })
         }));
     }
 }

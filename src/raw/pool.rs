@@ -120,9 +120,9 @@ impl<H: Host> Pool<H> {
         // SAFETY: the block is unused, and has the layout of a `Block<H, F>`. Its three references
         // go to the list, the task and the claim, which also gets its one claim, for `F`'s output.
         unsafe {
+            header.next.set(list.push_front(block));
             block.write(header);
             Block::<H, F>::body::<F>(block).write(future);
-            list.push_front(block);
             (NewClaim::new(Task::from_raw(block)), Task::from_raw(block))
         }
     }

@@ -7,6 +7,7 @@ use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::panic::Location;
 use std::ptr;
+use std::rc::Rc;
 use std::task::Waker;
 use std::thread::LocalKey;
 
@@ -46,7 +47,7 @@ pub(crate) trait Host: Sized + 'static {
     fn end_lease(task: &Task<Self>, state: WaitState);
 
     /// The last reference is gone. What this returns is dropped once the block is back in its pool.
-    fn release(self, bits: u8) -> impl Sized;
+    fn release(self, bits: u8) -> Rc<impl Sized>;
 }
 
 pub(crate) struct Task<H: Host> {
@@ -65,6 +66,15 @@ impl<H: Host> Task<H> {
     pub(super) unsafe fn from_raw(block: Pointer<H>) -> Self {
         let owns = PhantomData;
         Self { block, owns }
+    }
+
+    /// # Safety
+    ///
+    /// This is the block's home thread, and the home side has not let go of it.
+    #[inline(always)]
+    pub(super) unsafe fn cloned_from(block: Pointer<H>) -> Self {
+        // SAFETY: promised by the caller. The clone counts a reference.
+        Self::clone(&ManuallyDrop::new(unsafe { Self::from_raw(block) }))
     }
 
     #[inline]
@@ -98,13 +108,10 @@ impl<H: Host> Task<H> {
         self.header().stage.get() == Stage::Busy
     }
 
-    /// Whether the future has returned or been dropped, or is being dropped.
+    /// Whether it holds a future that is not being polled.
     #[inline]
-    pub fn has_lost_its_future(&self) -> bool {
-        matches!(
-            self.header().stage.get(),
-            Stage::Output | Stage::PlainOutput | Stage::Empty
-        )
+    pub fn can_be_polled(&self) -> bool {
+        matches!(self.header().stage.get(), Stage::Fresh | Stage::Suspended)
     }
 
     /// Whether `waker` is this task's own, lent or cloned.
@@ -152,8 +159,8 @@ impl<H: Host> Task<H> {
     #[cold]
     #[inline(never)]
     extern "C" fn release_leftovers(block: Pointer<H>) {
-        // SAFETY: the caller is `release`, on the home thread. The clone counts a reference.
-        Self::clone(&ManuallyDrop::new(unsafe { Self::from_raw(block) })).drop_body();
+        // SAFETY: the caller is `release`, on the home thread.
+        unsafe { Self::cloned_from(block) }.drop_body();
     }
 
     /// Drops this reference, where it is likely to be the last.
@@ -191,13 +198,29 @@ impl<H: Host> Task<H> {
 
         // SAFETY: with no reference and no lease, nothing else can reach `host`. Wakers only touch
         // other fields, through raw pointers.
-        unsafe {
+        let remains = unsafe {
             let header = block.as_ptr();
-            let remains = ManuallyDrop::take(&mut (*header).host).release((*header).bits.get());
-            pool::release(block);
-            drop(remains);
+            ManuallyDrop::take(&mut (*header).host).release((*header).bits.get())
+        };
+        // Dropped by value if it is the last, or every release would write it to the stack.
+        if Rc::strong_count(&remains) == 1 {
+            // SAFETY: as below.
+            return unsafe { release_then_drop(block, remains) };
         }
+        drop(remains);
+        // SAFETY: there is no reference, no body to drop, and no `host`.
+        unsafe { pool::release(block) };
     }
+}
+
+/// # Safety
+///
+/// As for [`pool::release`].
+#[cold]
+#[inline(never)]
+unsafe fn release_then_drop<H: Host, T>(block: Pointer<H>, _remains: T) {
+    // SAFETY: promised by the caller.
+    unsafe { pool::release(block) };
 }
 
 impl<H: Host> Deref for Task<H> {

@@ -5,7 +5,7 @@
 
 use std::alloc;
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
+
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -108,9 +108,8 @@ unsafe fn wake_by_ref<H: Host>(data: *const ()) {
     }
     // SAFETY: this is the home thread, and the block is allocated.
     if unsafe { (*block.as_ptr()).refs.get() } != 0 {
-        // SAFETY: the home side lasts. This uncounted task is only cloned, and not dropped.
-        let task = ManuallyDrop::new(unsafe { Task::from_raw(block) });
-        H::woken(&Task::clone(&task));
+        // SAFETY: with a reference left, the home side lasts.
+        H::woken(&unsafe { Task::cloned_from(block) });
     }
 }
 

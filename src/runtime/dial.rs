@@ -45,51 +45,52 @@ impl Dial {
     }
 }
 
-/// Puts a timer among those of its clock, if that takes only a few writes and no call.
+/// Puts a timer among those of `node`, if that takes only a few writes and no call.
 #[inline(always)]
-pub(super) fn try_insert(slot: &Task, deadline: u64) -> bool {
-    let waits = slot.scope.timers.waits.try_borrow_mut();
+pub(super) fn try_insert(node: &Node, slot: &Task, deadline: u64) -> bool {
+    let waits = node.timers.waits.try_borrow_mut();
     waits.is_ok_and(|mut waits| waits.try_insert(deadline, || slot.clone()))
 }
 
 /// Takes a timer out, on the same terms.
 #[inline(always)]
-pub(super) fn try_remove(slot: &Task) -> bool {
-    let waits = slot.scope.timers.waits.try_borrow_mut();
+pub(super) fn try_remove(node: &Node, slot: &Task) -> bool {
+    let waits = node.timers.waits.try_borrow_mut();
     waits.is_ok_and(|mut waits| waits.try_remove(slot.position.get()).is_some())
 }
 
-/// Puts a wait among the deadlines of its clock, which shows `now`.
+/// Puts a wait among the deadlines of `node`, whose clock shows `now`. `state` says on which axis.
 #[inline(always)]
-pub(super) fn insert(slot: &Task, axis: Axis, deadline: u64, now: u64) {
+pub(super) fn insert(node: &Rc<Node>, slot: &Task, state: WaitState, deadline: u64, now: u64) {
     if deadline == NEVER {
         slot.set_wait_state(WaitState::Endless);
         return;
     }
-    slot.set_wait_state(match axis {
-        Axis::Time => WaitState::AmongTimers,
-        Axis::Frames => WaitState::AmongFrames,
-    });
-    let dial = slot.scope.dial(axis);
+    slot.set_wait_state(state);
+    let axis = match state {
+        WaitState::AmongFrames => Axis::Frames,
+        _ => Axis::Time,
+    };
+    let dial = node.dial(axis);
     let mut waits = dial.waits.borrow_mut();
     let is_first = deadline < waits.earliest();
     waits.insert(deadline, slot.clone(), now, axis.grain());
     if !dial.crowded.get() && waits.is_crowded() {
-        note_crowd(&slot.scope, axis);
+        note_crowd(node, axis);
     }
     drop(waits);
     if is_first {
-        refile_upwards(&slot.scope, axis);
+        refile_upwards(node, axis);
     }
 }
 
-pub(super) fn remove(slot: &Task, axis: Axis) {
-    let mut waits = slot.scope.dial(axis).waits.borrow_mut();
+pub(super) fn remove(node: &Rc<Node>, slot: &Task, axis: Axis) {
+    let mut waits = node.dial(axis).waits.borrow_mut();
     waits.remove(slot.position.get());
     let is_empty = waits.earliest() == NEVER;
     drop(waits);
     if is_empty {
-        unfile_upwards(&slot.scope, axis);
+        unfile_upwards(node, axis);
     }
 }
 

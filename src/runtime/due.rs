@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::data::{Axis, Node, Task, WaitState};
-use super::{dial, route};
+use super::{dial, route, timers};
 
 use crate::time::NEVER;
 
@@ -50,6 +50,7 @@ impl Collector {
                 .take()
                 .expect("each is in the order once");
             slot.set_wait_state(state);
+            timers::prefetch_for(&slot);
             slot
         }));
         self.order.clear();

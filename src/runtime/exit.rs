@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::data::{Core, Node, Task, bit};
-use super::{current, lists, panics, postpone, shutdown};
+use super::{current, lists, panics, postpone, shutdown, timers};
 use crate::hint::unlikely;
 use crate::raw::Payload;
 use crate::values::Status;
@@ -73,13 +73,14 @@ pub(super) fn fail(task: &Task, payload: Payload) {
         task.extra().panic = Some(report.clone());
         panics::record(core, report, payload);
         // If it was the future's destructor that panicked, the body is the output.
-        if !task.has_lost_its_future() {
+        if task.can_be_polled() {
             if let Err(second) = panics::catch(|| task.drop_body()) {
                 panics::record(core, panics::describe(task, &second), second);
             }
         }
         // The time source or a payload's destructor may have cancelled it since its poll.
         if !task.has(bit::ENDED) {
+            timers::lower(task);
             mark(core, task, bit::PANICKED);
         }
         lists::wake_joiners(core, task);
@@ -115,17 +116,18 @@ pub(super) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>
 #[inline(always)]
 fn mark_cancelled(core: &Core, task: &Task) -> bool {
     if task.has(bit::ENDED) {
-        false
-    } else if task.is_being_polled() {
-        cancel_after_poll(task);
-        false
-    } else if task.has_lost_its_future() {
-        // It has returned or panicked, and whoever resumed it is about to say so.
-        false
-    } else {
-        mark(core, task, bit::CANCELLED);
-        true
+        return false;
     }
+    if unlikely(!task.can_be_polled()) {
+        // Otherwise it has returned or panicked, and whoever resumed it is about to say so.
+        if task.is_being_polled() {
+            cancel_after_poll(task);
+        }
+        return false;
+    }
+    timers::lower(task);
+    mark(core, task, bit::CANCELLED);
+    true
 }
 
 #[cold]

@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use std::rc::Rc;
 use std::thread::LocalKey;
 
 use super::data::{Node, Record, Task, WaitState, bit};
@@ -42,7 +43,7 @@ impl Host for Record {
     }
 
     #[inline(always)]
-    fn release(self, bits: u8) -> impl Sized {
+    fn release(self, bits: u8) -> Rc<impl Sized> {
         // An ended coroutine has no joiner left. Field by field, this is inlined.
         let Record {
             scope, id, joiner, ..
@@ -51,7 +52,7 @@ impl Host for Record {
         debug_assert!(joiner.is_none());
         mem::forget(joiner);
         if bits & bit::EXTRA != 0 {
-            forget_extra(&scope, id);
+            return forget_extra(scope, id);
         }
         // It may be all that keeps the pool.
         scope
@@ -60,7 +61,8 @@ impl Host for Record {
 
 #[cold]
 #[inline(never)]
-fn forget_extra(scope: &Node, id: u64) {
+fn forget_extra(scope: Rc<Node>, id: u64) -> Rc<Node> {
     let extra = scope.core.extras.borrow_mut().remove(&id);
     drop(extra);
+    scope
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::data::{Axis, Core, Node, Task, WaitState, bit};
-use super::route;
+use super::{route, timers};
 use crate::values::{CoroutineId, Phase, Site, WaitKind};
 
 pub(crate) struct OpenWait {
@@ -34,20 +34,16 @@ pub(crate) fn open_waits(core: &Core, coroutines: &[Task]) -> Vec<OpenWait> {
 
 fn describe(slot: &Task) -> Option<OpenWait> {
     let left = |axis: Axis| {
-        let deadline = slot
-            .scope
-            .dial(axis)
-            .waits
-            .borrow()
-            .deadline(slot.position.get());
-        Some(deadline - axis.of(slot.scope.read()).0)
+        let node = timers::holder(slot, slot.wait_state());
+        let deadline = node.dial(axis).waits.borrow().deadline(slot.position.get());
+        Some(deadline - axis.of(node.read()).0)
     };
     let (nanos_left, frames_left) = match slot.wait_state() {
         WaitState::Free | WaitState::Fired | WaitState::Abandoned => return None,
         WaitState::WantsFrame | WaitState::NextFrame => (None, Some(1)),
         WaitState::FrameCame => (None, Some(0)),
         WaitState::Kept => (Some(0), None),
-        WaitState::AmongTimers => (left(Axis::Time), None),
+        WaitState::AmongTimers | WaitState::Lifted => (left(Axis::Time), None),
         WaitState::AmongFrames => (None, left(Axis::Frames)),
         WaitState::Listed | WaitState::Endless => (None, None),
     };

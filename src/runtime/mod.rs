@@ -36,6 +36,7 @@ mod shrink;
 mod shutdown;
 pub(crate) mod spawn;
 mod steps;
+mod timers;
 mod trace;
 pub(crate) mod tree;
 pub(crate) mod waiter;

@@ -3,7 +3,7 @@
 //! Its order is that of beginning, so the waits in it get their numbers only when something needs
 //! them. Until then a slot's key is left from an earlier wait, and so is below every later number.
 
-use super::data::{Axis, Core, Expiring, Task, WaitState, sweep_and_push};
+use super::data::{Core, Expiring, Task, WaitState, sweep_and_push};
 use super::{dial, route};
 
 /// Lists a wait that has begun.
@@ -64,7 +64,7 @@ fn park_frozen(slots: &mut Vec<Task>) {
             return true;
         }
         let frame = slot.scope.read().frame;
-        dial::insert(slot, Axis::Frames, frame + 1, frame);
+        dial::insert(&slot.scope, slot, WaitState::AmongFrames, frame + 1, frame);
         false
     });
 }

@@ -2,7 +2,7 @@
 
 use super::data::{Core, Expiring, Record, Task, WaitState, bit};
 use super::ready::{self, Reason};
-use super::{budget, exit, next_frame, panics, route, trace};
+use super::{budget, exit, next_frame, panics, route, timers, trace};
 use crate::hint::unlikely;
 use crate::raw::{Begun, Payload, Polled};
 use crate::values::{TickReport, WaitKind};
@@ -102,10 +102,9 @@ impl Resumer<'_> {
             Outcome::WantsFrame => next_frame::push(core, task),
             Outcome::Waits => {}
             Outcome::Finished => self.finish(core, task),
-            Outcome::Other {
-                has_finished,
-                panic,
-            } => self.settle(task, has_finished, panic),
+            Outcome::Noted => self.settle(task, false, None),
+            Outcome::FinishedUnusually => self.settle(task, true, None),
+            Outcome::Panicked(payload) => self.settle(task, false, Some(payload)),
         }
     }
 
@@ -128,7 +127,10 @@ impl Resumer<'_> {
         }
         match panic {
             Some(payload) => exit::fail(&task, payload),
-            None if has_finished => self.finish(self.core, task),
+            None if has_finished => {
+                timers::lower(&task);
+                self.finish(self.core, task);
+            }
             None if notes.is_cancelled => exit::cancel(&task),
             None => {}
         }
@@ -146,19 +148,16 @@ pub(super) enum Outcome {
     WantsFrame,
     Waits,
     Finished,
-    Other {
-        has_finished: bool,
-        panic: Option<Payload>,
-    },
+    /// It is pending, and has left `AfterPoll` work.
+    Noted,
+    /// With such work, or with its slot in use.
+    FinishedUnusually,
+    Panicked(Payload),
 }
 
 #[inline(always)]
 pub(super) fn poll_and_suspend(poll: Begun<Record>, task: &Task) -> Outcome {
     let has_notes = || unlikely(task.has(bit::AFTER_POLL));
-    let other = |has_finished, panic| Outcome::Other {
-        has_finished,
-        panic,
-    };
     match poll.poll() {
         Polled::Pending(poll, WaitState::WantsFrame) if !has_notes() => {
             task.set_wait_state(WaitState::NextFrame);
@@ -168,15 +167,15 @@ pub(super) fn poll_and_suspend(poll: Begun<Record>, task: &Task) -> Outcome {
         Polled::Pending(poll, _) => {
             poll.suspend();
             if has_notes() {
-                other(false, None)
+                Outcome::Noted
             } else {
                 Outcome::Waits
             }
         }
         Polled::Finished if has_notes() || unlikely(task.wait_state() != WaitState::Free) => {
-            other(true, None)
+            Outcome::FinishedUnusually
         }
         Polled::Finished => Outcome::Finished,
-        Polled::Panicked(payload) => other(false, Some(payload)),
+        Polled::Panicked(payload) => Outcome::Panicked(payload),
     }
 }

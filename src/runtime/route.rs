@@ -83,7 +83,7 @@ pub(super) fn is_owner_frozen(slot: &Task) -> bool {
 #[inline(always)]
 pub(super) fn fire_nearby(core: &Core, slot: Task) {
     if unlikely(slot.has(bit::ENDED | bit::QUEUED | bit::ROUTED))
-        || unlikely(slot.wait_state() == WaitState::Abandoned)
+        || unlikely(slot.wait_state() != WaitState::Listed)
         || unlikely(!ptr::eq(&**slot.core(), core))
     {
         return fire(slot);

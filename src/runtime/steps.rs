@@ -73,7 +73,7 @@ fn start(core: &Core, wakes: &mut Vec<Waker>) {
 
 impl Steps<'_> {
     /// Step 1 or 2.
-    #[inline(always)]
+    #[inline(never)]
     pub fn take_turns(&mut self, slots: &mut Vec<Task>, take: impl Fn(&mut Resumer, &Core, Task)) {
         let core = self.resumer.core;
         self.resumer.report.resumed += slots.len();

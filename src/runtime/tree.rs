@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::slice;
 
 use super::data::{Axis, CLOSED, Core, Held, Node, Task};
-use super::{dial, exit, ready, route};
+use super::{dial, exit, ready, route, timers};
 use crate::values::{ScopeId, Site};
 
 /// A new executor's own scope, under a new real clock.
@@ -73,6 +73,7 @@ fn shift(node: &Rc<Node>, scale: f32, paused: bool) {
     if gear.scale() == scale && gear.is_paused() == paused {
         return;
     }
+    node.tasks.oldest().inspect(timers::lower);
     // This tick's reading must come from the old gear.
     node.read();
     node.gear.set(gear.shifted(parent.read(), scale, paused));
@@ -126,7 +127,7 @@ pub(crate) fn cancel_all(node: &Rc<Node>) {
 fn cancel_own(node: &Rc<Node>) {
     // An entity's scope has one coroutine or none, and should not need a list for that.
     if node.busy.get() <= 1 {
-        exit::cancel_each(&node.core, node.tasks.first());
+        exit::cancel_each(&node.core, node.tasks.oldest());
     } else {
         exit::cancel_each(&node.core, tasks_of(slice::from_ref(node)));
     }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 use super::data::{Axis, Node, Record, Task, WaitState, bit};
-use super::{current, dial, next_frame, route};
+use super::{current, dial, next_frame, route, timers};
 use crate::raw::{Lease, WakerRef};
-use crate::time::deadline_after;
+
 use crate::values::{Site, WaitKind};
 
 /// How many waits may end without suspending in one resume.
@@ -141,28 +141,26 @@ impl Waiter {
         next_frame::number_all(&clock.core);
         route::set_key(&waiter, clock.core.waits.next_number());
         let frame = clock.read().frame;
-        dial::insert(&waiter, Axis::Frames, frame.saturating_add(count), frame);
+        let (state, deadline) = (WaitState::AmongFrames, frame.saturating_add(count));
+        dial::insert(clock, &waiter, state, deadline, frame);
         waiter
     }
 
     /// Waits for the first later tick in which `clock` has reached `deadline(now)`.
     pub fn timer(poller: Poller, clock: &Rc<Node>, deadline: impl FnOnce(u64) -> u64) -> Self {
         let waiter = Self::new(poller, clock);
-        let now = clock.read().now;
-        dial::insert(&waiter, Axis::Time, deadline(now), now);
+        timers::start(&waiter, deadline);
         waiter
     }
 
-    /// A [`Self::timer`] on the caller's clock.
+    /// A [`Self::timer`] on the caller's clock, for a `length` that has been shortened.
     #[inline(always)]
     pub fn timer_of_caller(waker: &Waker, kind: WaitKind, length: u64, site: Site) -> Self {
         #[cold]
         #[inline(never)]
         fn slow(waker: WakerRef, kind: WaitKind, length: u64, site: Site) -> Waiter {
             Poller::with(&waker, kind, site, |poller| {
-                Waiter::timer(poller, &poller.task.scope, |now| {
-                    deadline_after(now, length)
-                })
+                Waiter::timer(poller, &poller.task.scope, |now| now.saturating_add(length))
             })
         }
 
@@ -179,16 +177,16 @@ impl Waiter {
         #[cold]
         #[inline(never)]
         fn slow(waiter: Waiter, length: u64) -> Waiter {
-            let now = waiter.scope.read().now;
-            dial::insert(&waiter, Axis::Time, deadline_after(now, length), now);
+            timers::start(&waiter, |now| now.saturating_add(length));
             waiter
         }
 
         let slot = &*self;
         slot.key.set(slot.core().waits.next_number());
-        match slot.scope.read_if_fresh() {
-            Some(reading) if dial::try_insert(slot, deadline_after(reading.now, length)) => self,
-            _ => slow(self, length),
+        if timers::try_start(slot, length) {
+            self
+        } else {
+            slow(self, length)
         }
     }
 
@@ -249,23 +247,24 @@ impl Waiter {
 /// The usual cases of [`give_up`], which call nothing. Returns whether the slot is in no list now.
 #[inline(always)]
 pub(super) fn try_give_up(slot: &Task) -> bool {
-    match slot.wait_state() {
-        WaitState::AmongTimers => !slot.has(bit::ROUTED) && dial::try_remove(slot),
-        state => state == WaitState::Fired,
+    let state = slot.wait_state();
+    if state != WaitState::AmongTimers {
+        return state == WaitState::Fired;
     }
+    !slot.has(bit::ROUTED) && dial::try_remove(&slot.scope, slot)
 }
 
 /// Frees the slot of a wait that was dropped in `state`, unless it is in a list that it cannot leave.
 pub(super) fn give_up(slot: &Task, state: WaitState) {
-    use WaitState::{AmongFrames, AmongTimers, Endless, Fired, WantsFrame};
+    use WaitState::{AmongFrames, AmongTimers, Endless, Fired, Lifted, WantsFrame};
     match state {
-        AmongTimers => dial::remove(slot, Axis::Time),
-        AmongFrames => dial::remove(slot, Axis::Frames),
+        AmongTimers | Lifted => dial::remove(timers::holder(slot, state), slot, Axis::Time),
+        AmongFrames => dial::remove(&slot.scope, slot, Axis::Frames),
         _ => {}
     }
     if matches!(
         state,
-        AmongTimers | AmongFrames | Fired | Endless | WantsFrame
+        AmongTimers | Lifted | AmongFrames | Fired | Endless | WantsFrame
     ) {
         slot.free_if_abandoned();
     }

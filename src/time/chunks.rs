@@ -17,9 +17,8 @@ pub(super) struct List {
     head: u32,
     tail: u32,
     pub chunk_count: u32,
-    /// How many entries of the last chunk have not been filled. The others are full. It is kept
-    /// here so that a push need not wait for the chunk to come from memory.
-    room: u8,
+    /// The position after the last entry that was filled. At the start of a chunk, there is no room.
+    end: u32,
     /// No deadline in the list is earlier. Removing an entry does not raise it.
     pub earliest: u64,
 }
@@ -29,20 +28,26 @@ impl List {
         head: NONE,
         tail: NONE,
         chunk_count: 0,
-        room: 0,
+        end: 0,
         earliest: NEVER,
     };
 
     pub fn is_empty(&self) -> bool {
         self.head == NONE
     }
+
+    /// How many entries of the last chunk have not been filled. The others are full.
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.end.wrapping_neg() as usize % CHUNK_LEN
+    }
 }
 
 /// An entry without an item has the deadline [`NEVER`].
 type Entry<T> = (u64, Option<T>);
 
-#[repr(C)]
-struct Chunk<T> {
+/// What is known of a chunk. It is kept apart, so that a position is an index into the entries.
+struct Chunk {
     previous: u32,
     /// In its list, or among the free chunks.
     next: u32,
@@ -50,30 +55,28 @@ struct Chunk<T> {
     list: u16,
     /// How many entries have not been taken out, counting those that have not been filled.
     left: u8,
-    entries: [Entry<T>; CHUNK_LEN],
-}
-
-impl<T> Chunk<T> {
-    #[inline(always)]
-    fn take(&mut self, index: usize) -> Entry<T> {
-        self.left -= 1;
-        mem::replace(&mut self.entries[index % CHUNK_LEN], (NEVER, None))
-    }
 }
 
 pub(super) struct Chunks<T> {
-    all: Vec<Chunk<T>>,
+    entries: Vec<Entry<T>>,
+    all: Vec<Chunk>,
     first_free: u32,
     in_use: usize,
 }
 
-fn split(position: u32) -> (usize, usize) {
-    (position as usize / CHUNK_LEN, position as usize % CHUNK_LEN)
+fn key_of(position: u32) -> usize {
+    position as usize / CHUNK_LEN
+}
+
+#[inline(always)]
+fn empty_out<T>(entry: &mut Entry<T>) -> Entry<T> {
+    mem::replace(entry, (NEVER, None))
 }
 
 impl<T: Placed> Chunks<T> {
     pub fn new() -> Self {
         Self {
+            entries: Vec::new(),
             all: Vec::new(),
             first_free: NONE,
             in_use: 0,
@@ -88,31 +91,31 @@ impl<T: Placed> Chunks<T> {
     /// Pushes if the list's last chunk has room.
     #[inline(always)]
     pub fn try_push(&mut self, list: &mut List, deadline: u64, item: impl FnOnce() -> T) -> bool {
-        let Some(chunk) = self
-            .all
-            .get_mut(list.tail as usize)
-            .filter(|_| list.room != 0)
-        else {
-            return false;
-        };
-        let (index, item) = (CHUNK_LEN - usize::from(list.room), item());
-        item.set_position(list.tail * CHUNK_LEN as u32 + index as u32);
-        // It holds no item, and this spares the test for one.
-        mem::forget(mem::replace(
-            &mut chunk.entries[index % CHUNK_LEN],
-            (deadline, Some(item)),
-        ));
-        list.room -= 1;
-        list.earliest = list.earliest.min(deadline);
-        true
+        list.end as usize % CHUNK_LEN != 0 && self.fill(list, deadline, item)
     }
 
     #[inline]
     pub fn push(&mut self, list: &mut List, name: u16, deadline: u64, item: T) {
-        if list.room == 0 {
+        if list.room() == 0 {
             self.append_chunk(list, name);
         }
-        self.try_push(list, deadline, || item);
+        self.fill(list, deadline, || item);
+    }
+
+    /// Returns false rather than panic, since the fast path must call nothing.
+    #[inline(always)]
+    fn fill(&mut self, list: &mut List, deadline: u64, item: impl FnOnce() -> T) -> bool {
+        let position = list.end;
+        let Some(entry) = self.entries.get_mut(position as usize) else {
+            return false;
+        };
+        list.end = position + 1;
+        list.earliest = list.earliest.min(deadline);
+        let item = item();
+        item.set_position(position);
+        // It holds no item, and this spares the test for one.
+        mem::forget(mem::replace(entry, (deadline, Some(item))));
+        true
     }
 
     fn append_chunk(&mut self, list: &mut List, name: u16) {
@@ -123,12 +126,11 @@ impl<T: Placed> Chunks<T> {
         let chunk = &mut self.all[key as usize];
         self.first_free = mem::replace(&mut chunk.next, NONE);
         (chunk.previous, chunk.list, chunk.left) = (list.tail, name, CHUNK_LEN as u8);
-        list.room = chunk.left;
         match self.all.get_mut(list.tail as usize) {
             Some(tail) => tail.next = key,
             None => list.head = key,
         }
-        list.tail = key;
+        (list.tail, list.end) = (key, key * CHUNK_LEN as u32);
         list.chunk_count += 1;
         self.in_use += 1;
     }
@@ -139,52 +141,59 @@ impl<T: Placed> Chunks<T> {
         assert!(count < NONE as usize / CHUNK_LEN, "too many timers");
         if count == self.all.capacity() {
             // Doubling would waste up to 17 bytes for each timer.
-            self.all.reserve_exact(count / 8 + 16);
+            let more = count / 8 + 16;
+            self.all.reserve_exact(more);
+            self.entries.reserve_exact(more * CHUNK_LEN);
         }
         self.first_free = count as u32;
+        self.entries.extend([const { (NEVER, None) }; CHUNK_LEN]);
         self.all.push(Chunk {
             previous: NONE,
             next: NONE,
             list: 0,
             left: 0,
-            entries: [const { (NEVER, None) }; CHUNK_LEN],
         });
     }
 
+    #[inline(always)]
+    fn entries_of(&mut self, key: usize) -> Option<&mut [Entry<T>; CHUNK_LEN]> {
+        self.entries
+            .get_mut(key.checked_mul(CHUNK_LEN)?..)?
+            .first_chunk_mut()
+    }
+
     pub fn deadline(&self, position: u32) -> u64 {
-        let (key, index) = split(position);
-        self.all[key].entries[index].0
+        self.entries[position as usize].0
     }
 
     /// The name of the list that holds an entry.
     pub fn list_of(&self, position: u32) -> u16 {
-        self.all[split(position).0].list
+        self.all[key_of(position)].list
     }
 
     /// Takes an entry out, unless that might empty its chunk.
     #[inline(always)]
     pub fn take_unless_last(&mut self, position: u32) -> Option<T> {
-        let (key, index) = split(position);
-        self.all
-            .get_mut(key)
-            .filter(|chunk| chunk.left > 1 && chunk.next != NONE)?
-            .take(index)
-            .1
+        let entry = self.entries.get_mut(position as usize)?;
+        let chunk = self.all.get_mut(key_of(position))?;
+        if chunk.left <= 1 || chunk.next == NONE {
+            return None;
+        }
+        chunk.left -= 1;
+        empty_out(entry).1
     }
 
     pub fn take(&mut self, list: &mut List, position: u32) -> Option<T> {
-        let (key, index) = split(position);
-        let item = self.all[key].take(index).1;
-        self.free_if_empty(list, key);
-        item
+        self.count_out(list, key_of(position), 1);
+        empty_out(&mut self.entries[position as usize]).1
     }
 
     /// Takes out the first chunk's entries, from a list that is not empty.
     pub fn pop_chunk(&mut self, list: &mut List) -> impl Iterator<Item = (u64, T)> + use<T> {
-        let chunk = &mut self.all[list.head as usize];
-        let entries = mem::replace(&mut chunk.entries, [const { (NEVER, None) }; CHUNK_LEN]);
-        self.free(list, list.head as usize);
-        entries
+        let key = list.head as usize;
+        self.free(list, key);
+        let entries = self.entries_of(key).expect("the list has a chunk");
+        mem::replace(entries, [const { (NEVER, None) }; CHUNK_LEN])
             .into_iter()
             .filter_map(|(deadline, item)| Some((deadline, item?)))
     }
@@ -195,36 +204,39 @@ impl<T: Placed> Chunks<T> {
         let mut earliest = NEVER;
         let mut key = list.head as usize;
         while let Some(next) = self.all.get(key).map(|chunk| chunk.next as usize) {
-            if let Some(next) = self.all.get(next) {
-                prefetch_all(next);
+            if let Some(entries) = self.entries_of(next) {
+                prefetch_all(entries);
             }
-            let chunk = &mut self.all[key];
+            let entries = self.entries_of(key).expect("each chunk has its entries");
             // A mask first, since a branch on each deadline could not be predicted.
             let mut due = 0_u32;
-            for (index, &(deadline, _)) in chunk.entries.iter().enumerate() {
+            for (index, &(deadline, _)) in entries.iter().enumerate() {
                 due |= u32::from(deadline <= now) << index;
                 earliest = earliest.min(if deadline <= now { NEVER } else { deadline });
             }
+            let mut count = 0;
             while due != 0 {
-                if let (deadline, Some(item)) = chunk.take(due.trailing_zeros() as usize) {
+                let entry = &mut entries[due.trailing_zeros() as usize % CHUNK_LEN];
+                if let (deadline, Some(item)) = empty_out(entry) {
                     take(deadline, item);
                 }
-                due &= due - 1;
+                (due, count) = (due & (due - 1), count + 1);
             }
-            self.free_if_empty(list, key);
+            self.count_out(list, key, count);
             key = next;
         }
         list.earliest = earliest;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
-        let entries = self.all.iter().flat_map(|chunk| &chunk.entries);
-        entries.filter_map(|(deadline, item)| Some((*deadline, item.as_ref()?)))
+        (self.entries.iter()).filter_map(|(deadline, item)| Some((*deadline, item.as_ref()?)))
     }
 
-    fn free_if_empty(&mut self, list: &mut List, key: usize) {
-        let chunk = &self.all[key];
-        if chunk.left == if chunk.next == NONE { list.room } else { 0 } {
+    /// Notes that `count` entries leave a chunk, and frees it if they are the last.
+    fn count_out(&mut self, list: &mut List, key: usize, count: u8) {
+        let chunk = &mut self.all[key];
+        chunk.left -= count;
+        if usize::from(chunk.left) == if chunk.next == NONE { list.room() } else { 0 } {
             self.free(list, key);
         }
     }
@@ -240,7 +252,7 @@ impl<T: Placed> Chunks<T> {
         }
         match self.all.get_mut(next as usize) {
             Some(next) => next.previous = previous,
-            None => (list.tail, list.room) = (previous, 0),
+            None => (list.tail, list.end) = (previous, 0),
         }
         list.chunk_count -= 1;
         if list.is_empty() {

@@ -15,7 +15,7 @@ pub(crate) struct Reading {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Gear {
-    /// It has never been shifted, so the other fields need not be read.
+    /// If so, the other fields need not be read.
     is_direct: bool,
     paused: bool,
     scale: f32,
@@ -38,6 +38,12 @@ impl Gear {
         scale: 1.0,
         paused: false,
     };
+
+    /// Whether it has always shown the same as its parent.
+    #[inline(always)]
+    pub fn is_direct(&self) -> bool {
+        self.is_direct
+    }
 
     pub fn scale(&self) -> f32 {
         self.scale

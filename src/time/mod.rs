@@ -12,7 +12,7 @@ mod tests;
 pub(crate) use gear::{Gear, Reading};
 pub(crate) use queue::Queue;
 pub use seconds::Seconds;
-pub(crate) use seconds::{as_f32, deadline_after, length_of, longest_ended_by, step_of};
+pub(crate) use seconds::{as_f32, length_of, longest_ended_by, shortened, step_of};
 
 /// The deadline that no clock reaches.
 pub(crate) const NEVER: u64 = u64::MAX;

@@ -130,25 +130,34 @@ pub(crate) fn step_of(dt: impl Seconds) -> Option<(u64, f32)> {
 pub(crate) fn length_of(secs: impl Seconds, function: &str) -> u64 {
     match secs.convert() {
         Converted::Nanos(nanos) => nanos,
-        Converted::Negative => 0,
-        Converted::TooLong => NEVER,
-        Converted::NotANumber => panic!("`{function}` was given NaN seconds"),
+        unusual => unusual_length(unusual, function),
     }
 }
 
-/// When a wait of `length` that begins at `start` ends.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn unusual_length(length: Converted, function: &str) -> u64 {
+    match length {
+        Converted::NotANumber => panic!("`{function}` was given NaN seconds"),
+        Converted::Negative => 0,
+        _ => NEVER,
+    }
+}
+
+/// How long after its start a wait of `length` ends.
 ///
 /// It is a millionth short, which is more than float rounding can add: without that, a wait of
 /// n frames' length would often take n + 1.
 #[inline]
-pub(crate) fn deadline_after(start: u64, length: u64) -> u64 {
+pub(crate) fn shortened(length: u64) -> u64 {
     if length == NEVER {
         return NEVER;
     }
-    start.saturating_add(length - length / 1_000_000)
+    length - length / 1_000_000
 }
 
-/// The longest wait that has ended `elapsed` after it began: the inverse of [`deadline_after`].
+/// The longest wait that has ended `elapsed` after it began: the inverse of [`shortened`].
 pub(crate) fn longest_ended_by(elapsed: u64) -> u64 {
     elapsed.saturating_add(elapsed / 999_999).min(NEVER - 1)
 }

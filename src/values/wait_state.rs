@@ -20,6 +20,8 @@ pub(crate) enum WaitState {
     Kept,
     /// In its scope's queue of timers, at `position`.
     AmongTimers,
+    /// The same in the queue of its scope's parent.
+    Lifted,
     /// In its scope's queue of frame waits, at `position`.
     AmongFrames,
     /// In no list, and it will never end.

@@ -10,7 +10,7 @@ use pin_project_lite::pin_project;
 
 use super::once::{Once, polled_after_its_end};
 use crate::runtime::waiter::Waiter;
-use crate::time::{Seconds, length_of};
+use crate::time::{Seconds, length_of, shortened};
 use crate::values::WaitKind;
 
 /// Gives the output of whichever future ends first, or of `a` if both are ready.
@@ -79,7 +79,10 @@ where
 /// If `secs` is NaN.
 #[track_caller]
 pub fn timeout<F: IntoFuture>(secs: impl Seconds, future: F) -> Timeout<F::IntoFuture> {
-    let pair = Pair::new(future, Limit(Once::new(length_of(secs, "timeout"))));
+    let pair = Pair::new(
+        future,
+        Limit(Once::new(shortened(length_of(secs, "timeout")))),
+    );
     Timeout { pair }
 }
 

@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use super::once::Once;
 use crate::runtime::waiter::Waiter;
-use crate::time::{Seconds, deadline_after, length_of};
+use crate::time::{Seconds, length_of, shortened};
 use crate::values::WaitKind;
 
 /// Waits for `secs` on the clock of the coroutine's scope. It costs nothing until it is due.
@@ -35,7 +35,7 @@ use crate::values::WaitKind;
 #[inline]
 #[track_caller]
 pub fn wait_seconds(secs: impl Seconds) -> WaitSeconds {
-    WaitSeconds(Once::new(length_of(secs, "wait_seconds")))
+    WaitSeconds(Once::new(shortened(length_of(secs, "wait_seconds"))))
 }
 
 /// Like [`wait_seconds`], but counts `dt` as the host gives it, through every time scale and pause.
@@ -47,7 +47,7 @@ pub fn wait_seconds(secs: impl Seconds) -> WaitSeconds {
 /// If `secs` is NaN.
 #[track_caller]
 pub fn wait_real_seconds(secs: impl Seconds) -> WaitRealSeconds {
-    WaitRealSeconds(Once::new(length_of(secs, "wait_real_seconds")))
+    WaitRealSeconds(Once::new(shortened(length_of(secs, "wait_real_seconds"))))
 }
 
 /// The future of [`wait_seconds`].
@@ -81,7 +81,7 @@ impl Future for WaitRealSeconds {
         self.0.poll(cx, WaitKind::RealSeconds, |poller, length| {
             let real = poller.task.core().real();
             Some(Waiter::timer(poller, &real, |now| {
-                deadline_after(now, length)
+                now.saturating_add(length)
             }))
         })
     }

@@ -11,7 +11,7 @@ use futures::future::FusedFuture;
 use super::once::polled_after_its_end;
 use crate::runtime::data::Node;
 use crate::runtime::waiter::{Poller, Waiter};
-use crate::time::{Reading, Seconds, deadline_after, length_of};
+use crate::time::{Reading, Seconds, length_of, shortened};
 use crate::values::{Site, WaitKind};
 
 /// A sequence of waits, each of which counts from the deadline of the one before.
@@ -101,7 +101,7 @@ impl Timeline {
             skip(self);
         }
         let total = self.total.saturating_add(length);
-        let (deadline, now) = (deadline_after(start, total), clock.read().now);
+        let (deadline, now) = (start.saturating_add(shortened(total)), clock.read().now);
         if !has_waited && (deadline > now || length == 0) {
             *leg = Leg::Waiting(Waiter::timer(poller, &clock, |now| deadline.max(now)));
             return Poll::Pending;

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use futures::future::FusedFuture;
 
 use super::each_frame::EachFrame;
-use crate::time::{NEVER, Seconds, deadline_after, length_of};
+use crate::time::{NEVER, Seconds, length_of, shortened};
 use crate::values::WaitKind;
 
 const JUST_BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
@@ -60,7 +60,7 @@ impl<F: FnMut(f32)> Future for Tween<F> {
         this.frames.poll(cx, WaitKind::Tween, |clock| {
             let now = clock.read().now;
             let share = match this.start {
-                Some(start) if now >= deadline_after(start, this.length) => 1.0,
+                Some(start) if now >= start.saturating_add(shortened(this.length)) => 1.0,
                 Some(start) if this.length != NEVER => {
                     (((now - start) as f64 / this.length as f64) as f32).min(JUST_BELOW_ONE)
                 }

@@ -4,6 +4,7 @@
 //! scope. An empty node must stay within 256 bytes, so what few nodes need is boxed.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::mem::offset_of;
 use std::rc::{Rc, Weak};
 
 use slab::Slab;
@@ -18,18 +19,18 @@ use crate::values::{Name, Site};
 /// The `key` of a node that has been dropped, or is below one that has.
 pub(crate) const CLOSED: u32 = u32::MAX;
 
-/// Fields that a timer touches come first.
+/// A lifted timer touches only `tasks`, `core`, `parent` and the start of `gear`.
 #[repr(C)]
 pub(crate) struct Node {
-    pub core: Rc<Core>,
-    pub parent: Option<Rc<Node>>,
     /// The tick that `reading` is for.
     pub read_in: Cell<u64>,
     pub reading: Cell<Reading>,
     pub timers: Dial,
-    pub gear: Cell<Gear>,
     /// Its live coroutines.
     pub tasks: TaskList<Record>,
+    pub core: Rc<Core>,
+    pub parent: Option<Rc<Node>>,
+    pub gear: Cell<Gear>,
     /// Its live coroutines, plus its children that are busy themselves.
     pub busy: Cell<u32>,
     /// Its place among its parent's children, or [`CLOSED`].
@@ -126,7 +127,7 @@ impl Node {
     /// Asks the processor for what a timer touches: the `Rc`'s counts, and the fields up to `gear`.
     #[inline(always)]
     pub fn prefetch(&self) {
-        for offset in [-16, 48, 112, 143] {
+        for offset in [-16, 48, 112, offset_of!(Self, gear) as isize] {
             raw::prefetch(std::ptr::from_ref(self).wrapping_byte_offset(offset));
         }
     }

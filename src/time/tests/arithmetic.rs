@@ -66,7 +66,7 @@ fn the_longest_ended_wait_is_the_inverse_of_a_deadline() {
     let edges = [0, 999_998, 999_999, 1_000_000, 1_999_997, 1_999_998];
     for elapsed in edges.into_iter().chain((0..1000).map(|_| random.sized(62))) {
         let length = longest_ended_by(elapsed);
-        assert!(deadline_after(0, length) <= elapsed && deadline_after(0, length + 1) > elapsed);
+        assert!(shortened(length) <= elapsed && shortened(length + 1) > elapsed);
     }
 }
 
@@ -79,8 +79,8 @@ fn a_scaled_clock_stops_short_of_the_deadline_that_never_comes() {
 
 #[test]
 fn a_wait_is_a_millionth_short_and_an_endless_one_never_ends() {
-    assert_eq!(deadline_after(7, 3_000_000), 3_000_004);
-    assert_eq!(deadline_after(0, NEVER), NEVER);
+    assert_eq!(shortened(3_000_000), 2_999_997);
+    assert_eq!(shortened(NEVER), NEVER);
     assert_eq!(longest_ended_by(END_OF_TIME), NEVER - 1);
 }
 

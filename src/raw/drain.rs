@@ -10,7 +10,11 @@ const AHEAD: usize = 6;
 
 /// Passes each task to `f`, in order. A panic leaks the rest.
 #[inline(always)]
-pub(crate) fn drain_ahead<H: Host>(tasks: &mut Vec<Task<H>>, mut f: impl FnMut(Task<H>, Left<H>)) {
+pub(crate) fn drain_ahead<H: Host>(
+    tasks: &mut Vec<Task<H>>,
+    near: impl Fn(&Task<H>),
+    mut f: impl FnMut(Task<H>, Left<H>),
+) {
     let Range {
         start: mut next,
         end,
@@ -24,6 +28,7 @@ pub(crate) fn drain_ahead<H: Host>(tasks: &mut Vec<Task<H>>, mut f: impl FnMut(T
         let task = unsafe {
             if !unlikely(next >= last_ahead) {
                 (*next.add(AHEAD)).prefetch();
+                near(&*next.add(AHEAD / 2));
             }
             next.read()
         };

@@ -76,13 +76,12 @@ impl<H: Host> Lease<H> {
     fn end(block: Pointer<H>) {
         // SAFETY: this is the home thread, and the lease keeps the block alive while this is used.
         let leased = ManuallyDrop::new(unsafe { Task::from_raw(block) });
-        if !H::try_end_lease(&leased) {
+        let Some(reference) = H::try_end_lease(&leased) else {
             return Self::end_slow(Task::clone(&leased));
-        }
+        };
         leased.header().wait_state.set(WaitState::Free);
-        if unlikely(leased.header().refs.get() == 0) {
-            drop(Task::clone(&leased));
-        }
+        // If it is the last, this releases the block.
+        drop(reference);
     }
 
     #[cold]

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::iter;
 
 use super::block::Pointer;
+use super::sync::abort;
 use super::task::{Host, Task};
 
 /// Each task in a list has one of its `refs` counted for that, so all links point at live blocks.
@@ -48,7 +49,7 @@ impl<H: Host> TaskList<H> {
         // Half a removal must not be unwound.
         let move_end = |end: &Cell<_>, to| {
             if end.get() != Some(task.block) {
-                std::process::abort();
+                abort();
             }
             end.set(to);
         };

@@ -50,6 +50,13 @@ pub(super) fn increment(count: &Cell<u32>) {
     let next = count.get().wrapping_add(1);
     count.set(next);
     if next == 0 {
-        std::process::abort();
+        abort();
     }
+}
+
+/// With the C ABI, callers need not be ready for it to unwind.
+#[cold]
+#[inline(never)]
+pub(super) extern "C" fn abort() -> ! {
+    std::process::abort()
 }

@@ -40,8 +40,9 @@ pub(crate) trait Host: Sized + 'static {
     /// The last claim on an output that has a destructor is gone.
     fn output_unclaimed(task: &Task<Self>);
 
-    /// The lease is being dropped. Returns true if the slot is in no list and can simply be freed.
-    fn try_end_lease(task: &Task<Self>) -> bool;
+    /// The lease is being dropped. If the slot can simply be freed, returns a reference to it,
+    /// such as that of the list which it has left.
+    fn try_end_lease(task: &Task<Self>) -> Option<Task<Self>>;
 
     /// The lease has been dropped in this state, and the slot is now `Abandoned`.
     fn end_lease(task: &Task<Self>, state: WaitState);

@@ -52,11 +52,11 @@ pub(super) fn try_insert(node: &Node, slot: &Task, deadline: u64) -> bool {
     waits.is_ok_and(|mut waits| waits.try_insert(deadline, || slot.clone()))
 }
 
-/// Takes a timer out, on the same terms.
+/// Takes a timer out of its own scope's queue, on the same terms.
 #[inline(always)]
-pub(super) fn try_remove(node: &Node, slot: &Task) -> bool {
-    let waits = node.timers.waits.try_borrow_mut();
-    waits.is_ok_and(|mut waits| waits.try_remove(slot.position.get()).is_some())
+pub(super) fn try_remove(slot: &Task) -> Option<Task> {
+    let mut waits = slot.scope.timers.waits.try_borrow_mut().ok()?;
+    waits.try_remove(slot.position.get())
 }
 
 /// Puts a wait among the deadlines of `node`, whose clock shows `now`. `state` says on which axis.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::data::{Axis, Node, Task, WaitState};
-use super::{dial, route, timers};
+use super::{dial, route};
 
 use crate::time::NEVER;
 
@@ -25,12 +25,13 @@ pub(super) struct Collector {
     order: Vec<u64>,
     /// The numbers in the order of beginning of some of `order`, with those entries.
     ties: Vec<(u64, u64)>,
+    sorter: crate::time::SpreadSorter,
 }
 
 /// How many visits ahead a node's memory is asked for.
 const NODES_AHEAD: usize = 8;
 const INDEX_BITS: u32 = 32;
-const WHOLE_TICK: f64 = (1_u64 << 31) as f64;
+const WHOLE_TICK: f64 = u32::MAX as f64;
 
 impl Collector {
     /// Takes out of the tree all that is due on `axis`, and adds it to `slots`, in order.
@@ -38,7 +39,7 @@ impl Collector {
     pub fn collect(&mut self, real: &Rc<Node>, axis: Axis, slots: &mut Vec<Task>) {
         self.take_from_tree(real, axis);
         // The slots' memory is on its way meanwhile.
-        self.order.sort_unstable();
+        self.sorter.sort(&mut self.order);
         let state = match axis {
             Axis::Time => WaitState::Listed,
             Axis::Frames => WaitState::FrameCame,
@@ -50,7 +51,6 @@ impl Collector {
                 .take()
                 .expect("each is in the order once");
             slot.set_wait_state(state);
-            timers::prefetch_for(&slot);
             slot
         }));
         self.order.clear();

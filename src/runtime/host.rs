@@ -34,7 +34,7 @@ impl Host for Record {
     }
 
     #[inline(always)]
-    fn try_end_lease(slot: &Task) -> bool {
+    fn try_end_lease(slot: &Task) -> Option<Task> {
         waiter::try_give_up(slot)
     }
 

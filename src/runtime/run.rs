@@ -121,11 +121,17 @@ impl Runner {
         steps::run(&self.root, &mut buffers.spare, |run| {
             // These began before all that are in the list for the next frame.
             for slots in [&mut buffers.frames, &mut buffers.next_frame] {
-                run.take_turns(slots, |resumer, core, slot| resumer.take_turn(core, slot));
+                run.take_turns(
+                    slots,
+                    |_| {},
+                    |resumer, core, slot| resumer.take_turn(core, slot),
+                );
             }
-            run.take_turns(&mut buffers.timers, |resumer, core, slot| {
-                resumer.take_timer_turn(core, slot)
-            });
+            run.take_turns(
+                &mut buffers.timers,
+                super::timers::prefetch_for,
+                |resumer, core, slot| resumer.take_timer_turn(core, slot),
+            );
             run.empty_the_queue();
             if !core.budget.queue.borrow().is_empty() {
                 run.spend_budget(&mut buffers.timers);

@@ -74,10 +74,15 @@ fn start(core: &Core, wakes: &mut Vec<Waker>) {
 impl Steps<'_> {
     /// Step 1 or 2.
     #[inline(never)]
-    pub fn take_turns(&mut self, slots: &mut Vec<Task>, take: impl Fn(&mut Resumer, &Core, Task)) {
+    pub fn take_turns(
+        &mut self,
+        slots: &mut Vec<Task>,
+        near: impl Fn(&Task),
+        take: impl Fn(&mut Resumer, &Core, Task),
+    ) {
         let core = self.resumer.core;
         self.resumer.report.resumed += slots.len();
-        drain_ahead(slots, |slot, _| take(&mut self.resumer, core, slot));
+        drain_ahead(slots, near, |slot, _| take(&mut self.resumer, core, slot));
     }
 
     /// Step 3, if it has not been run yet, and step 4.
@@ -102,20 +107,24 @@ impl Steps<'_> {
         let (core, resumer) = (self.resumer.core, &mut self.resumer);
         let end = self.first_place + self.wave.len() as u64;
         resumer.report.resumed += self.wave.len();
-        drain_ahead(self.wave, |task, left| {
-            if resume::is_plain(core, &task) {
-                let ticket = IS_STEP_4.then(|| next_ticket(core, &task));
-                if let Some(poll) = (ticket != Some(None))
-                    .then(|| task.begin_poll(bit::ENDED))
-                    .flatten()
-                {
-                    admit(core, &task, ticket.flatten());
-                    let outcome = resume::poll_and_suspend(poll, &task);
-                    return resumer.follow_up(core, task, outcome);
+        drain_ahead(
+            self.wave,
+            |_| {},
+            |task, left| {
+                if resume::is_plain(core, &task) {
+                    let ticket = IS_STEP_4.then(|| next_ticket(core, &task));
+                    if let Some(poll) = (ticket != Some(None))
+                        .then(|| task.begin_poll(bit::ENDED))
+                        .flatten()
+                    {
+                        admit(core, &task, ticket.flatten());
+                        let outcome = resume::poll_and_suspend(poll, &task);
+                        return resumer.follow_up(core, task, outcome);
+                    }
                 }
-            }
-            resume_slow(resumer, task, end - left.count() as u64, IS_STEP_4);
-        });
+                resume_slow(resumer, task, end - left.count() as u64, IS_STEP_4);
+            },
+        );
     }
 
     /// Resumes those who were queued for budget before this tick, while some is left.

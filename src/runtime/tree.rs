@@ -141,7 +141,9 @@ pub(crate) fn close(node: &Rc<Node>) {
     let subtree = has_children(node).then(|| node.subtree(|_| true));
     let nodes = subtree.as_deref().unwrap_or(slice::from_ref(node));
     for node in nodes {
-        shift(node, 1.0, false);
+        if !node.gear.get().is_direct() {
+            shift(node, 1.0, false);
+        }
         let key = node.key.replace(CLOSED) as usize;
         if let Some(siblings) = node.parent.as_ref().and_then(|parent| parent.rare.get()) {
             siblings.children.borrow_mut().try_remove(key);

@@ -244,14 +244,13 @@ impl Waiter {
     }
 }
 
-/// The usual cases of [`give_up`], which call nothing. Returns whether the slot is in no list now.
+/// The usual cases of [`give_up`], which call nothing. Returns the slot if it is in no list now.
 #[inline(always)]
-pub(super) fn try_give_up(slot: &Task) -> bool {
-    let state = slot.wait_state();
-    if state != WaitState::AmongTimers {
-        return state == WaitState::Fired;
+pub(super) fn try_give_up(slot: &Task) -> Option<Task> {
+    if slot.wait_state() == WaitState::AmongTimers && !slot.has(bit::ROUTED) {
+        return dial::try_remove(slot);
     }
-    !slot.has(bit::ROUTED) && dial::try_remove(&slot.scope, slot)
+    (slot.wait_state() == WaitState::Fired).then(|| slot.clone())
 }
 
 /// Frees the slot of a wait that was dropped in `state`, unless it is in a list that it cannot leave.

@@ -4,7 +4,9 @@ mod chunks;
 mod gear;
 mod queue;
 mod seconds;
+mod spread;
 mod wheel;
+pub(crate) use spread::SpreadSorter;
 
 #[cfg(test)]
 mod tests;

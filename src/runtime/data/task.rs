@@ -20,6 +20,10 @@ pub(crate) type Claim<T> = raw::Claim<Record, T>;
 pub(crate) struct Record {
     /// The first wait that joins this coroutine. Later ones are in its `Extra`.
     pub joiner: Cell<Option<Task>>,
+    /// The executor's time at the spawn.
+    pub born: u64,
+    /// 0 for a header without a body.
+    pub id: u64,
     /// Above the run's `ticket_base` by the number of resumes in step 4.
     pub ticket: Cell<u32>,
     /// The wait's place in its timer queue, or the index of its phase.
@@ -27,10 +31,6 @@ pub(crate) struct Record {
     /// The wait's number in the order of beginning, or the id that it joins, or the tick in which
     /// its beat came. If it is `ROUTED`, this is the index of the route, which holds that value.
     pub key: Cell<u64>,
-    /// The executor's time at the spawn.
-    pub born: u64,
-    /// 0 for a header without a body.
-    pub id: u64,
     /// The coroutine's scope, and the wait's clock.
     pub scope: Rc<Node>,
     pub site: Cell<Site>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::handle::Handle;
-use crate::runtime::run::Runner;
+use crate::runtime::runner::Runner;
 use crate::runtime::{outlook, tree};
 use crate::scope::Scope;
 use crate::snapshot::{self, Snapshot};

@@ -24,10 +24,11 @@
 //!    │           Suspended ───────────────────────── dropped ───────────────────────────────┤
 //!    └────────────────────────────────────────────── dropped ───────────────────────────────┘
 //! ```
+//!
+//! An output without a destructor is `PlainOutput` instead, and is never dropped.
 
 use std::alloc::Layout;
 use std::cell::Cell;
-
 use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
@@ -35,8 +36,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use super::free_list::{FreeList, is_pooled};
 use super::inbox::Inbox;
-use super::pool::{FreeList, Home};
+use super::pool::Home;
 use super::sync::AtomicU32;
 use super::task::Host;
 use crate::values::{WaitKind, WaitState};
@@ -98,9 +100,10 @@ pub(super) struct Header<H: Host> {
 }
 
 impl<H: Host> Header<H> {
-    /// The home side has its unit, and a future has one claim on its output.
+    /// For a `Block<H, F>`. The home side has its unit, and a future has one claim on its output.
     #[inline(always)]
-    pub fn new(host: H, kind: NonNull<Kind<H>>, is_pooled: bool, stage: Stage, refs: u32) -> Self {
+    pub fn new<F: Future>(host: H, kind: NonNull<Kind<H>>, stage: Stage, refs: u32) -> Self {
+        let is_pooled = is_pooled(Layout::new::<Block<H, F>>());
         Self {
             previous: Cell::new(None),
             next: Cell::new(None),

@@ -3,33 +3,37 @@
 use std::ops::Range;
 
 use super::task::{Host, Task};
-use crate::hint::unlikely;
 
 /// How many tasks ahead of the one that is being seen to their memory is asked for.
 const AHEAD: usize = 6;
 
-/// Passes each task to `f`, in order. A panic leaks the rest.
+/// Passes each task to `f`, in order. A panic leaks the rest. `near` sees a task whose header has been
+/// asked for a while ago, and may ask for what that points to.
 #[inline(always)]
 pub(crate) fn drain_ahead<H: Host>(
     tasks: &mut Vec<Task<H>>,
     near: impl Fn(&Task<H>),
     mut f: impl FnMut(Task<H>, Left<H>),
 ) {
-    let Range {
-        start: mut next,
-        end,
-    } = tasks.as_ptr_range();
-    let last_ahead = end.wrapping_sub(tasks.len().min(AHEAD));
-    // SAFETY: the tasks stay where they are, but the `Vec` no longer owns them. It is borrowed
-    // until the end, so nothing overwrites or frees them.
-    unsafe { tasks.set_len(0) };
+    let Some(last) = tasks.last().map(|task| task.block) else {
+        return;
+    };
+    // Entries beyond the end spare each step a test.
+    tasks.reserve(AHEAD);
+    let len = tasks.len();
+    let (mut next, end) = (tasks.as_mut_ptr(), tasks.as_mut_ptr().wrapping_add(len));
+    // SAFETY: there is room for those entries, which are never dropped, and are only looked at
+    // before the last task is handed over. The tasks stay where they are, but the `Vec` no longer owns
+    // them. It is borrowed until the end, so nothing overwrites or frees them.
+    unsafe {
+        (0..AHEAD).for_each(|index| end.add(index).write(Task::from_raw(last)));
+        tasks.set_len(0);
+    }
     while next < end {
-        // SAFETY: both places are among those of the tasks, and have not been read yet.
+        // SAFETY: each task is read once, and those that are looked at have not been handed over.
         let task = unsafe {
-            if !unlikely(next >= last_ahead) {
-                (*next.add(AHEAD)).prefetch();
-                near(&*next.add(AHEAD / 2));
-            }
+            (*next.add(AHEAD)).prefetch();
+            near(&*next.add(AHEAD / 2));
             next.read()
         };
         f(task, Left(next..end));
@@ -38,7 +42,7 @@ pub(crate) fn drain_ahead<H: Host>(
 }
 
 /// The task that is being seen to, and those after it.
-pub(crate) struct Left<H: Host>(Range<*const Task<H>>);
+pub(crate) struct Left<H: Host>(Range<*mut Task<H>>);
 
 impl<H: Host> Left<H> {
     /// Not inlined, or the loop would keep a count for it.

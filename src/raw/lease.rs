@@ -1,17 +1,18 @@
 //! A wait's reference to the task whose slot it has. The slot's state stands for it, so that taking
 //! it and giving it back, which every resume does, change no count.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::{self, ManuallyDrop, offset_of};
 use std::ops::Deref;
+use std::ptr;
+use std::task::Waker;
 
-use super::block::Pointer;
+use super::block::{Header, Pointer, Stage};
 use super::task::{Host, Task};
 use crate::hint::unlikely;
 use crate::values::{WaitKind, WaitState};
 
 /// Keeps a block's home side alive, as a [`Task`] does. There is one at most, and only while the
 /// state [is leased](WaitState::is_leased), which nothing but the lease's end undoes.
-
 pub(crate) struct Lease<H: Host>(ManuallyDrop<Task<H>>);
 
 impl<H: Host> Task<H> {
@@ -59,15 +60,33 @@ impl<H: Host> Task<H> {
 }
 
 impl<H: Host> Lease<H> {
-    /// Ends the usual lease, with one write: that of a wait which has fired, in the header of a task
-    /// that is being polled. The poller has a reference, so the block needs no release.
+    /// Ends the usual lease, with one write: that of a wait which has fired, in the header of the
+    /// task that `waker` wakes, while that is being polled. The poller has a reference, so the block
+    /// needs no release.
     #[inline(always)]
-    pub fn end_if_usual(place: &mut Option<Self>) -> bool {
-        let Some(lease) = place else { return false };
-        if unlikely(lease.wait_state() != WaitState::Fired) || unlikely(!lease.is_being_polled()) {
+    pub fn end_if_usual(place: &mut Option<Self>, waker: &Waker) -> bool {
+        const FIRED_IN_POLL: [u8; 2] = [WaitState::Fired as u8, Stage::Busy as u8];
+        let block = place
+            .as_ref()
+            .map_or(ptr::null_mut(), |lease| lease.block.as_ptr());
+        // Inlined into a future, the table is a constant, and the data is in a register.
+        if !ptr::eq(waker.vtable(), H::waker_table().raw())
+            || unlikely(!ptr::addr_eq(block, waker.data()))
+        {
             return false;
         }
-        lease.header().wait_state.set(WaitState::Free);
+        let state = waker
+            .data()
+            .wrapping_byte_add(offset_of!(Header<H>, wait_state))
+            .cast_mut();
+        // SAFETY: the data of one of our wakers is a block, so there is a lease on that block, and
+        // this is its home side. `wait_state` and `stage` are a byte each, side by side.
+        unsafe {
+            if unlikely(state.cast::<[u8; 2]>().read() != FIRED_IN_POLL) {
+                return false;
+            }
+            state.cast::<WaitState>().write(WaitState::Free);
+        }
         mem::forget(place.take());
         true
     }

@@ -12,6 +12,7 @@ mod cell_vec;
 mod claim;
 mod current;
 mod drain;
+mod free_list;
 mod inbox;
 mod lease;
 mod list;
@@ -21,7 +22,6 @@ mod loom_tests;
 mod poll;
 mod pool;
 mod prefetch;
-
 mod sync;
 mod task;
 mod waker;
@@ -35,10 +35,9 @@ pub(crate) use drain::drain_ahead;
 pub(crate) use inbox::Parcel;
 pub(crate) use lease::Lease;
 pub(crate) use list::TaskList;
-pub(crate) use poll::{Begun, Polled};
+pub(crate) use poll::Polled;
 pub(crate) use pool::Pool;
 pub(crate) use prefetch::{prefetch, prefetch_all};
-
 pub(crate) use task::{Host, Payload, Task};
 pub(crate) use waker::WakerTable;
 pub(crate) use waker_ref::WakerRef;

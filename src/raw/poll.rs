@@ -1,4 +1,4 @@
-//! Polls a task, in three steps: begin, poll, and suspend.
+//! Polls a task, in two steps, between which the caller can keep its accounts.
 
 use std::mem::offset_of;
 use std::panic::{self, AssertUnwindSafe};
@@ -14,78 +14,91 @@ use crate::values::{WaitKind, WaitState};
 #[must_use]
 pub(crate) struct Begun<'a, H: Host>(&'a Task<H>);
 
-pub(crate) enum Polled<'a, H: Host> {
-    /// With the state that the poll left its slot in.
-    Pending(Suspend<'a, H>, WaitState),
+pub(crate) enum Polled {
+    /// It is pending, and its slot has gone from `WantsFrame` to `NextFrame`.
+    WantsFrame,
+    Pending,
     /// The future has been dropped, and the output stored.
     Finished,
     Panicked(Payload),
 }
 
-/// Ends a poll that was pending. Until then, the task counts as being polled.
-#[must_use]
-pub(crate) struct Suspend<'a, H: Host>(&'a Task<H>);
+/// The header's last four fields as one word, which takes one test or one write.
+const fn word(wait_state: u8, stage: u8, bits: u8) -> u32 {
+    u32::from_ne_bytes([0, wait_state, stage, bits])
+}
 
 impl<H: Host> Task<H> {
     /// Begins a poll, if there is a future that is not in one, and none of `unless_bits` is set.
     #[inline(always)]
-    pub fn begin_poll(&self, unless_bits: u8) -> Option<Begun<'_, H>> {
-        self.begin_unless(0, unless_bits)
+    pub fn begin_poll(&self, unless_bits: u8, clear_bits: u8) -> Option<Begun<'_, H>> {
+        let found = self.read_word();
+        if unlikely(found & word(0, Stage::NOT_POLLABLE, unless_bits) != 0) {
+            return None;
+        }
+        let busy = found & !word(0, u8::MAX, clear_bits) | word(0, Stage::Busy as u8, 0);
+        // SAFETY: as in `read_word`. Only the stage and the bits change, to valid values.
+        unsafe { self.word().write(busy) };
+        Some(Begun(self))
     }
 
     /// The same for a wait in its slot that is due. Unless that was abandoned, it has now fired.
     #[inline(always)]
     pub fn begin_turn(&self, unless_bits: u8) -> Option<Begun<'_, H>> {
-        let begun = self.begin_unless(WaitState::Abandoned as u8, unless_bits)?;
-        self.set_wait_state(WaitState::Fired);
-        Some(begun)
-    }
-
-    #[inline(always)]
-    fn begin_unless(&self, state: u8, bits: u8) -> Option<Begun<'_, H>> {
-        const { assert!(size_of::<WaitKind>() == 1) };
-        let first = self
-            .block
-            .as_ptr()
-            .wrapping_byte_add(offset_of!(Header<H>, wait_kind));
-        // SAFETY: the header's last four fields are a byte each, follow a `u32`, and are the home
-        // side's. As one word, they take one test.
-        let found = unsafe { first.cast::<u32>().read_volatile() };
-        if unlikely(found & u32::from_ne_bytes([0, state, Stage::NOT_POLLABLE, bits]) != 0) {
+        let obstacles = word(WaitState::Abandoned as u8, Stage::NOT_POLLABLE, unless_bits);
+        if unlikely(self.read_word() & obstacles != 0) {
             return None;
         }
         self.header().stage.set(Stage::Busy);
+        self.set_wait_state(WaitState::Fired);
         Some(Begun(self))
+    }
+
+    #[inline(always)]
+    fn word(&self) -> *mut u32 {
+        const { assert!(size_of::<WaitKind>() == 1) };
+        self.block
+            .as_ptr()
+            .wrapping_byte_add(offset_of!(Header<H>, wait_kind))
+            .cast()
+    }
+
+    #[inline(always)]
+    fn read_word(&self) -> u32 {
+        // SAFETY: the fields are `Cell`s of a byte each, follow a `u32`, and are the home side's.
+        unsafe { self.word().read() }
     }
 }
 
-impl<'a, H: Host> Begun<'a, H> {
+impl<H: Host> Begun<'_, H> {
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
     #[inline(always)]
-    pub fn poll(self) -> Polled<'a, H> {
+    pub fn poll(self) -> Polled {
         let Self(task) = self;
+        let suspend = || task.header().stage.set(Stage::Suspended);
         Current::<H>::set(task.block.as_ptr().cast());
         let poll = task.kind().shape.poll;
         // SAFETY: `poll` is for this block's type, and the stage is as `Begun` says: nothing else
         // changes a `Busy` one.
         let result = panic::catch_unwind(AssertUnwindSafe(|| unsafe { poll(task.block) }));
         Current::<H>::set(ptr::null());
-        match result {
-            Ok(Some(state)) => Polled::Pending(Suspend(task), state),
-            Ok(None) => Polled::Finished,
+        let state = match result {
+            Ok(state) => state,
             Err(payload) => {
-                if task.is_being_polled() {
-                    Suspend(task).suspend();
-                }
-                Polled::Panicked(payload)
+                task.is_being_polled().then(suspend);
+                return Polled::Panicked(payload);
             }
+        };
+        // The others are not rare, but lead to more work, beside which a jump is little.
+        if !unlikely(state != Some(WaitState::WantsFrame)) {
+            task.set_wait_state(WaitState::NextFrame);
+            suspend();
+            Polled::WantsFrame
+        } else if state.is_some() {
+            suspend();
+            Polled::Pending
+        } else {
+            Polled::Finished
         }
-    }
-}
-
-impl<H: Host> Suspend<'_, H> {
-    #[inline(always)]
-    pub fn suspend(self) {
-        self.0.header().stage.set(Stage::Suspended);
     }
 }

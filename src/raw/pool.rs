@@ -5,6 +5,7 @@
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::future::Pending;
 use std::mem;
 use std::panic::Location;
 use std::ptr::{self, NonNull};
@@ -13,47 +14,17 @@ use std::sync::Arc;
 
 use super::block::{Block, Header, Kind, Pointer, Shape, Stage, UNIT};
 use super::claim::NewClaim;
+use super::free_list::{FreeList, POOLED_ALIGN};
 use super::inbox::Inbox;
 use super::list::TaskList;
 use super::task::{Host, Task};
 use super::waker;
 use crate::hint::unlikely;
 
-/// Enough for SIMD vectors, and what allocators give anyway.
-const POOLED_ALIGN: usize = 16;
-const LARGEST_POOLED: usize = 8192;
 const RECENT_KINDS: usize = 64;
-
-type Link = Option<NonNull<u8>>;
 
 /// The addresses of a shape and a spawn site.
 type KindKey = (usize, usize);
-
-/// Unused blocks of one layout, linked through their first bytes.
-pub(super) struct FreeList {
-    first: Cell<Link>,
-    layout: Layout,
-}
-
-impl FreeList {
-    #[inline]
-    fn pop(&self) -> Link {
-        let block = self.first.get()?;
-        // SAFETY: the list owns the block, and `push` wrote a link at its start.
-        self.first.set(unsafe { block.cast::<Link>().read() });
-        Some(block)
-    }
-
-    /// # Safety
-    ///
-    /// `block` was allocated with this list's layout, and the caller gives it up.
-    #[inline]
-    unsafe fn push(&self, block: NonNull<u8>) {
-        // SAFETY: the block is ours, and at least as large and as aligned as a header.
-        unsafe { block.cast::<Link>().write(self.first.get()) };
-        self.first.set(Some(block));
-    }
-}
 
 /// The pool owns a count on this, and so does each block, from its allocation until it is freed or
 /// becomes an orphan. The maps only grow.
@@ -110,13 +81,7 @@ impl<H: Host> Pool<H> {
         host: impl FnOnce() -> H,
     ) -> (NewClaim<H, F::Output>, Task<H>) {
         let (block, kind) = self.allocate(&Block::<H, F>::SHAPE, site);
-        let header = Header::new(
-            host(),
-            kind,
-            is_pooled(Layout::new::<Block<H, F>>()),
-            Stage::Fresh,
-            3,
-        );
+        let header = Header::new::<F>(host(), kind, Stage::Fresh, 3);
         // SAFETY: the block is unused, and has the layout of a `Block<H, F>`. Its three references
         // go to the list, the task and the claim, which also gets its one claim, for `F`'s output.
         unsafe {
@@ -129,17 +94,10 @@ impl<H: Host> Pool<H> {
 
     /// A task without a body.
     pub fn bare(&self, host: H) -> Task<H> {
-        let shape = &Block::<H, std::future::Pending<()>>::SHAPE;
-        let (block, kind) = self.allocate(shape, Location::caller());
+        let (block, kind) = self.allocate(&Block::<H, Pending<()>>::SHAPE, Location::caller());
         // SAFETY: the block is unused, and begins with a header. Its one reference goes to the task.
         unsafe {
-            block.write(Header::new(
-                host,
-                kind,
-                is_pooled(shape.layout),
-                Stage::Empty,
-                1,
-            ));
+            block.write(Header::new::<Pending<()>>(host, kind, Stage::Empty, 1));
             Task::from_raw(block)
         }
     }
@@ -219,7 +177,6 @@ impl<H: Host> Pool<H> {
             shape.layout = free_list.layout;
             Arc::new(Kind {
                 shape,
-
                 site,
                 inbox: Arc::clone(&self.home.inbox),
                 home: self.home_pointer(),
@@ -245,17 +202,10 @@ impl<H: Host> Pool<H> {
 
     fn free_list(&self, layout: Layout) -> Rc<FreeList> {
         let layout = layout.align_to(POOLED_ALIGN).unwrap_or(layout);
-        let first = Cell::new(None);
         let mut lists = self.home.free_lists.borrow_mut();
         let list = lists.entry((layout.size(), layout.align()));
-        Rc::clone(list.or_insert_with(|| Rc::new(FreeList { first, layout })))
+        Rc::clone(list.or_insert_with(|| Rc::new(FreeList::new(layout))))
     }
-}
-
-#[inline(always)]
-const fn is_pooled(layout: Layout) -> bool {
-    // The sanitizers turn the pool off, since it would hide a use after free.
-    !cfg!(corotick_no_pool) && layout.size() <= LARGEST_POOLED && layout.align() <= POOLED_ALIGN
 }
 
 #[inline(always)]
@@ -273,7 +223,7 @@ impl<H: Host> Drop for Pool<H> {
 ///
 /// # Safety
 ///
-/// The caller is on the home thread. The block's `refs` is 0, and its body needs no drop, and its
+/// The caller is on the home thread. The block's `refs` is 0, its body needs no drop, and its
 /// `host` has been taken out. This is called once for each use of a block.
 #[inline(always)]
 pub(super) unsafe fn release<H: Host>(block: Pointer<H>) {
@@ -282,13 +232,8 @@ pub(super) unsafe fn release<H: Host>(block: Pointer<H>) {
     // be none: without a task there is no waker to make one from.
     unsafe {
         if waker::read_shared(block) == UNIT {
-            block
-                .as_ref()
-                .kind
-                .as_ref()
-                .free_list
-                .as_ref()
-                .push(block.cast());
+            let kind = block.as_ref().kind.as_ref();
+            kind.free_list.as_ref().push(block.cast());
         } else {
             disown(block);
         }

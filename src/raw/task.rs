@@ -47,7 +47,7 @@ pub(crate) trait Host: Sized + 'static {
     /// The lease has been dropped in this state, and the slot is now `Abandoned`.
     fn end_lease(task: &Task<Self>, state: WaitState);
 
-    /// The last reference is gone. What this returns is dropped once the block is back in its pool.
+    /// The last reference is gone. What this returns may be all that keeps the pool.
     fn release(self, bits: u8) -> Rc<impl Sized>;
 }
 

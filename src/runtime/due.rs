@@ -4,14 +4,12 @@ use std::rc::Rc;
 
 use super::data::{Axis, Node, Task, WaitState};
 use super::{dial, route};
-
-use crate::time::NEVER;
+use crate::time::{NEVER, SpreadSorter};
 
 /// A wait that is due `offset / span` of the way through this tick.
 struct Due {
     offset: u64,
     span: u64,
-
     slot: Option<Task>,
 }
 
@@ -25,7 +23,7 @@ pub(super) struct Collector {
     order: Vec<u64>,
     /// The numbers in the order of beginning of some of `order`, with those entries.
     ties: Vec<(u64, u64)>,
-    sorter: crate::time::SpreadSorter,
+    sorter: SpreadSorter,
 }
 
 /// How many visits ahead a node's memory is asked for.

@@ -18,7 +18,12 @@ fn mark(core: &Core, task: &Task, outcome: u8) {
     let scope = &*task.scope;
     task.set(outcome);
     scope.tasks.remove(task);
-    core.ended.set(core.ended.get() + 1);
+    let count = if outcome == bit::FINISHED {
+        &core.finished
+    } else {
+        &core.stopped
+    };
+    count.set(count.get() + 1);
     scope.busy.set(scope.busy.get() - 1);
     if scope.busy.get() == 0 {
         became_empty(scope);

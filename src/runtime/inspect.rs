@@ -1,8 +1,6 @@
 //! Reads what each coroutine is waiting on, from what the waits need to keep anyway.
 
-use std::rc::Rc;
-
-use super::data::{Axis, Core, Node, Task, WaitState, bit};
+use super::data::{Axis, Core, Task, WaitState, bit};
 use super::{route, timers};
 use crate::values::{CoroutineId, Phase, Site, WaitKind};
 
@@ -15,11 +13,6 @@ pub(crate) struct OpenWait {
     pub joins: Option<CoroutineId>,
     pub phase: Option<Phase>,
     pub is_endless: bool,
-}
-
-/// All live coroutines, in spawn order.
-pub(crate) fn coroutines(scopes: &[Rc<Node>]) -> Vec<Task> {
-    super::tree::tasks_of(scopes)
 }
 
 /// The waits of live coroutines that have not ended, by owner.

@@ -123,8 +123,9 @@ pub(super) fn wake_empty_waiters(node: &Node, ancestors: usize) {
 /// Begins to wait for the next run of `phase`.
 pub(crate) fn phase(poller: Poller, phase: Phase) -> Waiter {
     let (waiter, entry) = Waiter::for_event(poller);
-    let mut phases = poller.task.core().waits.phases.borrow_mut();
-    let known = phases.iter().position(|(known, _)| *known == phase);
+    let waits = &poller.task.core().waits;
+    let known = waits.index_of(phase);
+    let mut phases = waits.phases.borrow_mut();
     let index = known.unwrap_or_else(|| {
         phases.push((phase, SweptList::default()));
         phases.len() - 1

@@ -3,9 +3,13 @@
 //! [`data`] holds the structures, which point at each other. The other modules hold what is done
 //! with them, and each uses only those that are listed before it:
 //!
-//! `current`, `clock`, `dial`, `panics`, `ready`, `route`, `waiter`, `lists`, `budget`, `postpone`,
-//! `shutdown`, `exit`, `borrow`, `spawn`, `tree`, `cleanup`, `resume`, `due`, `steps`, `run`,
-//! `outlook`, `inspect`, `host`.
+//! | Job | Modules |
+//! |---|---|
+//! | Basics | `current`, `clock`, `panics`, `trace` |
+//! | Waiting | `dial`, `timers`, `ready`, `route`, `next_frame`, `waiter`, `lists`, `budget` |
+//! | Starting and ending | `limit`, `postpone`, `shutdown`, `exit`, `borrow`, `spawn`, `tree`, `cleanup` |
+//! | Running | `resume`, `turns`, `wave`, `due`, `run`, `shrink`, `runner` |
+//! | For the outside | `outlook`, `inspect`, `host` |
 //!
 //! One rule holds throughout: **no `RefCell` is borrowed while user code runs**. That means polls,
 //! destructors, `Clone`s, handlers, the time source, and a foreign waker's clone, wake and drop.
@@ -23,6 +27,7 @@ mod due;
 pub(crate) mod exit;
 mod host;
 pub(crate) mod inspect;
+mod limit;
 pub(crate) mod lists;
 mod next_frame;
 pub(crate) mod outlook;
@@ -31,11 +36,14 @@ pub(crate) mod postpone;
 mod ready;
 mod resume;
 mod route;
-pub(crate) mod run;
+mod run;
+pub(crate) mod runner;
 mod shrink;
 mod shutdown;
 pub(crate) mod spawn;
-mod steps;
+mod turns;
+mod wave;
+
 mod timers;
 mod trace;
 pub(crate) mod tree;

@@ -42,14 +42,6 @@ pub(super) fn ring(core: &Core) {
     }
 }
 
-/// Swaps the queue for an empty list, and returns the place of its first entry among all ever.
-#[inline]
-pub(super) fn take_all(core: &Core, entries: &mut Vec<Task>) -> u64 {
-    let taken = &core.ready.taken;
-    core.ready.queue.swap(entries);
-    taken.replace(taken.get() + entries.len() as u64)
-}
-
 /// Takes back a wake that was just queued.
 pub(super) fn unqueue(task: &Task) {
     let core = task.core();

@@ -4,7 +4,7 @@ use std::panic;
 use std::rc::Rc;
 
 use super::data::{Claim, Core, Node, Record, Task};
-use super::{exit, panics, ready};
+use super::{exit, limit, panics, ready};
 use crate::raw::{NewClaim, Payload};
 use crate::values::Site;
 
@@ -36,8 +36,10 @@ fn raise<T>(claim: NewClaim<Record, T>, payload: Payload) -> ! {
 /// destructor.
 #[inline(always)]
 fn admit(core: &Core, scope: &Node, task: Task) -> Option<Payload> {
-    let is_usual =
-        scope.busy.get() != 0 && !scope.is_closed() && core.ready.is_plain() && !is_nested(core);
+    let is_usual = scope.busy.get() != 0
+        && !scope.is_closed()
+        && core.ready.is_plain()
+        && !limit::is_nested(core);
     if !is_usual {
         return admit_slow(task);
     }
@@ -54,32 +56,12 @@ fn admit_slow(task: Task) -> Option<Payload> {
         let Some(parent) = &node.parent else { break };
         node = parent;
     }
-    if is_nested(core) {
-        note_depth(core, &task);
+    if limit::is_nested(core) {
+        limit::count_spawn(core, &task);
     }
     if task.scope.is_closed() {
         return panics::catch(|| exit::cancel(&task)).err();
     }
     ready::enqueue(core, task.clone());
     None
-}
-
-/// Whether the coroutine that is spawning was itself spawned in this run.
-#[inline(always)]
-fn is_nested(core: &Core) -> bool {
-    core.run.resuming.get() >= core.run.first_id.get()
-}
-
-fn note_depth(core: &Core, task: &Task) {
-    let run = &core.run;
-    let index = |id: u64| (id - run.first_id.get()) as usize;
-    let mut depths = run.depths.borrow_mut();
-    depths.resize(index(task.id), 1);
-    let depth = depths[index(run.resuming.get())] + 1;
-    depths.push(depth);
-    if depth > run.limit.get() {
-        // As if it had used up its resumes.
-        task.ticket.set(run.ticket_base.get() + run.limit.get());
-        run.last_ticket.set(task.ticket.get());
-    }
 }

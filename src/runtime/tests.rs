@@ -4,7 +4,8 @@ use std::panic::Location;
 use std::rc::Rc;
 
 use super::data::{Axis, Node};
-use super::run::Runner;
+use super::limit::LAST_TICKET_BASE;
+use super::runner::Runner;
 use super::spawn::spawn;
 use super::tree;
 use crate::time::{NEVER, step_of};
@@ -77,5 +78,22 @@ fn shrinking_forgets_the_deadlines_of_cancelled_timers() {
     tree::cancel_all(&early);
     runner.shrink_to_fit();
     assert_eq!(first_due(&runner), 1_999_998_000);
+    tree::shut_down(&runner.root);
+}
+
+#[test]
+fn the_resume_limit_holds_when_tickets_start_again() {
+    let mut runner = Runner::new();
+    runner.core.run.ticket_base.set(LAST_TICKET_BASE - 100);
+    runner.core.run.last_ticket.set(LAST_TICKET_BASE - 100);
+    let restless = std::future::poll_fn(|cx| {
+        cx.waker().wake_by_ref();
+        std::task::Poll::<()>::Pending
+    });
+    spawn(&runner.root, restless, Location::caller());
+    for _ in 0..4 {
+        assert_eq!(runner.flush().resumed, 65);
+    }
+    assert_eq!(runner.core.run.ticket_base.get(), 128);
     tree::shut_down(&runner.root);
 }

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::slice;
 
-use super::data::{Axis, CLOSED, Core, Held, Node, Task};
+use super::data::{Axis, CLOSED, Core, Held, Node, tasks_of};
 use super::{dial, exit, ready, route, timers};
 use crate::values::{ScopeId, Site};
 
@@ -88,16 +88,6 @@ fn shift(node: &Rc<Node>, scale: f32, paused: bool) {
 
 fn busy_subtree(node: &Rc<Node>) -> Vec<Rc<Node>> {
     node.subtree(|child| child.busy.get() != 0)
-}
-
-/// The live coroutines of these nodes, in spawn order.
-pub(super) fn tasks_of(nodes: &[Rc<Node>]) -> Vec<Task> {
-    let mut tasks = Vec::new();
-    nodes
-        .iter()
-        .for_each(|node| node.tasks.copy_into(&mut tasks));
-    tasks.sort_unstable_by_key(|task| task.id);
-    tasks
 }
 
 /// How many coroutines are alive in the node and below it.

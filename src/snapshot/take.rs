@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};
-use crate::runtime::data::{Node, Task, bit};
+use crate::runtime::data::{Node, Task, bit, tasks_of};
 use crate::runtime::inspect::{self, OpenWait};
 use crate::values::{ScopeId, WaitKind};
 
@@ -12,7 +12,7 @@ pub(crate) fn take(root: &Rc<Node>) -> Snapshot {
     let core = &root.core;
     let mut nodes = root.subtree(|_| true);
     nodes.sort_unstable_by_key(|node| node.id);
-    let tasks = inspect::coroutines(&nodes);
+    let tasks = tasks_of(&nodes);
     let mut waits = inspect::open_waits(core, &tasks).into_iter().peekable();
     let coroutines = tasks.iter().map(|task| {
         let own = std::iter::from_fn(|| waits.next_if(|wait| wait.owner == task.coroutine_id()));

@@ -6,7 +6,6 @@ mod queue;
 mod seconds;
 mod spread;
 mod wheel;
-pub(crate) use spread::SpreadSorter;
 
 #[cfg(test)]
 mod tests;
@@ -15,6 +14,7 @@ pub(crate) use gear::{Gear, Reading};
 pub(crate) use queue::Queue;
 pub use seconds::Seconds;
 pub(crate) use seconds::{as_f32, length_of, longest_ended_by, shortened, step_of};
+pub(crate) use spread::SpreadSorter;
 
 /// The deadline that no clock reaches.
 pub(crate) const NEVER: u64 = u64::MAX;

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use futures::future::FusedFuture;
 
-use super::once::{Once, poll_begun, polled_after_its_end};
+use super::once::{Once, poll_unusual, polled_after_its_end};
 use crate::runtime::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
@@ -65,8 +65,11 @@ impl Future for NextFrame {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if Waiter::end_if_usual(&mut self.waiter, cx.waker()) {
+            return Poll::Ready(());
+        }
         if self.waiter.is_some() {
-            return poll_begun(&mut self.waiter, cx.waker(), WaitKind::NextFrame);
+            return poll_unusual(&mut self.waiter, cx.waker(), WaitKind::NextFrame);
         }
         let Some(site) = self.site.take() else {
             polled_after_its_end(WaitKind::NextFrame)

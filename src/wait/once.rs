@@ -55,7 +55,13 @@ impl<A: Copy> Once<A> {
                 mem::forget(mem::replace(self, Self::Begun(waiter)));
                 poll
             }
-            Self::Begun(state) => poll_begun(state, waker, kind),
+            Self::Begun(state) => {
+                if Waiter::end_if_usual(state, waker) {
+                    Poll::Ready(())
+                } else {
+                    poll_unusual(state, waker, kind)
+                }
+            }
         }
     }
 
@@ -67,12 +73,10 @@ impl<A: Copy> Once<A> {
 
 /// Polls a wait that has begun, and leaves `None` if it ends.
 #[inline(always)]
-pub(super) fn poll_begun(state: &mut Option<Waiter>, waker: &Waker, kind: WaitKind) -> Poll<()> {
-    if !Waiter::end_if_usual(state) {
-        ready!(poll_slow(state, waker.into(), kind));
-        // It is so already, but the compiler cannot see that.
-        mem::forget(state.take());
-    }
+pub(super) fn poll_unusual(state: &mut Option<Waiter>, waker: &Waker, kind: WaitKind) -> Poll<()> {
+    ready!(poll_slow(state, waker.into(), kind));
+    // It is so already, but the compiler cannot see that.
+    mem::forget(state.take());
     Poll::Ready(())
 }
 

@@ -32,8 +32,9 @@ pub(crate) struct Core {
     pub now: Cell<u64>,
     /// This tick's `dt`, in nanoseconds and as it was given.
     pub step: Cell<(u64, f32)>,
-    /// How many coroutines have ended.
-    pub ended: Cell<u64>,
+    /// How many coroutines have returned, and how many have ended otherwise.
+    pub finished: Cell<u64>,
+    pub stopped: Cell<u64>,
     pub next_id: Cell<u64>,
     pub next_scope_id: Cell<u64>,
     /// The executor has been dropped; once its destructors have run, it is `gone`.
@@ -82,6 +83,13 @@ impl Waits {
     #[inline(always)]
     pub fn next_number(&self) -> u64 {
         self.begun.replace(self.begun.get() + 1)
+    }
+
+    pub fn index_of(&self, phase: Phase) -> Option<usize> {
+        self.phases
+            .borrow()
+            .iter()
+            .position(|(known, _)| *known == phase)
     }
 }
 
@@ -150,6 +158,7 @@ impl Ready {
 #[derive(Default)]
 pub(crate) struct Run {
     pub active: Cell<bool>,
+    pub resumed: Cell<usize>,
     pub limit: Cell<u32>,
     pub ticket_base: Cell<u32>,
     pub last_ticket: Cell<u32>,
@@ -166,6 +175,17 @@ pub(crate) struct Run {
     pub deferred: CellVec<Task>,
     /// Who has been deferred since the start of a tick, and which tick.
     pub runaways: RefCell<(u64, Vec<CoroutineId>)>,
+}
+
+impl Run {
+    #[inline(always)]
+    pub fn count_resumes(&self, count: usize) {
+        self.resumed.set(self.resumed.get() + count);
+    }
+
+    pub fn take_back_resume(&self) {
+        self.resumed.set(self.resumed.get() - 1);
+    }
 }
 
 /// What the resume that is going on has done, and the run loop must see to when it returns.
@@ -237,7 +257,8 @@ impl Core {
             tick: Cell::new(0),
             now: Cell::new(0),
             step: Cell::default(),
-            ended: Cell::new(0),
+            finished: Cell::new(0),
+            stopped: Cell::new(0),
             next_id: Cell::new(1),
             next_scope_id: Cell::new(1),
             closing: Cell::new(false),
@@ -268,7 +289,7 @@ impl Core {
 
     /// How many coroutines are alive.
     pub fn len(&self) -> usize {
-        (self.next_id.get() - 1 - self.ended.get()) as usize
+        (self.next_id.get() - 1 - self.finished.get() - self.stopped.get()) as usize
     }
 
     pub fn real(&self) -> Rc<Node> {

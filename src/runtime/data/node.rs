@@ -170,6 +170,16 @@ impl Node {
     }
 }
 
+/// The live coroutines of these nodes, in spawn order.
+pub(crate) fn tasks_of(nodes: &[Rc<Node>]) -> Vec<Task> {
+    let mut tasks = Vec::new();
+    nodes
+        .iter()
+        .for_each(|node| node.tasks.copy_into(&mut tasks));
+    tasks.sort_unstable_by_key(|task| task.id);
+    tasks
+}
+
 impl Drop for Node {
     /// Frees a chain of parents in a loop, since it may be too long for the stack.
     fn drop(&mut self) {

@@ -1,17 +1,20 @@
 //! Handles: a coroutine's status, its output, and the way to stop it.
 
+mod cancel_on_drop;
+mod join;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::mem;
-use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use futures::future::FusedFuture;
 
+pub use self::cancel_on_drop::CancelOnDrop;
+pub use self::join::{Join, join};
 use crate::hint::unlikely;
-use crate::raw::WakerRef;
 use crate::runtime::data::{Claim, Task, bit};
 use crate::runtime::waiter::Waiter;
 use crate::runtime::{current, exit, lists};
@@ -19,7 +22,7 @@ use crate::values::{CoroutineId, JoinError, Site, Status};
 
 /// A coroutine's status and output, and the way to stop it. Dropping it lets the coroutine run on.
 ///
-/// Await it, or pass it to [`join`], to wait for the output. That works from any executor on the
+/// Await it, or pass it to [`join`](fn@join), to wait for the output. That works from any executor on the
 /// same thread whose wakers work. The game loop uses [`try_take`](Self::try_take) instead.
 ///
 /// If the output is `Clone`, so is the handle, and each clone gets the value.
@@ -144,7 +147,7 @@ impl<T> Handle<T> {
         if !self.is_done() {
             return self.wait(waker, site);
         }
-        Waiter::end_if_usual(&mut self.waiter);
+        Waiter::end_if_usual(&mut self.waiter, waker);
         Poll::Ready(self.outcome())
     }
 
@@ -212,153 +215,5 @@ impl<T> fmt::Debug for Handle<T> {
             .field("name", &self.task().name())
             .field("status", &self.status())
             .finish()
-    }
-}
-
-/// Waits for a coroutine to end, and gives its output. It is the same as `handle.await`.
-///
-/// The joiner resumes in the tick in which the coroutine ends, or goes on at once if it already
-/// has.
-///
-/// ```
-/// # use corotick::{Executor, join, next_frame};
-/// let mut executor = Executor::new();
-/// let load = executor.spawn(async {
-///     next_frame().await;
-///     "level 1"
-/// });
-/// for system in ["music", "enemies"] {
-///     let load = load.clone();
-///     executor.spawn(async move { println!("{system} for {}", join(load).await.unwrap()) });
-/// }
-/// executor.tick(0.1);
-/// assert_eq!(executor.tick(0.1).finished, 3);
-/// ```
-#[inline]
-#[track_caller]
-pub fn join<T>(handle: Handle<T>) -> Join<T> {
-    Join(Some(handle), Location::caller())
-}
-
-/// The future of [`join`].
-#[must_use = "a wait does nothing unless you `.await` it"]
-pub struct Join<T>(Option<Handle<T>>, Site);
-
-impl<T> Future for Join<T> {
-    type Output = Result<T, JoinError>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self(place, site) = self.get_mut();
-        let Some(handle) = place else {
-            awaited_when_spent()
-        };
-        let has_waited = handle.waiter.is_some();
-        if !has_waited && !handle.is_done() {
-            return handle.wait(cx.waker(), site);
-        }
-        if !Waiter::end_if_usual(&mut handle.waiter)
-            || unlikely(handle.status() != Status::Finished)
-        {
-            let poll = poll_slow(place, cx.waker().into(), site);
-            return poll.map(|outcome| {
-                // It is so already, but the compiler cannot see that.
-                mem::forget(place.take());
-                outcome
-            });
-        }
-        // The handle's drop is part of a join's cost, and is shorter in here.
-        let value = place.take().and_then(|Handle { waiter, claim }| {
-            mem::forget(waiter);
-            claim.into_value()
-        });
-        mem::forget(place.take());
-        Poll::Ready(Ok(value.unwrap_or_else(|| awaited_when_spent())))
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn poll_slow<T>(
-    place: &mut Option<Handle<T>>,
-    waker: WakerRef,
-    site: Site,
-) -> Poll<Result<T, JoinError>> {
-    let poll = place
-        .as_mut()
-        .map_or(Poll::Pending, |handle| handle.poll_at(&waker, site));
-    if poll.is_ready() {
-        *place = None;
-    }
-    poll
-}
-
-impl<T> FusedFuture for Join<T> {
-    fn is_terminated(&self) -> bool {
-        self.0.as_ref().is_none_or(Handle::is_terminated)
-    }
-}
-
-impl<T> fmt::Debug for Join<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Join").field(&self.0).finish()
-    }
-}
-
-/// A [`Handle`] that cancels its coroutine when it is dropped. It can be awaited like one.
-#[must_use = "dropping this cancels the coroutine: keep it, or `.await` it"]
-pub struct CancelOnDrop<T>(Option<Handle<T>>);
-
-const HAS_HANDLE: &str = "only `into_inner` takes the handle";
-
-impl<T> CancelOnDrop<T> {
-    /// Gives back the plain handle, without cancelling.
-    pub fn into_inner(mut self) -> Handle<T> {
-        self.0.take().expect(HAS_HANDLE)
-    }
-}
-
-impl<T> Deref for CancelOnDrop<T> {
-    type Target = Handle<T>;
-
-    fn deref(&self) -> &Handle<T> {
-        self.0.as_ref().expect(HAS_HANDLE)
-    }
-}
-
-impl<T> DerefMut for CancelOnDrop<T> {
-    fn deref_mut(&mut self) -> &mut Handle<T> {
-        self.0.as_mut().expect(HAS_HANDLE)
-    }
-}
-
-impl<T> Future for CancelOnDrop<T> {
-    type Output = Result<T, JoinError>;
-
-    #[track_caller]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.get_mut().poll_at(cx.waker(), Location::caller())
-    }
-}
-
-impl<T> FusedFuture for CancelOnDrop<T> {
-    fn is_terminated(&self) -> bool {
-        self.claim.is_spent()
-    }
-}
-
-impl<T> Drop for CancelOnDrop<T> {
-    fn drop(&mut self) {
-        if let Some(handle) = &mut self.0 {
-            // The owner is not to be woken by a cancel of its own making.
-            handle.waiter = None;
-            handle.cancel();
-        }
-    }
-}
-
-impl<T> fmt::Debug for CancelOnDrop<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("CancelOnDrop").field(&**self).finish()
     }
 }

@@ -8,6 +8,7 @@ mod crowds;
 mod drops;
 mod exit_guards;
 mod handles;
+mod lone_timers;
 mod memory;
 mod nesting;
 mod order;

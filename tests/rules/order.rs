@@ -254,3 +254,35 @@ fn a_new_joiner_does_not_take_the_place_of_one_that_gave_up() {
     executor.tick(DT);
     assert_trace("second third");
 }
+
+#[test]
+fn a_wait_for_the_next_frame_is_not_ready_early_whatever_came_before_it() {
+    let mut executor = start();
+    // Ids and ticks that are far above the number of waits so far.
+    (0..50).for_each(|_| drop(executor.spawn(async {})));
+    tick_times(&mut executor, 50, DT);
+    executor.spawn(async {
+        let polled_twice = async || begun(begun(next_frame()).await).await.await;
+        join(spawn(async {})).await.unwrap();
+        say_frame_after(polled_twice(), "after a join").await;
+        corotick::interval(DT).tick().await;
+        say_frame_after(polled_twice(), "after a beat").await;
+    });
+    tick_times(&mut executor, 5, DT);
+    assert_trace("after a join@52 after a beat@54");
+}
+
+#[test]
+fn a_wait_for_the_next_frame_of_a_dropped_executor_never_ends() {
+    let (mut old, mut executor) = (start(), start());
+    let wait = old.spawn(async {
+        next_frame().await;
+        [begun(next_frame()).await]
+    });
+    tick_times(&mut old, 2, DT);
+    let [wait] = output(wait);
+    drop(old);
+    let waiter = executor.spawn(wait);
+    tick_times(&mut executor, 3, DT);
+    assert!(!waiter.is_done());
+}

@@ -1,5 +1,6 @@
 mod arithmetic;
 mod queues;
+mod sorting;
 
 struct Random(u64);
 

@@ -12,7 +12,6 @@ use super::task::{Host, Task};
 #[repr(C)]
 pub(crate) struct TaskList<H: Host> {
     newest: Cell<Option<Pointer<H>>>,
-
     oldest: Cell<Option<Pointer<H>>>,
 }
 

@@ -1,10 +1,11 @@
 //! Reads a node's clock and its pause. Both are worked out when asked for, and then remembered, so
 //! a scope that nobody asks about costs nothing.
 
+use std::cell::Cell;
 use std::iter;
 use std::rc::Rc;
 
-use super::data::{Node, peek};
+use super::data::{Node, is_filled, peek};
 use crate::time::{self, Reading};
 
 impl Node {
@@ -64,8 +65,8 @@ impl Node {
 
     /// Whether it or a node above it is paused.
     #[inline]
-    pub fn is_frozen(self: &Rc<Self>) -> bool {
-        self.core.ready.is_any_paused() && self.nearest_paused().is_some()
+    pub fn is_frozen(&self) -> bool {
+        self.core.ready.is_any_paused() && (self.is_paused() || is_filled(self.paused_above()))
     }
 
     /// It or the nearest node above it that is paused.
@@ -73,21 +74,31 @@ impl Node {
         if self.is_paused() {
             return Some(Rc::clone(self));
         }
+        peek(self.paused_above())
+    }
+
+    #[inline(always)]
+    fn paused_above(&self) -> &Cell<Option<Rc<Self>>> {
         let epoch = self.core.ready.pause_epoch.get();
         if self.paused_above_in.get() != epoch {
-            let stale = self
-                .upwards()
-                .take_while(|node| node.paused_above_in.get() != epoch);
-            top_down(stale, |node| {
-                node.paused_above.set(match &node.parent {
-                    Some(parent) if parent.is_paused() => Some(Rc::clone(parent)),
-                    Some(parent) => peek(&parent.paused_above),
-                    None => None,
-                });
-                node.paused_above_in.set(epoch);
-            });
+            self.find_paused_above(epoch);
         }
-        peek(&self.paused_above)
+        &self.paused_above
+    }
+
+    #[cold]
+    fn find_paused_above(&self, epoch: u64) {
+        let stale = self
+            .upwards()
+            .take_while(|node| node.paused_above_in.get() != epoch);
+        top_down(stale, |node| {
+            node.paused_above.set(match &node.parent {
+                Some(parent) if parent.is_paused() => Some(Rc::clone(parent)),
+                Some(parent) => peek(&parent.paused_above),
+                None => None,
+            });
+            node.paused_above_in.set(epoch);
+        });
     }
 }
 

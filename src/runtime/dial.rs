@@ -73,6 +73,9 @@ pub(super) fn insert(node: &Rc<Node>, slot: &Task, state: WaitState, deadline: u
     };
     let dial = node.dial(axis);
     let mut waits = dial.waits.borrow_mut();
+    if waits.try_insert(deadline, || slot.clone()) {
+        return;
+    }
     let is_first = deadline < waits.earliest();
     waits.insert(deadline, slot.clone(), now, axis.grain());
     if !dial.crowded.get() && waits.is_crowded() {

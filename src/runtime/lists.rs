@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::task::Waker;
 
 use super::current;
-use super::data::{Core, Expiring, Node, SweptList, Task, WaitState, bit};
+use super::data::{Core, Expiring, Node, SweptList, Task, WaitState, bit, is_filled};
 pub(crate) use super::route::fire;
 use super::waiter::{Poller, Waiter};
 use crate::hint::unlikely;
@@ -16,7 +16,7 @@ use crate::values::{Phase, Site, WaitKind};
 #[inline(always)]
 pub(crate) fn join(target: &Task, waker: &Waker, site: Site) -> Waiter {
     let alone = current::with_waker_owner(waker, |task| {
-        if unlikely(target.is_joined())
+        if unlikely(is_filled(&target.joiner))
             || unlikely(target.has(bit::EXTRA))
             || unlikely(!Rc::ptr_eq(&task.scope, &target.scope))
                 && !Rc::ptr_eq(task.core(), target.core())
@@ -80,7 +80,7 @@ pub(super) fn wake_joiners(core: &Core, target: &Task) {
 
 #[inline(always)]
 pub(super) fn wake_first_joiner(core: &Core, target: &Task) {
-    if target.is_joined() {
+    if is_filled(&target.joiner) {
         if let Some(first) = target.joiner.take() {
             super::route::fire_nearby(core, first);
         }

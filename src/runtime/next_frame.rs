@@ -45,7 +45,7 @@ pub(super) fn has_come(slot: &Task) -> bool {
 pub(super) fn take_all(core: &Core, slots: &mut Vec<Task>) {
     let waits = &core.waits;
     waits.next_frame.swap(slots);
-    if core.ready.is_any_paused() {
+    if core.ready.is_any_paused() && slots.iter().any(|slot| slot.scope.is_frozen()) {
         number(core, slots);
         park_frozen(slots);
     }

@@ -6,7 +6,6 @@ use std::task::{Poll, Waker};
 use super::data::{Axis, Node, Record, Task, WaitState, bit};
 use super::{current, dial, next_frame, route, timers};
 use crate::raw::{Lease, WakerRef};
-
 use crate::values::{Site, WaitKind};
 
 /// How many waits may end without suspending in one resume.
@@ -70,6 +69,14 @@ impl Waiter {
         Some(lease)
     }
 
+    /// Keeps the caller's own slot, if it is free, from the waits that begin while this lives.
+    #[inline(always)]
+    pub fn reserve(waker: &Waker) -> Option<Self> {
+        current::with_waker_owner(waker, |task| {
+            task.try_lease(WaitKind::External, WaitState::Fired)
+        })
+    }
+
     /// Takes a slot on `clock` that is in no list yet.
     fn new(poller: Poller, clock: &Rc<Node>) -> Self {
         let Poller {
@@ -113,15 +120,29 @@ impl Waiter {
         #[inline(never)]
         fn slow(waker: WakerRef, site: Site) -> Waiter {
             Poller::with(&waker, WaitKind::NextFrame, site, |poller| {
-                Waiter::next_frame(poller, &poller.task.scope)
+                Waiter::next_frame_slow(poller, &poller.task.scope)
             })
         }
 
-        let mark = |task: &Task| Self::own(task, WaitState::WantsFrame, WaitKind::NextFrame, site);
-        current::with_waker_owner(waker, mark).unwrap_or_else(|| slow(waker.into(), site))
+        Self::mark(waker, WaitKind::NextFrame, site).unwrap_or_else(|| slow(waker.into(), site))
     }
 
+    #[inline(always)]
+    fn mark(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
+        current::with_waker_owner(waker, |task| {
+            Self::own(task, WaitState::WantsFrame, kind, site)
+        })
+    }
+
+    #[inline]
     pub fn next_frame(poller: Poller, clock: &Rc<Node>) -> Self {
+        let is_own_clock = Rc::ptr_eq(&poller.task.scope, clock);
+        let mark = is_own_clock.then(|| Self::mark(poller.waker, poller.kind, poller.site));
+        mark.flatten()
+            .unwrap_or_else(|| Self::next_frame_slow(poller, clock))
+    }
+
+    fn next_frame_slow(poller: Poller, clock: &Rc<Node>) -> Self {
         let waiter = Self::new(poller, clock);
         // Nobody would ever empty the list of an executor that is gone.
         if !clock.core.closing.get() {

@@ -39,6 +39,7 @@ impl EachFrame {
         if self.has_ended {
             polled_after_its_end(kind);
         }
+        Waiter::end_if_usual(&mut self.waiter, cx.waker());
         if let Some(waiter) = &self.waiter {
             ready!(waiter.poll(cx.waker(), kind));
             self.waiter = None;

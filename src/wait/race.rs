@@ -58,7 +58,12 @@ where
     S: IntoFuture,
     F: IntoFuture,
 {
-    let pair = Pair::new(stop, future);
+    let pair = Pair::new(
+        Stop {
+            future: stop.into_future(),
+        },
+        future,
+    );
     Unless { pair }
 }
 
@@ -108,6 +113,25 @@ impl Future for Limit {
         self.0.poll_from(waker, kind, |length, site| {
             Some(Waiter::timer_of_caller(waker, kind, length, site))
         })
+    }
+}
+
+pin_project! {
+    /// It is polled first, and yet leaves the coroutine's own slot to the other future, which is
+    /// likely to wait far more often.
+    struct Stop<S> {
+        #[pin]
+        future: S,
+    }
+}
+
+impl<S: Future> Future for Stop<S> {
+    type Output = S::Output;
+
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<S::Output> {
+        let _reserved = Waiter::reserve(cx.waker());
+        self.project().future.poll(cx)
     }
 }
 
@@ -166,7 +190,7 @@ pin_project! {
     #[must_use = "a wait does nothing unless you `.await` it"]
     pub struct Unless<S, F> {
         #[pin]
-        pair: Pair<S, F>,
+        pair: Pair<Stop<S>, F>,
     }
 }
 

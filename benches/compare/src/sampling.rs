@@ -62,6 +62,21 @@ pub fn median_times(jobs: &[Job], rounds: usize) -> Result<Vec<f64>> {
     Ok(jobs.iter().zip(results).map(in_unit).collect())
 }
 
+/// The two times of the round whose ratio is the median. A shared machine changes its speed from
+/// second to second, so two medians might not come from the same one.
+pub fn typical_pair(jobs: [Job; 2], rounds: usize) -> Result<[f64; 2]> {
+    let results = interleaved(&jobs, Probe::Mean, rounds)?;
+    let time = |index: usize, round: usize| {
+        let job = jobs[index];
+        mean(&results[index].0[round]) * job.workload.unit.scale(job.size)
+    };
+    let mut pairs: Vec<_> = (0..rounds)
+        .map(|round| [0, 1].map(|index| time(index, round)))
+        .collect();
+    pairs.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+    Ok(pairs[rounds / 2])
+}
+
 #[derive(Clone, Copy)]
 pub struct BytesEach {
     pub after_warm_up: f64,

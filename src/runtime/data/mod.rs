@@ -13,6 +13,15 @@ pub(crate) use node::{Axis, Branch, CLOSED, Dial, Held, Node, tasks_of};
 pub(crate) use swept::{Expiring, SweptList, sweep_and_push, sweep_and_push_back};
 pub(crate) use task::{Claim, Record, Task, bit};
 
+/// Whether the cell holds something. Inlined, it writes nothing.
+#[inline(always)]
+pub(crate) fn is_filled<T>(cell: &Cell<Option<T>>) -> bool {
+    let value = cell.take();
+    let is_filled = value.is_some();
+    std::mem::forget(cell.replace(value));
+    is_filled
+}
+
 /// A copy of what is in the cell.
 #[inline]
 pub(crate) fn peek<T: Clone>(cell: &Cell<Option<T>>) -> Option<T> {

@@ -99,14 +99,6 @@ impl Task {
         cell.set(cell.get() & !bits);
     }
 
-    #[inline(always)]
-    pub fn is_joined(&self) -> bool {
-        let joiner = self.joiner.take();
-        let is_joined = joiner.is_some();
-        std::mem::forget(self.joiner.replace(joiner));
-        is_joined
-    }
-
     pub fn coroutine_id(&self) -> CoroutineId {
         CoroutineId(self.id)
     }

@@ -5,7 +5,7 @@ use super::table::{Table, figure, verdict, with_commas};
 use crate::Result;
 use crate::contestants::COROTICK;
 use crate::probe::{Job, Probe};
-use crate::sampling::{bytes_each, interleaved, median_times, percentile};
+use crate::sampling::{bytes_each, interleaved, percentile, typical_pair};
 use crate::workloads::compared::{ACTIVE, GAME, IDLE, TIMERS};
 use crate::workloads::{FIVE_MINUTES, Unit, Workload, own};
 
@@ -52,7 +52,7 @@ pub fn print(options: &Options) -> Result<()> {
                 size,
                 ..Job::new(workload, COROTICK)
             });
-            let times = median_times(&jobs, rounds)?;
+            let times = typical_pair(jobs, rounds)?;
             let compares = format!("{} against {}", with_commas(large), with_commas(small));
             table.push(row(workload.name, &compares, workload.unit, &times, SAME));
         }
@@ -60,7 +60,7 @@ pub fn print(options: &Options) -> Result<()> {
     for (workload, base) in AT_MOST_TWICE {
         if options.begin(workload.name) {
             let jobs = [workload, base].map(|workload| Job::new(workload, COROTICK));
-            let times = median_times(&jobs, rounds)?;
+            let times = typical_pair(jobs, rounds)?;
             let compares = format!("{} against {}", workload.name, base.name);
             table.push(row(workload.name, &compares, workload.unit, &times, 2.0));
         }

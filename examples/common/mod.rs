@@ -1,8 +1,10 @@
 //! What the animated examples have instead of an engine: a frame rate, and a place to draw.
 
-use std::io::{self, IsTerminal, Write};
+mod output;
+
+use std::io::{self, IsTerminal};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{process, thread};
 
 /// One frame at 60 Hz.
 pub const FRAME: Duration = Duration::from_nanos(16_666_667);
@@ -30,10 +32,7 @@ impl Screen {
         if io::stdout().is_terminal() {
             text = self.redraw(&text, picture);
         }
-        if let Err(error) = io::stdout().write_all(text.as_bytes()) {
-            // A reader that has seen enough, such as `head`, is no failure.
-            process::exit(i32::from(error.kind() != io::ErrorKind::BrokenPipe));
-        }
+        output::print(&text);
         self.frame_end = (self.frame_end + FRAME).max(Instant::now());
         thread::sleep(self.frame_end.saturating_duration_since(Instant::now()));
     }

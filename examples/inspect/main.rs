@@ -5,9 +5,13 @@
 //! ```
 
 mod level;
+#[path = "../common/output.rs"]
+mod output;
 mod report;
 
 use corotick::Executor;
+
+use output::print;
 
 fn main() {
     let mut executor = Executor::new();
@@ -16,19 +20,19 @@ fn main() {
         executor.tick_with(1.0 / 60.0, &mut level);
     }
 
-    println!("Ten seconds in, the gate is shut and both guards stand in the doorway.\n");
+    print("Ten seconds in, the gate is shut and both guards stand in the doorway.\n\n");
     let snapshot = executor.snapshot();
-    println!("{snapshot}\n");
+    print(&format!("{snapshot}\n\n"));
 
-    println!("A snapshot is data too, for a test or an overlay to search:\n");
+    print("A snapshot is data too, for a test or an overlay to search:\n\n");
     for finding in report::findings(&snapshot) {
-        println!("- {finding}");
+        print(&format!("- {finding}\n"));
     }
 
-    println!("\nPull the lever, cancel one guard and the echo, and look again:\n");
+    print("\nPull the lever, cancel one guard and the echo, and look again:\n\n");
     level.lever.emit(());
     level.guards[0].cancel();
     level.echo.cancel();
     executor.tick_with(1.0 / 60.0, &mut level);
-    println!("{}", executor.snapshot());
+    print(&format!("{}\n", executor.snapshot()));
 }

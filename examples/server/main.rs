@@ -6,6 +6,8 @@
 
 mod host;
 mod mine;
+#[path = "../common/output.rs"]
+mod output;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,6 +17,7 @@ use futures::channel::mpsc::{UnboundedSender, unbounded};
 
 use host::{Clock, STEP};
 use mine::{Command, Mine};
+use output::print;
 
 fn main() {
     let (sender, commands) = unbounded();
@@ -31,11 +34,13 @@ fn main() {
         executor.tick_with(dt, &mut mine);
         for line in mine.log.drain(..) {
             let (now, tick) = (executor.now().as_secs_f32(), executor.frame());
-            println!("{now:5.2} s  tick {tick:2}  {line}");
+            print(&format!("{now:5.2} s  tick {tick:2}  {line}\n"));
         }
     }
     let (ticks, steps) = (executor.frame(), executor.now().div_duration_f32(STEP));
-    println!("{ticks} ticks for {steps:.0} steps of {STEP:?}: the server slept through the rest");
+    print(&format!(
+        "{ticks} ticks for {steps:.0} steps of {STEP:?}: the server slept through the rest\n"
+    ));
 }
 
 /// Stands in for the network. Dropping the sender hangs up.

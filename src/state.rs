@@ -75,8 +75,11 @@ pub fn lend<S: ?Sized + 'static, R>(state: &mut S, f: impl FnOnce() -> R) -> R {
 ///
 /// or held across an `await`,
 ///
-/// ```compile_fail,E0728
-/// let script = async { corotick::with(|score: &mut u32| corotick::next_frame().await) };
+/// ```compile_fail
+/// let script = corotick::with(|score: &mut u32| async move {
+///     corotick::next_frame().await;
+///     *score += 1;
+/// });
 /// ```
 ///
 /// or given to another coroutine:

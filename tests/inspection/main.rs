@@ -8,10 +8,7 @@ mod next_wake;
 mod serialized;
 #[cfg(feature = "tracing")]
 mod spans;
-#[expect(
-    dead_code,
-    reason = "written for the contract tests, which use the rest"
-)]
+#[expect(dead_code, reason = "tests/rules uses the rest")]
 #[path = "../rules/support.rs"]
 mod support;
 mod waits;

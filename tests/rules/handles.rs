@@ -126,8 +126,8 @@ fn a_spent_handle_spends_later_clones_but_not_earlier_ones() {
     assert_eq!(handle.try_take(), Some(Ok(7)));
     let mut later = handle.clone();
     assert_eq!(later.try_take(), None);
-    assert_panics(&[], || later.now_or_never());
-    assert_panics(&[], || handle.now_or_never());
+    assert_panics(&["spent"], || later.now_or_never());
+    assert_panics(&["spent"], || handle.now_or_never());
     assert_eq!(output(earlier), 7);
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use corotick::*;
 use futures::StreamExt;
+use futures::stream::FusedStream;
 
 use crate::bounded::assert_yields_after_1024;
 use crate::memory::assert_nothing_grows;
@@ -142,4 +143,19 @@ fn dropped_listeners_leave_nothing_that_grows() {
 fn a_signal_wait_is_terminated_once_it_has_ended() {
     let closed = Signal::<u8>::new().wait();
     assert_fused(closed);
+}
+
+#[test]
+fn a_subscription_is_terminated_once_it_has_given_its_end() {
+    let signal = Signal::new();
+    let mut values = signal.subscribe();
+    signal.emit(7);
+    drop(signal);
+    play(&mut start(), DT, async move {
+        assert_eq!(
+            (values.next().await, values.is_terminated()),
+            (Some(7), false)
+        );
+        assert_eq!((values.next().await, values.is_terminated()), (None, true));
+    });
 }

@@ -22,7 +22,7 @@ fn the_value_is_reachable_at_home_and_nowhere_else() {
             assert_eq!(bound.get_mut(), None);
             assert_panics(&["thread"], || *bound);
             assert_panics(&["thread"], || *bound = 0);
-            assert!(!format!("{bound:?}").is_empty());
+            assert_eq!(format!("{bound:?}"), "ThreadBound(<on another thread>)");
         });
     });
     *bound.get_mut().unwrap() += 1;

@@ -72,18 +72,19 @@ fn a_stale_waker_never_resumes_a_later_coroutine() {
 
 #[test]
 fn a_waker_keeps_neither_the_future_nor_the_output_alive() {
-    let (mut executor, bell) = (start(), Bell::default());
-    let outcome = future::select(Box::pin(bell.wait()), Box::pin(hold(log_on_drop("future"))));
-    executor.spawn(outcome);
-    executor.spawn(future::join(bell.wait(), async { log_on_drop("output") }));
+    let (mut executor, sleeper, finisher) = (start(), Bell::default(), Bell::default());
+    executor.spawn(future::join(sleeper.wait(), hold(log_on_drop("future"))));
+    executor.spawn(future::join(finisher.wait(), async {
+        log_on_drop("output")
+    }));
     executor.flush();
-    let waker = bell.waker();
-    bell.ring();
+    let wakers = [sleeper.waker(), finisher.waker()];
+    finisher.ring();
     executor.flush();
     assert_trace("output");
     drop(executor);
     assert_trace("future");
-    wake_from_another_thread(waker);
+    wakers.into_iter().for_each(wake_from_another_thread);
 }
 
 #[test]

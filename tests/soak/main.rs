@@ -24,9 +24,6 @@ mod churn;
 mod footprint;
 mod growth;
 mod spike;
-#[expect(
-    dead_code,
-    reason = "written for the contract tests, which use the rest"
-)]
+#[expect(dead_code, reason = "tests/rules uses the rest")]
 #[path = "../rules/support.rs"]
 mod support;

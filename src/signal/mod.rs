@@ -2,7 +2,6 @@
 
 mod channel;
 
-use std::fmt;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
@@ -12,7 +11,7 @@ use futures::stream::{FusedStream, Stream};
 
 use self::channel::{Channel, Listener};
 use crate::values::WaitKind;
-use crate::wait::polled_after_its_end;
+use crate::wait::{opaque_debug, polled_after_its_end};
 
 /// An event with a value, for any number of listeners. Clones are the same signal.
 ///
@@ -92,11 +91,7 @@ impl<T> Drop for Signal<T> {
     }
 }
 
-impl<T> fmt::Debug for Signal<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Signal").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Signal<T>);
 
 /// The future of [`Signal::wait`].
 #[must_use = "a wait does nothing unless you `.await` it"]
@@ -121,11 +116,7 @@ impl<T: Clone> FusedFuture for SignalWait<T> {
     }
 }
 
-impl<T> fmt::Debug for SignalWait<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SignalWait").finish_non_exhaustive()
-    }
-}
+opaque_debug!(SignalWait<T>);
 
 /// The stream of [`Signal::subscribe`].
 #[must_use = "a subscription only gathers values unless you read them"]
@@ -150,8 +141,4 @@ impl<T: Clone> FusedStream for Subscription<T> {
     }
 }
 
-impl<T> fmt::Debug for Subscription<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subscription").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Subscription<T>);

@@ -21,7 +21,7 @@ impl Display for Snapshot {
         let coroutines = count(self.coroutines.len(), "coroutine");
         write!(f, "frame {frame}, {now:.2} s: {coroutines}")?;
         write!(f, "{}", settings(&self.scopes[0]))?;
-        let mut tree = Tree::new(self, limit(MOST_ROWS_OF_A_KIND), limit(MOST_IN_A_LIST));
+        let tree = Tree::new(self, limit(MOST_ROWS_OF_A_KIND), limit(MOST_IN_A_LIST));
         tree.draw(f, limit(MOST_ROWS))?;
         let deadlocks = self.deadlocks();
         for cycle in deadlocks.iter().take(tree.most_in_a_list) {
@@ -76,7 +76,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn draw(&mut self, f: &mut Formatter<'_>, most_rows: usize) -> fmt::Result {
+    fn draw(&self, f: &mut Formatter<'_>, most_rows: usize) -> fmt::Result {
         let mut open = vec![self.rows_in(&[0]).into_iter()];
         let mut drawn = 0;
         while let Some(rows) = open.last_mut() {
@@ -176,13 +176,9 @@ impl<'a> Tree<'a> {
             (first.waits[at].kind, first.waits[at].location)
         });
         let waits = places.iter().map(|places| {
-            let of = |coroutine: &&'_ CoroutineInfo| {
-                places
-                    .iter()
-                    .map(|&at| coroutine.waits[at].clone())
-                    .collect::<Vec<_>>()
-            };
-            let waits: Vec<_> = alike.iter().flat_map(of).collect();
+            let waits: Vec<_> = (alike.iter())
+                .flat_map(|coroutine| places.iter().map(|&at| &coroutine.waits[at]))
+                .collect();
             times(places.len()) + &self.describe(&waits)
         });
         let state = match first.status {
@@ -196,8 +192,8 @@ impl<'a> Tree<'a> {
     }
 
     /// Waits of one kind at one place.
-    fn describe(&self, waits: &[WaitInfo]) -> String {
-        let first = &waits[0];
+    fn describe(&self, waits: &[&WaitInfo]) -> String {
+        let first = waits[0];
         let mut text = first.kind.to_string();
         if let Some(phase) = first.phase {
             text += &format!(" {:?}", phase.name());

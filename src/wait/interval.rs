@@ -103,8 +103,8 @@ impl Interval {
             WaitKind::Interval,
             site,
             |poller| {
-                // A stream's `next()` can be dropped and leave the wait going. Its beat is not saved up, unless
-                // it was asked for in the tick in which it came, only too early.
+                // A stream's `next()` can be dropped and leave the wait going. Its beat is not
+                // saved up, unless it was asked for in the tick in which it came, only too early.
                 if let Leg::Waiting(waiter) = &self.leg {
                     let tick = waiter.core().tick.get();
                     let last_poll = mem::replace(&mut self.polled_in, tick);

@@ -1,6 +1,6 @@
 //! The waits, one kind to a file.
 
-/// Implements `Debug` for a future whose fields mean nothing to users.
+/// Implements `Debug` for a type whose fields mean nothing to users.
 macro_rules! opaque_debug {
     ($name:ident $(<$($parameter:tt),+>)?) => {
         impl $(<$($parameter),+>)? std::fmt::Debug for $name $(<$($parameter),+>)? {
@@ -10,6 +10,7 @@ macro_rules! opaque_debug {
         }
     };
 }
+pub(crate) use opaque_debug;
 
 /// Implements `FusedFuture` by asking a field.
 macro_rules! fused_by {

@@ -203,7 +203,8 @@ impl Executor {
     /// When there is next work to do, so that a server or an editor can sleep until then.
     ///
     /// It is never late. It may be early, at most 8 times for one timer. Paused scopes do not
-    /// count. The [wake hook](Self::set_wake_hook) tells of work that comes in the meantime.
+    /// count. Any wait for frames, a phase or the budget gives [`NextWake::NextFrame`]. The
+    /// [wake hook](Self::set_wake_hook) tells of work that comes in the meantime.
     ///
     /// ```
     /// # use corotick::{Executor, NextWake, wait_seconds};
@@ -223,10 +224,12 @@ impl Executor {
     }
 
     /// Has `hook` called for the first wake or spawn after each run, or when a run leaves some
-    /// behind.
+    /// behind. A [`resume`](Scope::resume) that releases wakes counts too, as does an
+    /// [`on_exit`](crate::on_exit) guard that has to wait for a run.
     ///
     /// It is called on the thread that wakes, under no lock. It must only signal the host, as by
-    /// unparking its thread.
+    /// unparking its thread. It is not called for work that is already queued when it is set, so
+    /// ask [`next_wake`](Self::next_wake) before each sleep.
     pub fn set_wake_hook(&mut self, hook: impl Fn() + Send + Sync + 'static) {
         let core = &self.0.core;
         core.ready.has_hook.set(true);

@@ -42,7 +42,8 @@
 //!
 //! # Features
 //!
-//! - `tracing`: a span for each resume, with the coroutine's name and spawn site.
+//! - `tracing`: an `INFO` span named `coroutine` for each resume, with the target `corotick` and
+//!   the fields `name`, `id` and `spawned_at`.
 //! - `serde`: [`Snapshot`] is `Serialize`.
 
 #![deny(unsafe_code)]

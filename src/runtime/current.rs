@@ -1,4 +1,4 @@
-//! The coroutine that this thread is running.
+//! The coroutine that this thread is running, and the panics for polls at the wrong time.
 
 use std::task::Waker;
 
@@ -42,4 +42,9 @@ pub(crate) fn with<R>(function: &str, f: impl FnOnce(&Task) -> R) -> R {
 #[track_caller]
 pub(crate) fn outside(function: &str) -> ! {
     panic!("`{function}` needs a running corotick `Executor`: use it inside a coroutine")
+}
+
+#[cold]
+pub(crate) fn polled_after_its_end(function: impl std::fmt::Display) -> ! {
+    panic!("`{function}` was polled again after it had ended")
 }

@@ -41,13 +41,12 @@ pub(crate) mod runner;
 mod shrink;
 mod shutdown;
 pub(crate) mod spawn;
-mod turns;
-mod wave;
-
 mod timers;
 mod trace;
 pub(crate) mod tree;
+mod turns;
 pub(crate) mod waiter;
+mod wave;
 
 #[cfg(test)]
 mod tests;

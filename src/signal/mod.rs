@@ -10,8 +10,9 @@ use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
 use self::channel::{Channel, Listener};
+use crate::runtime::current::polled_after_its_end;
 use crate::values::WaitKind;
-use crate::wait::{opaque_debug, polled_after_its_end};
+use crate::wait::opaque_debug;
 
 /// An event with a value, for any number of listeners. Clones are the same signal.
 ///

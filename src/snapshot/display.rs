@@ -118,8 +118,7 @@ impl<'a> Tree<'a> {
             .flat_map(|&scope| &self.members[scope])
             .copied();
         let coroutines = fold(members, |coroutine| {
-            let waits = coroutine.waits.iter();
-            let waits = waits.map(|wait| (wait.kind, wait.location, wait.phase, wait.is_endless));
+            let waits = coroutine.waits.iter().map(looks);
             let state = (
                 coroutine.status,
                 coroutine.is_woken,
@@ -172,9 +171,7 @@ impl<'a> Tree<'a> {
             write!(f, "{name:?} ")?;
         }
         write!(f, "from {}: ", line(first.spawned_at))?;
-        let places = fold(0..first.waits.len(), |at| {
-            (first.waits[at].kind, first.waits[at].location)
-        });
+        let places = fold(0..first.waits.len(), |at| looks(&first.waits[at]));
         let waits = places.iter().map(|places| {
             let waits: Vec<_> = (alike.iter())
                 .flat_map(|coroutine| places.iter().map(|&at| &coroutine.waits[at]))
@@ -191,7 +188,7 @@ impl<'a> Tree<'a> {
         f.write_str(&self.list(state.map(String::from).into_iter().chain(waits), " | "))
     }
 
-    /// Waits of one kind at one place.
+    /// Waits that have the same [`looks`].
     fn describe(&self, waits: &[&WaitInfo]) -> String {
         let first = waits[0];
         let mut text = first.kind.to_string();
@@ -296,4 +293,9 @@ fn times(number: usize) -> String {
 
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// What waits must share to be drawn as one.
+fn looks(wait: &WaitInfo) -> impl Eq + Hash + use<> {
+    (wait.kind, wait.location, wait.phase, wait.is_endless)
 }

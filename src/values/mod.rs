@@ -1,4 +1,4 @@
-//! Public types that are plain data, for every other layer to use.
+//! Types that are plain data, for every other layer to use.
 
 mod id;
 mod outcome;

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use super::once::polled_after_its_end;
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::data::Node;
 use crate::runtime::waiter::{Poller, Waiter};
 use crate::values::{Site, WaitKind};

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use futures::future::FusedFuture;
 
-use super::once::polled_after_its_end;
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::data::Node;
 use crate::runtime::lists;
 use crate::runtime::waiter::{Poller, Waiter};

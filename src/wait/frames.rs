@@ -7,7 +7,8 @@ use std::task::{Context, Poll};
 
 use futures::future::FusedFuture;
 
-use super::once::{Once, poll_unusual, polled_after_its_end};
+use super::once::{Once, poll_unusual};
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 

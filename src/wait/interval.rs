@@ -9,8 +9,8 @@ use std::time::Duration;
 use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
-use super::once::polled_after_its_end;
-use super::timeline::{Leg, Timeline};
+use super::timeline::{Leg, Timeline, timeline};
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::waiter::Poller;
 use crate::time::{Seconds, length_of, longest_ended_by};
 use crate::values::{Site, WaitKind};
@@ -48,7 +48,7 @@ pub fn interval(secs: impl Seconds) -> Interval {
     Interval {
         period: length_of(secs, "interval"),
         site: Location::caller(),
-        timeline: Timeline::default(),
+        timeline: timeline(),
         owes: Owes::ThisTick,
         leg: Leg::Built,
         polled_in: 0,

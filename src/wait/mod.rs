@@ -42,7 +42,6 @@ pub use budget::{YieldIfOverBudget, yield_if_over_budget};
 pub use empty::WaitEmpty;
 pub use frames::{NextFrame, WaitFrames, next_frame, wait_frames};
 pub use interval::{Interval, IntervalTick, interval};
-pub(crate) use once::polled_after_its_end;
 pub use phase::{WaitPhase, wait_phase};
 pub use poll::{PollEveryFrame, poll_every_frame};
 pub use race::{Race, TimedOut, Timeout, Unless, race, timeout, unless};

@@ -5,6 +5,7 @@ use std::panic::Location;
 use std::task::{Context, Poll, Waker, ready};
 
 use crate::raw::WakerRef;
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::waiter::{Poller, Waiter};
 use crate::values::{Site, WaitKind};
 
@@ -37,7 +38,7 @@ impl<A: Copy> Once<A> {
 
     /// For waits that find their coroutine themselves.
     #[inline(always)]
-    pub fn poll_from(
+    fn poll_from(
         &mut self,
         waker: &Waker,
         kind: WaitKind,
@@ -71,6 +72,16 @@ impl<A: Copy> Once<A> {
     }
 }
 
+impl Once<u64> {
+    /// For a timer on the caller's clock, whose argument is its shortened length.
+    #[inline(always)]
+    pub fn poll_timer(&mut self, waker: &Waker, kind: WaitKind) -> Poll<()> {
+        self.poll_from(waker, kind, |length, site| {
+            Some(Waiter::timer_of_caller(waker, kind, length, site))
+        })
+    }
+}
+
 /// Polls a wait that has begun, and leaves `None` if it ends.
 #[inline(always)]
 pub(super) fn poll_unusual(state: &mut Option<Waiter>, waker: &Waker, kind: WaitKind) -> Poll<()> {
@@ -87,9 +98,4 @@ fn poll_slow(state: &mut Option<Waiter>, waker: WakerRef, kind: WaitKind) -> Pol
         polled_after_its_end(kind)
     };
     waiter.poll(&waker, kind).map(|()| *state = None)
-}
-
-#[cold]
-pub(crate) fn polled_after_its_end(function: impl std::fmt::Display) -> ! {
-    panic!("`{function}` was polled again after it had ended")
 }

@@ -7,7 +7,7 @@ use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
 use super::each_frame::EachFrame;
-use super::once::polled_after_its_end;
+use crate::runtime::current::polled_after_its_end;
 use crate::values::WaitKind;
 
 /// Polls `future` once a frame, for futures that never wake, such as macroquad's loaders.

@@ -8,7 +8,8 @@ use std::task::{Context, Poll, ready};
 use futures::future::{Either, FusedFuture};
 use pin_project_lite::pin_project;
 
-use super::once::{Once, polled_after_its_end};
+use super::once::Once;
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::waiter::Waiter;
 use crate::time::{Seconds, length_of, shortened};
 use crate::values::WaitKind;
@@ -109,10 +110,7 @@ impl Future for Limit {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let (waker, kind) = (cx.waker(), WaitKind::Timeout);
-        self.0.poll_from(waker, kind, |length, site| {
-            Some(Waiter::timer_of_caller(waker, kind, length, site))
-        })
+        self.0.poll_timer(cx.waker(), WaitKind::Timeout)
     }
 }
 

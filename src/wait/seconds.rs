@@ -63,10 +63,7 @@ impl Future for WaitSeconds {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let (waker, kind) = (cx.waker(), WaitKind::Seconds);
-        self.0.poll_from(waker, kind, |length, site| {
-            Some(Waiter::timer_of_caller(waker, kind, length, site))
-        })
+        self.0.poll_timer(cx.waker(), WaitKind::Seconds)
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::FusedFuture;
 
-use super::once::polled_after_its_end;
+use crate::runtime::current::polled_after_its_end;
 use crate::runtime::data::Node;
 use crate::runtime::waiter::{Poller, Waiter};
 use crate::time::{Reading, Seconds, length_of, shortened};
@@ -35,11 +35,13 @@ use crate::values::{Site, WaitKind};
 /// assert_eq!(song.try_take(), Some(Ok(11_000)));
 /// ```
 pub fn timeline() -> Timeline {
-    Timeline::default()
+    Timeline {
+        start: None,
+        total: 0,
+    }
 }
 
 /// See [`timeline`]. It starts at the first poll of its first wait, on that coroutine's clock.
-#[derive(Default)]
 pub struct Timeline {
     /// The clock, and its time at the start.
     start: Option<(Rc<Node>, u64)>,

@@ -7,10 +7,7 @@ mod leaks_on_purpose;
 mod moved;
 mod reentry;
 mod shutdown;
-#[expect(
-    dead_code,
-    reason = "written for the contract tests, which use the rest"
-)]
+#[expect(dead_code, reason = "tests/rules uses the rest")]
 #[path = "../rules/support.rs"]
 mod support;
 mod tripwire;

@@ -1,6 +1,7 @@
 //! How a snapshot prints.
 
 use corotick::*;
+use futures::future::join_all;
 
 use crate::deadlocks::Cast;
 use crate::support::*;
@@ -113,4 +114,24 @@ fn a_crowd_in_which_nothing_is_alike_fits_a_screen_unless_all_is_asked_for() {
     );
     assert!(text.ends_with("... and 24996 more deadlocks"), "{text}");
     assert_eq!(format!("{snapshot:#}").matches("\"npc ").count(), CROWD / 2);
+}
+
+#[test]
+fn waits_at_one_place_are_drawn_apart_if_they_differ() {
+    let mut executor = start();
+    executor.spawn(async {
+        let phases = [Phase::FIXED, Phase::LATE].map(wait_phase);
+        let timers = [1.0, f32::INFINITY].map(wait_seconds);
+        futures::join!(join_all(phases), join_all(timers));
+    });
+    executor.flush();
+    let text = without_places(&executor.snapshot());
+    for wait in [
+        "\"fixed\" at @",
+        "\"late\" at @",
+        "@, 1.00 s left",
+        "@, for ever",
+    ] {
+        assert!(text.contains(wait), "{text}");
+    }
 }

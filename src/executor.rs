@@ -203,7 +203,8 @@ impl Executor {
     /// When there is next work to do, so that a server or an editor can sleep until then.
     ///
     /// It is never late. It may be early, at most 8 times for one timer. Paused scopes do not
-    /// count. Any wait for frames, a phase or the budget gives [`NextWake::NextFrame`]. The
+    /// count, though a timer that has been cancelled or paused may leave one early wake behind.
+    /// Any wait for frames, a phase or the budget gives [`NextWake::NextFrame`]. The
     /// [wake hook](Self::set_wake_hook) tells of work that comes in the meantime.
     ///
     /// ```

@@ -100,6 +100,15 @@ pub(super) struct Header<H: Host> {
 }
 
 impl<H: Host> Header<H> {
+    /// Where the last four fields are, which makes sure that they are one aligned word.
+    pub const WORD: usize = {
+        let word = mem::offset_of!(Self, wait_kind);
+        assert!(word % align_of::<u32>() == 0);
+        assert!(mem::offset_of!(Self, wait_state) == word + 1);
+        assert!(mem::offset_of!(Self, stage) == word + 2);
+        assert!(mem::offset_of!(Self, bits) == word + 3);
+        word
+    };
     /// For a `Block<H, F>`. The home side has its unit, and a future has one claim on its output.
     #[inline(always)]
     pub fn new<F: Future>(host: H, kind: NonNull<Kind<H>>, stage: Stage, refs: u32) -> Self {

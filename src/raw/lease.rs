@@ -1,7 +1,7 @@
 //! A wait's reference to the task whose slot it has. The slot's state stands for it, so that taking
 //! it and giving it back, which every resume does, change no count.
 
-use std::mem::{self, ManuallyDrop, offset_of};
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::ptr;
 use std::task::Waker;
@@ -77,10 +77,10 @@ impl<H: Host> Lease<H> {
         }
         let state = waker
             .data()
-            .wrapping_byte_add(offset_of!(Header<H>, wait_state))
+            .wrapping_byte_add(Header::<H>::WORD + 1)
             .cast_mut();
         // SAFETY: the data of one of our wakers is a block, so there is a lease on that block, and
-        // this is its home side. `wait_state` and `stage` are a byte each, side by side.
+        // this is its home side. `wait_state` and `stage` are the middle of its word.
         unsafe {
             if unlikely(state.cast::<[u8; 2]>().read() != FIRED_IN_POLL) {
                 return false;
@@ -99,7 +99,7 @@ impl<H: Host> Lease<H> {
             return Self::end_slow(Task::clone(&leased));
         };
         leased.header().wait_state.set(WaitState::Free);
-        // If it is the last, this releases the block.
+        // If it is the last, this releases the block. A reference to another would leak this one.
         drop(reference);
     }
 

@@ -65,7 +65,7 @@ impl<H: Host> TaskList<H> {
             }
         }
         header.previous.set(None);
-        // `task` is another reference, so this is not the last.
+        // `task` is another reference, or a lease's, and its end releases the block.
         header.refs.set(header.refs.get() - 1);
     }
 

@@ -1,6 +1,5 @@
 //! Polls a task, in two steps, between which the caller can keep its accounts.
 
-use std::mem::offset_of;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 
@@ -8,7 +7,7 @@ use super::block::{Header, Stage};
 use super::current::Current;
 use super::task::{Host, Payload, Task};
 use crate::hint::unlikely;
-use crate::values::{WaitKind, WaitState};
+use crate::values::WaitState;
 
 /// A task whose stage has been set from `Fresh` or `Suspended` to `Busy`, for this one poll.
 #[must_use]
@@ -56,16 +55,15 @@ impl<H: Host> Task<H> {
 
     #[inline(always)]
     fn word(&self) -> *mut u32 {
-        const { assert!(size_of::<WaitKind>() == 1) };
         self.block
             .as_ptr()
-            .wrapping_byte_add(offset_of!(Header<H>, wait_kind))
+            .wrapping_byte_add(Header::<H>::WORD)
             .cast()
     }
 
     #[inline(always)]
     fn read_word(&self) -> u32 {
-        // SAFETY: the fields are `Cell`s of a byte each, follow a `u32`, and are the home side's.
+        // SAFETY: the word is four `Cell`s of a byte each, which are the home side's.
         unsafe { self.word().read() }
     }
 }

@@ -161,7 +161,12 @@ impl<H: Host> Task<H> {
     #[inline(never)]
     extern "C" fn release_leftovers(block: Pointer<H>) {
         // SAFETY: the caller is `release`, on the home thread.
-        unsafe { Self::cloned_from(block) }.drop_body();
+        let task = unsafe { Self::cloned_from(block) };
+        task.drop_body();
+        // Its poll was begun and never made, so its future cannot be dropped.
+        if task.is_being_polled() {
+            mem::forget(task);
+        }
     }
 
     /// Drops this reference, where it is likely to be the last.

@@ -83,7 +83,7 @@ pub(super) fn insert(node: &Rc<Node>, slot: &Task, state: WaitState, deadline: u
     }
     drop(waits);
     if is_first {
-        refile_upwards(node, axis);
+        file_earlier_upwards(node, axis);
     }
 }
 
@@ -97,8 +97,19 @@ pub(super) fn remove(node: &Rc<Node>, slot: &Task, axis: Axis) {
     }
 }
 
-/// Removes the entries of nodes that have no deadline left. Others stay, early as they may be:
-/// moving them would make cancelling a deep chain of scopes take quadratic time.
+/// Moves the entries that have become too late. Others stay, early as they may be: moving them would
+/// make cancelling a deep chain of scopes take quadratic time.
+#[inline(never)]
+fn file_earlier_upwards(mut node: &Rc<Node>, axis: Axis) {
+    while node.parent.is_none() || node.dial(axis).filed_at.get() > first_due(node, axis) {
+        let Some(parent) = refile(node, axis) else {
+            break;
+        };
+        node = parent;
+    }
+}
+
+/// Removes the entries of nodes that have no deadline left, and leaves the others likewise.
 #[inline(never)]
 fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
     while node.dial(axis).earliest() == NEVER {
@@ -110,18 +121,19 @@ fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
 }
 
 /// Brings the entries of `node` and its ancestors up to date.
-#[inline(always)]
-pub(super) fn refile_upwards(node: &Rc<Node>, axis: Axis) {
-    #[inline(never)]
-    fn on<const IS_TIME: bool>(mut node: &Rc<Node>) {
-        while let Some(parent) = refile(node, if IS_TIME { Axis::Time } else { Axis::Frames }) {
-            node = parent;
-        }
+pub(super) fn refile_upwards(mut node: &Rc<Node>, axis: Axis) {
+    while let Some(parent) = refile(node, axis) {
+        node = parent;
     }
+}
 
+/// When the node's first deadline is, on its parent's clock.
+#[inline(always)]
+fn first_due(node: &Node, axis: Axis) -> u64 {
+    let (gear, earliest) = (node.gear.get(), node.dial(axis).earliest());
     match axis {
-        Axis::Time => on::<true>(node),
-        Axis::Frames => on::<false>(node),
+        Axis::Time => gear.parent_time(earliest),
+        Axis::Frames => gear.parent_frame(earliest),
     }
 }
 
@@ -134,10 +146,7 @@ pub(super) fn refile(node: &Rc<Node>, axis: Axis) -> Option<&Rc<Node>> {
         return None;
     };
     let now = axis.of(parent.read()).0;
-    let due = now.max(match axis {
-        Axis::Time => node.gear.get().parent_time(dial.earliest()),
-        Axis::Frames => node.gear.get().parent_frame(dial.earliest()),
-    });
+    let due = now.max(first_due(node, axis));
     let filed_at = dial.filed_at.replace(due);
     if filed_at == due {
         return None;

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::slice;
 
-use super::data::{Axis, CLOSED, Core, Held, Node, tasks_of};
+use super::data::{Axis, CLOSED, Core, Held, Node, WaitState, tasks_of};
 use super::{dial, exit, ready, route, timers};
 use crate::values::{ScopeId, Site};
 
@@ -73,11 +73,15 @@ fn shift(node: &Rc<Node>, scale: f32, paused: bool) {
     if gear.scale() == scale && gear.is_paused() == paused {
         return;
     }
-    node.tasks.oldest().inspect(timers::lower);
+    let lifted = (node.tasks.oldest()).filter(|task| task.wait_state() == WaitState::Lifted);
+    lifted.as_ref().inspect(|task| timers::lower(task));
     // This tick's reading must come from the old gear.
     node.read();
     node.gear.set(gear.shifted(parent.read(), scale, paused));
     dial::refile_upwards(node, Axis::Time);
+    if lifted.is_some() {
+        dial::refile_upwards(parent, Axis::Time);
+    }
     if gear.is_paused() != paused {
         node.core.ready.count_pause(paused);
         if node.rare.get().is_some() {

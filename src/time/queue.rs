@@ -34,8 +34,8 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T: Placed> Queue<T> {
-    /// No deadline is earlier than this; [`NEVER`] if there is none. After a removal it may be too
-    /// early, until [`Self::expire`] has passed it.
+    /// No deadline is earlier than this; [`NEVER`] if there is none. After a removal from a wheel it
+    /// may be too early, until [`Self::expire`] has passed it.
     #[inline(always)]
     pub fn earliest(&self) -> u64 {
         self.earliest
@@ -100,15 +100,26 @@ impl<T: Placed> Queue<T> {
 
     /// Takes out the item that was last given this position.
     pub fn remove(&mut self, position: u32) -> Option<T> {
-        let (item, left) = match &mut self.store {
-            Store::One(entry) => (entry.take(), 0),
-            Store::Few(entries) => (Some(swap_out(entries, position as usize).1), entries.len()),
-            Store::Many(wheel) => (wheel.remove(position), wheel.chunks_in_use()),
-        };
-        if left == 0 {
-            self.earliest = NEVER;
+        match &mut self.store {
+            Store::One(entry) => {
+                self.earliest = NEVER;
+                entry.take()
+            }
+            Store::Few(entries) => {
+                let (deadline, item) = swap_out(entries, position as usize);
+                if deadline == self.earliest {
+                    self.earliest = entries.iter().map(|entry| entry.0).min().unwrap_or(NEVER);
+                }
+                Some(item)
+            }
+            Store::Many(wheel) => {
+                let item = wheel.remove(position);
+                if wheel.chunks_in_use() == 0 {
+                    self.earliest = NEVER;
+                }
+                item
+            }
         }
-        item
     }
 
     /// Removes, if that frees no memory and leaves other entries.

@@ -206,3 +206,16 @@ fn timers_on_every_level_are_cancelled_from_either_end() {
         }
     });
 }
+
+#[test]
+fn the_sleepers_of_a_chain_of_scopes_are_cancelled_one_by_one_from_the_first_that_is_due() {
+    on_a_small_stack(|executor, _| {
+        let scopes = nested_scopes(executor);
+        let sleepers: Vec<_> = (scopes.iter().zip(1..))
+            .map(|(scope, secs)| scope.spawn(wait_seconds(f64::from(secs))))
+            .collect();
+        executor.flush();
+        sleepers.iter().for_each(Handle::cancel);
+        assert_eq!(executor.next_wake(), NextWake::Idle);
+    });
+}

@@ -120,8 +120,8 @@ fn a_crowd_in_which_nothing_is_alike_fits_a_screen_unless_all_is_asked_for() {
 fn waits_at_one_place_are_drawn_apart_if_they_differ() {
     let mut executor = start();
     executor.spawn(async {
-        let phases = [Phase::FIXED, Phase::LATE].map(wait_phase);
-        let timers = [1.0, f32::INFINITY].map(wait_seconds);
+        let phases = [Phase::FIXED, Phase::LATE].map(|phase| wait_phase(phase));
+        let timers = [1.0, f32::INFINITY].map(|secs| wait_seconds(secs));
         futures::join!(join_all(phases), join_all(timers));
     });
     executor.flush();

@@ -173,3 +173,34 @@ fn cancelled_timers_do_not_keep_waking_the_host() {
         );
     }
 }
+
+#[test]
+fn the_timer_of_a_paused_scope_does_not_wake_the_host_ahead_of_its_parents() {
+    let mut executor = start();
+    executor.spawn(wait_seconds(100.0));
+    executor.flush();
+    let without_the_scope = executor.next_wake();
+
+    let scope = executor.new_scope();
+    scope.spawn(wait_seconds(1.0));
+    executor.flush();
+    scope.pause();
+    assert_eq!(executor.next_wake(), without_the_scope);
+}
+
+#[test]
+fn the_timer_of_a_paused_scope_does_not_wake_the_host_ahead_of_its_siblings() {
+    let mut executor = start();
+    let scopes = [100.0, 1.0].map(|secs| {
+        let scope = executor.new_scope();
+        scope.set_time_scale(2.0);
+        scope.spawn(wait_seconds(secs));
+        scope
+    });
+    executor.flush();
+    scopes[1].pause();
+    assert_eq!(
+        executor.next_wake(),
+        After(Duration::from_micros(49_999_950))
+    );
+}

@@ -1,5 +1,5 @@
 //! Tells the compiler which way a branch goes. A jump that is taken costs as much as several
-//! instructions, and a resume has fewer than seventy of those.
+//! instructions, and a resume has few of those.
 
 /// Marks the branch that it is called in as rare.
 #[cold]

@@ -72,6 +72,7 @@ impl<H: Host> Current<H> {
             }
         }
 
+        Self::with(|running| running.map(H::set_aside));
         let _restore = Restore::<H>(Self::get(), PhantomData);
         Self::set(task.map_or(ptr::null(), |task| {
             task.block

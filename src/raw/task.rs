@@ -37,6 +37,9 @@ pub(crate) trait Host: Sized + 'static {
     /// The task's waker was woken, and this is the home thread.
     fn woken(task: &Task<Self>);
 
+    /// It is running, and other code is about to run as another task, or as none.
+    fn set_aside(task: &Task<Self>);
+
     /// The last claim on an output that has a destructor is gone.
     fn output_unclaimed(task: &Task<Self>);
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::thread::LocalKey;
 
 use super::data::{Node, Record, Task, WaitState, bit};
-use super::{exit, ready, waiter};
+use super::{exit, next_frame, ready, waiter};
 use crate::raw::{Current, Host, WakerTable};
 
 thread_local!(static CURRENT: Current<Record> = const { Current::new() });
@@ -24,6 +24,11 @@ impl Host for Record {
     #[inline]
     fn woken(task: &Task) {
         ready::schedule(task);
+    }
+
+    #[inline]
+    fn set_aside(task: &Task) {
+        next_frame::list_mark(task);
     }
 
     fn output_unclaimed(task: &Task) {

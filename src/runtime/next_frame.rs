@@ -7,9 +7,17 @@ use super::data::{Core, Expiring, Task, WaitState, sweep_and_push};
 use super::{dial, route};
 
 /// Lists a wait that has begun.
-pub(super) fn list(slot: Task) {
+pub(super) fn list(slot: &Task) {
     slot.set_wait_state(WaitState::NextFrame);
     push(slot.core(), slot.clone());
+}
+
+/// Lists a wait that has so far only marked its slot, before a later one can be listed.
+#[inline]
+pub(super) fn list_mark(slot: &Task) {
+    if slot.wait_state() == WaitState::WantsFrame {
+        list(slot);
+    }
 }
 
 /// Lists a wait whose state the caller has set.

@@ -50,7 +50,7 @@ pub(super) fn follow_up(core: &Core, task: Task, polled: Polled) {
 #[inline(never)]
 fn follow_up_slow(core: &Core, task: Task, polled: Polled) {
     if matches!(polled, Polled::WantsFrame) || task.wait_state() == WaitState::WantsFrame {
-        next_frame::list(task.clone());
+        next_frame::list(&task);
     }
     task.clear(bit::AFTER_POLL);
     let notes = core.run.after_poll.take();

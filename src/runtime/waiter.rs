@@ -102,10 +102,7 @@ impl Waiter {
         site: Site,
         clock: &Rc<Node>,
     ) -> Self {
-        // A wait that began earlier in this poll comes first.
-        if let Some(task) = poller.filter(|task| task.wait_state() == WaitState::WantsFrame) {
-            next_frame::list(task.clone());
-        }
+        poller.inspect(|task| next_frame::list_mark(task));
         let slot = Task::without_body(clock, site);
         slot.key.set(clock.core.waits.next_number());
         let waiter = Self::own(&slot, WaitState::Endless, kind, site).expect("a new slot is free");
@@ -146,7 +143,7 @@ impl Waiter {
         let waiter = Self::new(poller, clock);
         // Nobody would ever empty the list of an executor that is gone.
         if !clock.core.closing.get() {
-            next_frame::list(Task::clone(&waiter));
+            next_frame::list(&waiter);
         }
         waiter
     }
@@ -257,9 +254,7 @@ impl Waiter {
         let slot = &**self;
         if slot.has(bit::ROUTED) || poller != Some(slot) || !slot.is_woken_by(&waker) {
             // The run loop lists only marks that have no route.
-            if slot.wait_state() == WaitState::WantsFrame {
-                next_frame::list(slot.clone());
-            }
+            next_frame::list_mark(slot);
             route::point_at(slot, poller, &waker);
         }
     }

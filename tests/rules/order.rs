@@ -1,10 +1,12 @@
 //! The four steps of a tick, and the order within each.
 
+use std::sync::Arc;
+use std::task::{Context, Wake};
 use std::thread;
 
 use corotick::*;
 use futures::stream::FuturesUnordered;
-use futures::{StreamExt, future, select_biased};
+use futures::{FutureExt, StreamExt, future, select_biased};
 
 use crate::support::*;
 
@@ -285,4 +287,32 @@ fn a_wait_for_the_next_frame_of_a_dropped_executor_never_ends() {
     let waiter = executor.spawn(wait);
     tick_times(&mut executor, 3, DT);
     assert!(!waiter.is_done());
+}
+
+#[test]
+fn a_wait_that_a_destructor_begins_comes_after_one_begun_before_the_cancel() {
+    struct SayWhenWoken;
+
+    impl Wake for SayWhenWoken {
+        fn wake(self: Arc<Self>) {
+            log("second");
+        }
+    }
+
+    let mut executor = start();
+    let (_kept, place) = shared(None);
+    let victim = executor.spawn(hold(on_drop(move || {
+        let waker = Arc::new(SayWhenWoken).into();
+        let mut wait = next_frame();
+        let poll = wait.poll_unpin(&mut Context::from_waker(&waker));
+        assert!(poll.is_pending());
+        place.set(Some(wait));
+    })));
+    executor.spawn(async move {
+        let wait = begun(next_frame()).await;
+        victim.cancel();
+        say_after(wait, "first").await;
+    });
+    tick_times(&mut executor, 2, DT);
+    assert_trace("first second");
 }

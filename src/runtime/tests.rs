@@ -9,7 +9,7 @@ use super::runner::Runner;
 use super::spawn::spawn;
 use super::tree;
 use crate::time::{NEVER, step_of};
-use crate::wait_seconds;
+use crate::{next_frame, wait_seconds};
 
 fn new_child(parent: &Rc<Node>) -> Rc<Node> {
     tree::new_child(parent, Location::caller())
@@ -53,7 +53,8 @@ fn a_crowd_of_timers_is_looked_at_often_only_while_it_is_being_moved_down() {
 
 #[test]
 fn a_crowd_of_scopes_is_looked_at_often_only_while_it_is_being_moved_down() {
-    assert_a_crowd_is_cascaded(new_child);
+    // Two deep, since the timer of a plain child would go into the root's own queue.
+    assert_a_crowd_is_cascaded(|root| new_child(&new_child(root)));
 }
 
 #[test]
@@ -96,4 +97,42 @@ fn the_resume_limit_holds_when_tickets_start_again() {
     }
     assert_eq!(runner.core.run.ticket_base.get(), 128);
     tree::shut_down(&runner.root);
+}
+
+#[test]
+fn a_plain_scope_with_one_timer_needs_no_entry_above_it() {
+    let mut runner = Runner::new();
+    let entity = new_child(&runner.root);
+    spawn_sleeper(&entity, 1.0);
+    runner.flush();
+    assert_eq!(entity.timers.filed_at.get(), NEVER);
+    tree::set_time_scale(&entity, 0.5);
+    assert_eq!(entity.timers.filed_at.get(), 1_999_998_000);
+    tree::shut_down(&runner.root);
+}
+
+#[test]
+fn spawn_depths_are_kept_only_for_the_coroutines_of_one_run() {
+    let mut runner = Runner::new();
+    runner.core.next_id.set(1_000);
+    let child = async { drop(crate::spawn(async {})) };
+    spawn(
+        &runner.root,
+        async { drop(crate::spawn(child)) },
+        Location::caller(),
+    );
+    assert_eq!(runner.flush().finished, 3);
+    assert!((1..100).contains(&runner.core.run.depths.borrow().capacity()));
+    tree::shut_down(&runner.root);
+}
+
+#[test]
+fn waits_for_the_next_frame_do_not_keep_a_dropped_executor() {
+    let mut runner = Runner::new();
+    spawn(&runner.root, next_frame(), Location::caller());
+    runner.flush();
+    let core = Rc::downgrade(&runner.core);
+    tree::shut_down(&runner.root);
+    drop(runner);
+    assert_eq!(core.strong_count(), 0);
 }

@@ -236,3 +236,14 @@ fn a_wait_that_was_moved_belongs_to_whoever_polled_it_last() {
         [(None, Some(5))]
     );
 }
+
+#[test]
+fn a_join_across_executors_names_no_coroutine() {
+    let (other, mut executor) = (start(), start());
+    executor.spawn(join(other.spawn(next_frame())));
+    executor.flush();
+    let snapshot = executor.snapshot();
+    let wait = &snapshot.coroutines()[0].waits()[0];
+    assert_eq!((wait.kind(), wait.joins()), (WaitKind::Join, None));
+    assert_eq!(snapshot.deadlocks().len(), 0);
+}

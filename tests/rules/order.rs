@@ -316,3 +316,19 @@ fn a_wait_that_a_destructor_begins_comes_after_one_begun_before_the_cancel() {
     tick_times(&mut executor, 2, DT);
     assert_trace("first second");
 }
+
+#[test]
+fn a_fourth_joiner_comes_last_when_the_first_has_given_up() {
+    let mut executor = start();
+    let target = executor.spawn(next_frame());
+    let joiner = |label| say_after(join(target.clone()), label);
+    let quitter = executor.spawn(joiner("a"));
+    executor.spawn(joiner("b"));
+    executor.flush();
+    quitter.cancel();
+    executor.spawn(joiner("c"));
+    executor.spawn(joiner("d"));
+    executor.flush();
+    executor.tick(DT);
+    assert_trace("b c d");
+}

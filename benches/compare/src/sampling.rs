@@ -3,6 +3,7 @@
 
 use std::io::{self, BufWriter, Write};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use crate::Result;
@@ -10,6 +11,9 @@ use crate::probe::{Job, Probe, Sample};
 
 /// The first argument of a process that takes one sample.
 pub const SAMPLE_COMMAND: &str = "sample";
+
+const QUICK: Duration = Duration::from_millis(70);
+const FURTHER_TURNS: usize = 3;
 
 /// The values of each round of one job.
 pub struct Rounds(Vec<Vec<f64>>);
@@ -43,12 +47,24 @@ pub fn percentile(values: &[f64], percent: usize) -> f64 {
 }
 
 /// Runs the jobs in turn, `rounds` times over. Each round starts with a different job.
+///
+/// A short sample sees only one of a shared machine's changing speeds. So with [`Probe::Mean`], the
+/// quick jobs take further turns in each round, and all of a round's samples are its values.
 pub fn interleaved(jobs: &[Job], probe: Probe, rounds: usize) -> Result<Vec<Rounds>> {
     let mut results: Vec<_> = jobs.iter().map(|_| Rounds(Vec::new())).collect();
     for round in 0..rounds {
+        let mut quick = Vec::new();
         for turn in 0..jobs.len() {
-            let index = (round + turn) % jobs.len();
+            let (index, start) = ((round + turn) % jobs.len(), Instant::now());
             results[index].0.push(sample(jobs[index], probe)?);
+            if probe == Probe::Mean && start.elapsed() < QUICK {
+                quick.push(index);
+            }
+        }
+        for _ in 0..FURTHER_TURNS {
+            for &index in &quick {
+                results[index].0[round].extend(sample(jobs[index], probe)?);
+            }
         }
     }
     Ok(results)

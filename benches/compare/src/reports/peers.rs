@@ -18,16 +18,18 @@ enum Targets {
 
 use Targets::{BytesAtMost, RatioAtLeast};
 
-/// Workloads that are judged by their mean, with their rounds and targets.
-const MEANS: [(&Workload, usize, Targets); 6] = [
-    (&ACTIVE, 7, RatioAtLeast([0.5, 0.8])),
-    (&IDLE, 7, RatioAtLeast([0.4, 0.8])),
-    (&TIMERS, 5, RatioAtLeast([2.5, 5.0])),
-    (&CHURN, 7, RatioAtLeast([1.0, 1.5])),
-    (&JOIN, 7, RatioAtLeast([7.0, 12.0])),
-    (&CANCEL, 7, RatioAtLeast([0.6, 1.2])),
+const ROUNDS: usize = 5;
+
+/// Workloads that are judged by their mean, with their targets.
+const MEANS: [(&Workload, Targets); 6] = [
+    (&ACTIVE, RatioAtLeast([0.5, 0.8])),
+    (&IDLE, RatioAtLeast([0.4, 0.8])),
+    (&TIMERS, RatioAtLeast([2.5, 5.0])),
+    (&CHURN, RatioAtLeast([1.0, 1.5])),
+    (&JOIN, RatioAtLeast([7.0, 12.0])),
+    (&CANCEL, RatioAtLeast([0.6, 1.2])),
 ];
-const GAME_ROUNDS: usize = 5;
+
 const GAME_MEAN: Targets = RatioAtLeast([3.5, 6.0]);
 const GAME_99TH: Targets = RatioAtLeast([2.0, 4.0]);
 const SLEEPER_BYTES: Targets = BytesAtMost([200.0, 160.0]);
@@ -43,16 +45,16 @@ pub fn print(options: &Options) -> Result<()> {
     let headings = [&columns()[..], &["Ratio", "First target", "Tuned target"]].concat();
     let mut table = Table::new(&["Workload", "Unit"], &headings);
 
-    for (workload, rounds, targets) in MEANS {
+    for (workload, targets) in MEANS {
         if options.begin(workload.name) {
             let jobs = jobs_of_all_entrants(workload);
-            let times = median_times(&jobs, options.rounds_or(rounds))?;
+            let times = median_times(&jobs, options.rounds_or(ROUNDS))?;
             let unit = workload.unit.label();
             table.push(row(workload.name, &unit, &jobs, times, targets));
         }
     }
     if options.begin(GAME.name) {
-        add_game(&mut table, options.rounds_or(GAME_ROUNDS))?;
+        add_game(&mut table, options.rounds_or(ROUNDS))?;
     }
     if options.begin(MEMORY) {
         add_memory(&mut table)?;

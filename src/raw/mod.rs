@@ -1,6 +1,6 @@
 //! All of the crate's `unsafe` code, behind an interface that no safe caller can misuse.
 //!
-//! Nothing here knows what frames, timers or scopes are. Start with [`block`], which says who may
+//! Of scheduling it knows only the states of a wait slot. Start with [`block`], which says who may
 //! touch what.
 
 #![allow(unsafe_code)]

@@ -3,7 +3,7 @@
 //! Its order is that of beginning, so the waits in it get their numbers only when something needs
 //! them. Until then a slot's key is left from an earlier wait, and so is below every later number.
 
-use super::data::{Core, Expiring, Task, WaitState, sweep_and_push};
+use super::data::{Core, Expiring, Task, WaitState, sweep_and_push, sweep_and_shrink};
 use super::{dial, route};
 
 /// Lists a wait that has begun.
@@ -87,8 +87,7 @@ pub(super) fn clear(core: &Core) {
 pub(super) fn shrink_to_fit(core: &Core) {
     core.waits.next_frame.edit(|slots| {
         number(core, slots);
-        slots.retain(|slot| !slot.expire());
-        slots.shrink_to_fit();
+        sweep_and_shrink(slots);
         core.waits.numbered.set(slots.len());
     });
 }

@@ -10,7 +10,9 @@ use std::cell::Cell;
 pub(crate) use self::core::{Cleanup, Core, Route};
 pub(crate) use crate::values::WaitState;
 pub(crate) use node::{Axis, Branch, CLOSED, Dial, Held, Node, tasks_of};
-pub(crate) use swept::{Expiring, SweptList, sweep_and_push, sweep_and_push_back};
+pub(crate) use swept::{
+    Expiring, SweptList, sweep_and_push, sweep_and_push_back, sweep_and_shrink,
+};
 pub(crate) use task::{Claim, Record, Task, bit};
 
 /// Whether the cell holds something. Inlined, it writes nothing.

@@ -23,8 +23,7 @@ impl<T: Expiring> SweptList<T> {
     }
 
     pub fn shrink_to_fit(&mut self) {
-        self.0.retain(|item| !item.expire());
-        self.0.shrink_to_fit();
+        sweep_and_shrink(&mut self.0);
     }
 }
 
@@ -44,4 +43,10 @@ pub(crate) fn sweep_and_push_back<T: Expiring>(queue: &mut VecDeque<T>, item: T)
         queue.reserve(queue.len());
     }
     queue.push_back(item);
+}
+
+/// The shrinking of a [`SweptList`], for a plain `Vec`.
+pub(crate) fn sweep_and_shrink<T: Expiring>(items: &mut Vec<T>) {
+    items.retain(|item| !item.expire());
+    items.shrink_to_fit();
 }

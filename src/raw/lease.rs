@@ -7,7 +7,7 @@ use std::ops::Deref;
 use super::hooks::Hooks;
 use super::slot::{Pointer, Slot, SlotData, byte_of};
 use super::stage::Stage;
-use crate::hint::unlikely;
+use crate::hint::{rarely, unlikely};
 
 /// Keeps a slot alive, as a [`Slot`] does. There is one at most: it is made only where the state is
 /// `None`, makes that `Some`, and nothing but its end makes it `None` again.
@@ -90,9 +90,11 @@ impl<H: Hooks> Lease<H> {
     /// reference then, so the slot needs no release.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_in_poll(place: &mut Option<Self>, state: H::State) -> bool {
-        let Some(lease) = place.as_ref().filter(|lease| lease.is_in_poll_with(state)) else {
+        let Some(lease) = place else { return false };
+        if !lease.is_in_poll_with(state) {
+            rarely();
             return false;
-        };
+        }
         // Both bytes, since a read of both that follows a write of one stalls the processor.
         // SAFETY: as above. The stage stays what it is, and the lease is forgotten.
         unsafe { state_and_stage(lease.pointer).write_unaligned(in_poll::<H>(None)) };

@@ -50,7 +50,13 @@ const BORROWED: usize = 0;
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn key_of<S: ?Sized + 'static>() -> usize {
-    TypeId::of::<S> as fn() -> TypeId as usize
+    // Not inlined, so that a crate has one copy of it, and not one in each of its code units.
+    #[inline(never)]
+    fn type_id<S: ?Sized + 'static>() -> TypeId {
+        TypeId::of::<S>()
+    }
+
+    type_id::<S> as fn() -> TypeId as usize
 }
 
 impl Loan {

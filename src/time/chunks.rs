@@ -206,7 +206,9 @@ impl<T: Placed> Chunks<T> {
     /// Takes out the entries that are due at `now`, and leaves the others where they are.
     #[inline]
     pub fn take_due(&mut self, list: &mut List, now: u64, mut take: impl FnMut(u64, T)) {
-        let mut earliest = NEVER;
+        // Counted from just after `now`, those that are due wrap around to beyond `NEVER`.
+        let later = now + 1;
+        let mut nearest = NEVER - later;
         let mut key = list.head as usize;
         while let Some(next) = self.all.get(key).map(|chunk| chunk.next as usize) {
             if let Some(entries) = self.entries_of(next) {
@@ -215,9 +217,10 @@ impl<T: Placed> Chunks<T> {
             let entries = self.entries_of(key).expect("each chunk has its entries");
             // A mask first, since a branch on each deadline could not be predicted.
             let mut due = 0_u32;
-            for (index, &(deadline, _)) in entries.iter().enumerate() {
-                due |= u32::from(deadline <= now) << index;
-                earliest = earliest.min(if deadline <= now { NEVER } else { deadline });
+            for &(deadline, _) in entries.iter().rev() {
+                let (ahead, is_due) = deadline.overflowing_sub(later);
+                due = due + due + u32::from(is_due);
+                nearest = nearest.min(ahead);
             }
             let mut count = 0;
             while due != 0 {
@@ -230,7 +233,7 @@ impl<T: Placed> Chunks<T> {
             self.count_out(list, key, count);
             key = next;
         }
-        list.earliest = earliest;
+        list.earliest = nearest + later;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {

@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 use futures::future::FusedFuture;
 
 use super::once::Once;
+use crate::hint::rarely;
 use crate::observer::{self, Call};
 use crate::raw::WakerRef;
 use crate::runtime::current::polled_after_its_end;
@@ -72,6 +73,8 @@ impl Future for NextFrame {
         if !self.waiter.is_idle() {
             return self.waiter.poll(cx.waker(), KIND);
         }
+        // At a resume, that is. Right after `next_frame()`, the compiler knows that it is idle.
+        rarely();
         let Some(site) = self.site.take() else {
             polled_after_its_end(KIND)
         };

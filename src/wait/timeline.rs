@@ -115,14 +115,15 @@ impl Timeline {
     pub(super) fn try_begin_leg(
         &self,
         leg: &mut Leg,
-        poll: (&Waker, WaitKind, Site),
+        (waker, kind, site): (&Waker, WaitKind, Site),
         length: u64,
     ) -> Option<Reading> {
         let clock = self.clock().filter(|_| leg.waiter.is_idle())?;
         let (now, deadline) = (clock.read(), self.deadline(length));
-        if deadline <= now.now || !(leg.waiter).try_start_timer(poll, clock, deadline - now.now) {
+        if deadline <= now.now || !Waiter::is_usual_timer(waker, clock) {
             return None;
         }
+        (leg.waiter).start_timer(waker, kind, site, deadline - now.now);
         (leg.is_timer, leg.deadline) = (true, deadline);
         Some(now)
     }

@@ -14,6 +14,12 @@ use crate::values::WaitKind;
 
 const JUST_BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
 
+#[cold]
+#[inline(never)]
+fn as_float(centuries: u64) -> f64 {
+    centuries as f64
+}
+
 /// What a tween divides by. One of no length, or an endless one, stays at 0 until it ends.
 #[inline]
 fn divisor_for(length: u64) -> f64 {
@@ -26,7 +32,9 @@ fn divisor_for(length: u64) -> f64 {
 /// The share that has passed of a tween that has not ended.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn share_before_end(elapsed: u64, divisor: f64) -> f32 {
-    let share = (elapsed as f64 / divisor) as f32;
+    // A signed number is quicker to make a float of.
+    let elapsed = i64::try_from(elapsed).map_or_else(|_| as_float(elapsed), |small| small as f64);
+    let share = (elapsed / divisor) as f32;
     if share < JUST_BELOW_ONE {
         share
     } else {

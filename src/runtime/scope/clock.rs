@@ -193,10 +193,7 @@ impl Node {
     fn refresh_clock(&self) {
         let epoch = self.core().tree.epoch();
         let is_stale = |node: &Self| node.detail().clock.read_in.get() != epoch;
-        if let Some(parent) = self.parent().filter(|parent| is_stale(parent)) {
-            parent.refresh_downwards(is_stale, |node| node.follow_parent(epoch));
-        }
-        self.follow_parent(epoch);
+        self.refresh_downwards(is_stale, |node| node.follow_parent(epoch));
     }
 
     /// The parent's clock must be fresh.

@@ -56,17 +56,20 @@ impl Collector {
             // Both fit an `i64` then, which is quicker to make a float of.
             let halvings = u32::from(span > i64::MAX as u64);
             let to_share = WHOLE_FRAME / (span >> halvings) as i64 as f64;
+            let first = due.len();
             waits.expire(
                 now,
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 |deadline, wait| {
                     wait.prefetch();
                     let (offset, wait) = (deadline.saturating_sub(before), Some(wait));
-                    let share = (offset >> halvings) as i64 as f64 * to_share;
-                    order.push((share + ROUNDER).to_bits() << INDEX_BITS | due.len() as u64);
                     due.push(Due { offset, span, wait });
                 },
             );
+            order.extend((due[first..].iter().enumerate()).map(|(index, due)| {
+                let share = (due.offset >> halvings) as i64 as f64 * to_share;
+                (share + ROUNDER).to_bits() << INDEX_BITS | (first + index) as u64
+            }));
         });
         // The waits' memory is on its way meanwhile.
         self.sorter.sort(&mut self.order);

@@ -237,23 +237,35 @@ impl Node {
     }
 
     /// Visits itself and the nodes above it as long as they are stale, from the top down. It
-    /// recurses through a few, and allocates only for a long chain.
-    #[inline]
+    /// allocates only for a long chain.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn refresh_downwards(
         &self,
-        is_stale: impl Fn(&Self) -> bool,
-        visit: impl Fn(&Self),
+        is_stale: impl Fn(&Self) -> bool + Copy,
+        visit: impl Fn(&Self) + Copy,
     ) {
-        self.refresh_within(8, &is_stale, &visit);
+        if let Some(parent) = self.stale_parent(is_stale) {
+            if let Some(grandparent) = parent.stale_parent(is_stale) {
+                grandparent.refresh_within(8, is_stale, visit);
+            }
+            visit(parent);
+        }
+        visit(self);
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn stale_parent(&self, is_stale: impl Fn(&Self) -> bool) -> Option<&Self> {
+        self.parent.as_deref().filter(|parent| is_stale(parent))
+    }
+
+    #[inline(never)]
     fn refresh_within(
         &self,
         depth: u32,
-        is_stale: &impl Fn(&Self) -> bool,
-        visit: &impl Fn(&Self),
+        is_stale: impl Fn(&Self) -> bool + Copy,
+        visit: impl Fn(&Self) + Copy,
     ) {
-        match self.parent.as_ref().filter(|parent| is_stale(parent)) {
+        match self.stale_parent(is_stale) {
             Some(parent) if depth != 0 => parent.refresh_within(depth - 1, is_stale, visit),
             Some(parent) => {
                 let far: Vec<_> = parent.upwards().take_while(|node| is_stale(node)).collect();

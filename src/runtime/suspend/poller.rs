@@ -7,7 +7,7 @@ use super::waiter::Waiter;
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::bounds::instant;
-use crate::runtime::coroutine::Task;
+use crate::runtime::coroutine::{Task, bit};
 use crate::runtime::current;
 use crate::runtime::ready::{frames, lines};
 use crate::runtime::scope::{Axis, Node, deadlines};
@@ -204,47 +204,36 @@ impl Waiter {
                 let poller = Poller::new(&waker, kind, site);
                 return waiter.start(poller.timer(poller.scope(), length));
             };
-            waiter.start(Waiter::pooled(task.scope(), Some(task.clone()), kind, site));
-            waiter.file_timer(length);
+            let pooled = Waiter::pooled(task.scope(), Some(task.clone()), kind, site);
+            waiter.start_filed(pooled, length);
         }
 
         match Self::in_header(waker, kind, site, State::Waiting(Place::Timers)) {
-            Some(waiter) => {
-                self.start(waiter);
-                self.file_timer(length);
-            }
+            Some(waiter) => self.start_filed(waiter, length),
             None => slow(self, waker.into(), kind, site, length),
         }
     }
 
-    /// The same in the usual case alone: `clock` is the caller's, and no bound can be in the way.
+    /// Whether a timer on `clock` that the polled coroutine begins now is the usual one, which
+    /// [`Self::start_timer`] can begin: `clock` is its own, and no bound can be in the way.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn try_start_timer(
-        &mut self,
-        (waker, kind, site): (&Waker, WaitKind, Site),
-        clock: &Rc<Node>,
-        length: u64,
-    ) -> bool {
-        let Some(lease) = current::try_lease_unless_noted(waker, kind, UNFILED) else {
-            return false;
-        };
-        if unlikely(!Rc::ptr_eq(lease.scope(), clock)) {
-            return false;
-        }
-        lease.set_site(site);
-        self.start(Self(Some(lease)));
-        self.file_timer(length);
-        true
+    pub fn is_usual_timer(waker: &Waker, clock: &Rc<Node>) -> bool {
+        current::task_of(waker)
+            .is_some_and(|task| Rc::ptr_eq(task.scope(), clock) && !task.has(bit::NOTES))
     }
 
-    /// Not inlined, or each `await` would repeat it. Its usual path calls nothing.
-    #[inline(never)]
-    fn file_timer(&self, length: u64) {
-        self.number_and_file(|wait| {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn start_filed(&mut self, waiter: Self, length: u64) {
+        /// Not inlined, or each `await` would repeat it. Its usual path calls nothing.
+        #[inline(never)]
+        fn file(wait: &Wait, length: u64) {
             if unlikely(!deadlines::try_insert_timer(wait, length)) {
                 deadlines::insert(wait, Axis::Time, length);
             }
-        });
+        }
+
+        self.start(waiter);
+        self.number_and_file(|wait| file(wait, length));
     }
 
     /// A wait whose waker or clock is not its poller's own, or that no coroutine is polling.

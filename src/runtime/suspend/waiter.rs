@@ -76,13 +76,13 @@ impl Waiter {
     /// Whether this poll can simply return `Pending`: the wait is not ready, and wakes its poller.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_asleep_for(&self, waker: &Waker) -> bool {
-        (self.wait()).is_some_and(|wait| wait.state().is_asleep() && wait.wakes_directly(waker))
+        (self.wait()).is_some_and(|wait| wait.is_asleep() && wait.wakes_directly(waker))
     }
 
     /// Polls the wait, inside a coroutine. When it is ready, this is idle again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, waker: &Waker, kind: WaitKind) -> Poll<()> {
-        if unlikely(!self.end_if_fired_in_header()) {
+        if !self.end_if_fired_in_header() {
             ready!(self.poll_slow(waker.into(), kind));
             // It is idle already, but the compiler cannot see that.
             mem::forget(self.0.take());
@@ -90,6 +90,7 @@ impl Waiter {
         Poll::Ready(())
     }
 
+    #[cold]
     #[inline(never)]
     fn poll_slow(&mut self, waker: WakerRef, kind: WaitKind) -> Poll<()> {
         #[inline(never)]
@@ -152,11 +153,7 @@ impl Waiter {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn wait_another_frame(&mut self, waker: &Waker) {
         match self.wait() {
-            Some(wait)
-                if wait.is_woken_by(waker)
-                    && current::is_polled(wait)
-                    && self.has_fired_in_header() =>
-            {
+            Some(wait) if wait.is_woken_by(waker) && self.has_fired_in_header() => {
                 wait.set_state(State::Waiting(Place::Marked));
             }
             _ => self.wait_another_frame_slow(waker.into()),

@@ -92,6 +92,13 @@ impl Wait {
         self.lease_state().unwrap_or(State::Free)
     }
 
+    /// Whether it is plain from the state alone that it is not ready.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn is_asleep(&self) -> bool {
+        matches!(self.lease_state(), Some(State::Waiting(_)))
+            & !self.has_state(State::Waiting(Place::NextFrame))
+    }
+
     /// Only the end of its [`Lease`] makes it `Free`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set_state(&self, state: State) {

@@ -53,12 +53,6 @@ pub(crate) enum Place {
 }
 
 impl State {
-    /// Whether it is plain from the state alone that the wait is not ready.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn is_asleep(self) -> bool {
-        matches!(self, Self::Waiting(place) if place != Place::NextFrame)
-    }
-
     /// The arrows of the drawing, but for those to and from `Free`. A wait may also be filed elsewhere while it is waiting.
     pub(super) fn may_become(self, next: Self) -> bool {
         match next {

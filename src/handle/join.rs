@@ -64,10 +64,11 @@ impl<T> Future for Join<T> {
             });
         }
         // The handle's drop is part of a join's cost, and is shorter in here.
-        let value = place.take().and_then(|Handle { waiter, claim }| {
-            mem::forget(waiter);
-            claim.into_value()
-        });
+        let Some(Handle { waiter, claim }) = place.take() else {
+            awaited_when_spent()
+        };
+        mem::forget(waiter);
+        let value = claim.into_value();
         mem::forget(place.take());
         Poll::Ready(Ok(value.unwrap_or_else(|| awaited_when_spent())))
     }

@@ -52,17 +52,20 @@ impl<H: Hooks> Current<H> {
         let _ = H::CURRENT.try_with(|current| current.task.set(task));
     }
 
-    /// Returns the old depth.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn change_depth(change: impl FnOnce(usize) -> usize) -> usize {
-        let replace = |current: &Self| current.depth.replace(change(current.depth.get()));
-        H::CURRENT.try_with(replace).unwrap_or(0)
+    fn with_depth(f: impl FnOnce(&Cell<usize>) -> usize) -> usize {
+        (H::CURRENT.try_with(|current| f(&current.depth))).unwrap_or(0)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn slot() -> Option<Pointer<H>> {
         let slot = Self::get().map_addr(|address| address & !NOT_POLLED);
         NonNull::new(slot.cast_mut().cast())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn is_any() -> bool {
+        !Self::get().is_null()
     }
 
     /// The running task.
@@ -131,7 +134,10 @@ impl<H: Hooks> Current<H> {
     pub fn enter<R>(task: Option<&Task<H>>, f: impl FnOnce() -> R) -> R {
         let restore = Restore::<H> {
             address: Self::get(),
-            depth: Self::change_depth(|depth| depth + 1),
+            depth: Self::with_depth(|depth| {
+                depth.set(depth.get() + 1);
+                depth.get()
+            }),
             hooks: PhantomData,
         };
         // Only now, since the hook too could switch stacks.
@@ -159,6 +165,7 @@ impl<H: Hooks> Current<H> {
 struct Restore<H: Hooks> {
     /// What the thread-local held. Unless that is null, this has a reference to its task.
     address: *const (),
+    /// With this one counted.
     depth: usize,
     hooks: PhantomData<H>,
 }
@@ -167,9 +174,10 @@ impl<H: Hooks> Drop for Restore<H> {
     /// With stacks that are switched, the call that held the outer task may have returned by now.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
-        if Current::<H>::change_depth(|_| self.depth) != self.depth + 1 {
+        if Current::<H>::with_depth(Cell::get) != self.depth {
             abort_for_switched_stack();
         }
+        Current::<H>::with_depth(|depth| depth.replace(depth.get() - 1));
         // SAFETY: the `enter` that held it is still going on, as was just checked. If a poll held it,
         // that is checked before anything else can happen.
         unsafe {

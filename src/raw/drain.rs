@@ -5,8 +5,30 @@ use super::hooks::Hooks;
 use super::slot::Slot;
 use super::task::Task;
 
-/// How many items ahead of the one that is being handled their memory is asked for.
-const AHEAD: usize = 6;
+/// How many items lie between two steps of a [`Lookahead`], and between its last and the turn.
+const STRIDE: usize = 3;
+const AHEAD: usize = 3 * STRIDE;
+
+/// Asks for an item's memory in three steps. Each may read what the one before has asked for.
+pub(crate) trait Lookahead<H: Hooks> {
+    fn far(slot: &Slot<H>);
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn midway(_: &Slot<H>) {}
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn near(_: &Slot<H>) {}
+}
+
+/// Asks for what a resume reads first: the header's end and the future's start.
+pub(crate) struct HeaderAhead;
+
+impl<H: Hooks> Lookahead<H> for HeaderAhead {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn far(slot: &Slot<H>) {
+        slot.prefetch::<2>();
+    }
+}
 
 /// A slot with a number.
 pub(crate) struct Numbered<H: Hooks> {
@@ -37,12 +59,11 @@ unsafe impl<H: Hooks> Item<H> for Numbered<H> {
     }
 }
 
-/// Passes each item to `f`, in order. A panic leaks the rest. `near` sees a slot whose memory was
-/// asked for a while ago, and may ask for what that points to.
+/// Passes each item to `f`, in order. A panic leaks the rest.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn drain_ahead<H: Hooks, T: Item<H>>(
+pub(crate) fn drain_ahead<H: Hooks, T: Item<H>, L: Lookahead<H>>(
     items: &mut Vec<T>,
-    near: impl Fn(&Slot<H>),
+    _: L,
     mut f: impl FnMut(T),
 ) {
     if items.is_empty() {
@@ -64,8 +85,9 @@ pub(crate) fn drain_ahead<H: Hooks, T: Item<H>>(
     while next < end {
         // SAFETY: each item is read once, and those that are looked at have not been handed over.
         let item = unsafe {
-            (*next.add(AHEAD)).slot().prefetch();
-            near((*next.add(AHEAD / 2)).slot());
+            L::far((*next.add(AHEAD)).slot());
+            L::midway((*next.add(2 * STRIDE)).slot());
+            L::near((*next.add(STRIDE)).slot());
             next.read()
         };
         f(item);

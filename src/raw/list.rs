@@ -1,9 +1,10 @@
 //! A list of tasks or of pooled slots, linked through their slots.
 
 use std::cell::Cell;
-use std::iter;
+use std::{iter, ptr};
 
 use super::hooks::Hooks;
+use super::prefetch::prefetch;
 use super::slot::{Pointer, Slot};
 use super::sync::abort;
 
@@ -68,6 +69,17 @@ impl<H: Hooks> List<H> {
         data.previous.set(None);
         // `slot` is another reference, or a lease's, and its end releases the slot.
         data.refs.set(data.refs.get() - 1);
+    }
+
+    /// Asks the processor for its oldest member, if it has one, and for what lies just before that.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn prefetch_oldest(&self) {
+        let slot = self
+            .oldest
+            .get()
+            .map_or(ptr::null(), |slot| slot.as_ptr().cast_const());
+        prefetch(slot.wrapping_byte_sub(1));
+        prefetch(slot.wrapping_add(1).wrapping_byte_sub(1));
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::any::{TypeId, type_name};
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::{iter, ptr};
 
 use super::sync::abort_for_switched_stack;
@@ -36,8 +37,8 @@ struct Loan {
     /// [`BORROWED`], or else the address of a function that gives `type_id`. A type may have several
     /// of those, but none serves two types, so one comparison finds the usual loan.
     key: Cell<usize>,
-    /// Points at a `*mut S`, which may be a wide pointer.
-    state: *const (),
+    /// Holds a `*mut S`, which may be a wide pointer.
+    state: MaybeUninit<[*mut (); 2]>,
     /// Whether the end of the borrow is to be reported.
     is_watched: Cell<bool>,
     type_id: TypeId,
@@ -57,6 +58,15 @@ fn key_of<S: ?Sized + 'static>() -> usize {
     }
 
     type_id::<S> as fn() -> TypeId as usize
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn erase<S: ?Sized>(state: *mut S) -> MaybeUninit<[*mut (); 2]> {
+    const { assert!(size_of::<*mut S>() <= size_of::<[*mut (); 2]>()) };
+    let mut words = MaybeUninit::<[*mut (); 2]>::uninit();
+    // SAFETY: there is room for it, and all pointers are aligned alike.
+    unsafe { words.as_mut_ptr().cast::<*mut S>().write(state) };
+    words
 }
 
 impl Loan {
@@ -133,11 +143,10 @@ pub(crate) fn lend_if<S: ?Sized + 'static, R>(state: Option<&mut S>, f: impl FnO
         }
     }
 
-    let state = state.map(ptr::from_mut);
-    let loan = state.as_ref().map(|state| Loan {
+    let loan = state.map(|state| Loan {
         type_id: TypeId::of::<S>(),
         type_name: type_name::<S>,
-        state: ptr::from_ref(state).cast(),
+        state: erase(state),
         key: Cell::new(key_of::<S>()),
         is_watched: Cell::new(false),
         outer: INNERMOST.get(),
@@ -175,9 +184,9 @@ pub(crate) fn borrow<S: ?Sized + 'static, R>(
     // SAFETY: that `lend` is still running, and aborts rather than return while it is borrowed.
     let loan = unsafe { &*loan };
     let give_back = GiveBack(loan, loan.key.replace(BORROWED), on_watched_end);
-    // SAFETY: the type matches, so `state` points at the `*mut S` of that `lend`, which holds the
+    // SAFETY: the type matches, so `state` holds the `*mut S` of that `lend`, which holds the
     // `&mut S` unused. The key makes this the only borrow, and its lifetime is local to `f`.
-    let result = f(unsafe { &mut **loan.state.cast::<*mut S>() });
+    let result = f(unsafe { &mut **loan.state.as_ptr().cast::<*mut S>() });
     // With the result in a variable, a panic here does not leak it.
     drop(give_back);
     Ok(result)
@@ -194,11 +203,16 @@ pub(crate) fn watch_borrows() {
 /// Whether any state is borrowed, looking no further out than the innermost loan of `S`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_borrowing_within<S: 'static>() -> bool {
-    with_innermost(|innermost| {
-        Loan::outwards(innermost)
-            .take_while(|loan| loan.type_id != TypeId::of::<S>())
-            .any(Loan::is_borrowed)
-    })
+    #[inline(never)]
+    fn search<S: 'static>() -> bool {
+        with_innermost(|innermost| {
+            Loan::outwards(innermost)
+                .take_while(|loan| loan.type_id != TypeId::of::<S>())
+                .any(Loan::is_borrowed)
+        })
+    }
+
+    innermost() != NO_LOAN && search::<S>()
 }
 
 pub(crate) fn is_available<S: ?Sized + 'static>() -> bool {

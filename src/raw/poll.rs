@@ -1,6 +1,7 @@
 //! Polls a task.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::mem::offset_of;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
@@ -26,20 +27,38 @@ pub(crate) enum Polled {
     Panicked(Payload),
 }
 
+/// What makes [`Slot::resume`] refuse, as a mask for a slot's stage and bits, which takes one test.
+/// It always includes the stages that cannot be polled.
+pub(crate) struct Obstacles(Cell<[u8; 2]>);
+
+impl Obstacles {
+    /// Refuses a task that has any of `bits`.
+    #[inline]
+    pub const fn new(bits: u8) -> Self {
+        Self(Cell::new([Stage::NOT_POLLABLE, bits]))
+    }
+
+    /// Makes it refuse every task, or only those that it did at first.
+    #[inline]
+    pub fn refuse_all(&self, does: bool) {
+        let stages = Stage::NOT_POLLABLE | if does { Stage::ANY } else { 0 };
+        self.0.set([stages, self.0.get()[1]]);
+    }
+}
+
 impl<H: Hooks> Slot<H> {
     /// Calls `prepare`, and polls the task that the slot is in. It refuses if there is no future
-    /// there that can be polled, or if any of `unless_bits` is set.
+    /// there that can be polled, or for one of `obstacles`.
     ///
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn resume(
         self,
-        unless_bits: u8,
+        obstacles: &Obstacles,
         usual: H::State,
         prepare: impl FnOnce(&Task<H>),
     ) -> Result<(Task<H>, Polled), Self> {
-        let obstacles = u16::from_ne_bytes([Stage::NOT_POLLABLE, unless_bits]);
-        if unlikely(self.stage_and_bits() & obstacles != 0) {
+        if unlikely(self.stage_and_bits() & u16::from_ne_bytes(obstacles.0.get()) != 0) {
             return Err(self);
         }
         // SAFETY: a pooled slot's stage is not one that can be polled.
@@ -63,15 +82,9 @@ impl<H: Hooks> Slot<H> {
                 stage.set(Stage::Suspended);
                 Polled::Usual
             }
-            Ok(_) if stage.get() == Stage::Busy => {
-                stage.set(Stage::Suspended);
-                Polled::Pending
-            }
-            Ok(_) if unlikely(stage.get() == Stage::Flagged) => {
-                stage.set(Stage::Suspended);
-                Polled::Flagged
-            }
-            Ok(_) => Polled::Finished,
+            Ok(_) if stage.get() > Stage::Flagged => Polled::Finished,
+            Ok(_) if unlikely(stage.replace(Stage::Suspended) == Stage::Flagged) => Polled::Flagged,
+            Ok(_) => Polled::Pending,
             Err(payload) => {
                 if task.is_being_polled() {
                     stage.set(Stage::Suspended);

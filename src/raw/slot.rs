@@ -15,6 +15,7 @@ use super::prefetch::prefetch;
 use super::stage::Stage;
 use super::sync::increment;
 use super::task::{self, Task};
+use crate::hint::unlikely;
 
 pub(super) type Pointer<H> = NonNull<SlotData<H>>;
 
@@ -188,12 +189,16 @@ impl<H: Hooks> Slot<H> {
         ptr::addr_eq(waker.data(), self.pointer.as_ptr()) && Self::is_ours(waker)
     }
 
-    /// Asks the processor for what a resume reads first: the header's end and the future's start.
+    /// Asks the processor for so many cache lines, from the slot's own on into the future.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn prefetch(&self) {
-        let body = self.pointer.as_ptr().wrapping_add(1);
-        prefetch(body.wrapping_byte_sub(48));
-        prefetch(body.wrapping_byte_add(16));
+    pub fn prefetch<const LINES: usize>(&self) {
+        let start = self
+            .pointer
+            .as_ptr()
+            .wrapping_byte_add(if LINES == 1 { 48 } else { 8 });
+        for line in 0..LINES {
+            prefetch(start.wrapping_byte_add(line * 64));
+        }
     }
 
     /// Returns whether no reference is left.
@@ -219,21 +224,24 @@ impl<H: Hooks> Slot<H> {
 unsafe extern "C" fn release<H: Hooks>(slot: Pointer<H>) {
     // SAFETY: promised by the caller, and the stage says what the slot is in.
     unsafe {
-        if slot.as_ref().stage.get() == Stage::Pooled {
-            release_pooled(slot);
-        } else {
-            task::release(slot);
+        match slot.as_ref().stage.get() {
+            stage if stage >= Stage::PlainOutput => task::release(slot),
+            _ => release_other(slot),
         }
     }
 }
 
 /// # Safety
 ///
-/// As for [`release`], and the slot is a pooled one.
+/// As for [`release`].
 #[inline(never)]
-unsafe extern "C" fn release_pooled<H: Hooks>(slot: Pointer<H>) {
-    // SAFETY: with no reference and no lease, nothing else can reach the slot.
+unsafe extern "C" fn release_other<H: Hooks>(slot: Pointer<H>) {
+    // SAFETY: the stage says what the slot is in. With no reference and no lease, nothing else can
+    // reach it.
     unsafe {
+        if unlikely(slot.as_ref().stage.get() != Stage::Pooled) {
+            return task::release(slot);
+        }
         if slot.as_ref().state.get().is_some() {
             return;
         }

@@ -14,7 +14,7 @@ use std::mem;
 #[repr(u8)]
 pub(super) enum Stage {
     /// A future that has not been polled.
-    Fresh,
+    Fresh = Stage::ANY,
     /// A pinned future.
     Suspended,
     /// A future that is being polled. Nothing else may touch the body.
@@ -23,17 +23,19 @@ pub(super) enum Stage {
     Flagged,
     /// A future that has returned, and that its poll is dropping.
     Finishing,
+    /// For good: the slot is from the pool, and is in no block.
+    Pooled,
     /// An output with a destructor. It belongs to the claims, if there are any.
     Output,
     /// The same without a destructor. From here on, a stage holds nothing to drop.
     PlainOutput,
     /// Nothing, or something that is being dropped.
     Empty,
-    /// For good: the slot is from the pool, and is in no block.
-    Pooled,
 }
 
 impl Stage {
+    /// Every stage has this bit.
+    pub const ANY: u8 = 1 << 4;
     /// Every stage but the two that can be polled has one of these bits.
     pub const NOT_POLLABLE: u8 = !(Self::Suspended as u8);
 

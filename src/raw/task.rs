@@ -91,21 +91,32 @@ impl<H: Hooks> Task<H> {
     /// Whether it holds an output that has no claim, and a destructor to run.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_unclaimed_output(&self) -> bool {
-        unlikely(self.stage() == Stage::Output) && self.header().claims.get() == 0
+        // The first test is that of a release, which often follows.
+        unlikely(self.stage() < Stage::PlainOutput)
+            && self.stage() == Stage::Output
+            && self.header().claims.get() == 0
     }
 
     /// Drops the future, unless it is being polled, or the output, unless it is claimed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn drop_body(&self) {
-        let drop_body = match self.stage() {
-            Stage::Fresh | Stage::Suspended => self.site().vtable.drop_future,
-            _ if self.has_unclaimed_output() => self.site().vtable.drop_output,
-            _ => return,
-        };
+        #[cold]
+        #[inline(never)]
+        fn drop_output<H: Hooks>(task: Task<H>) {
+            if task.has_unclaimed_output() {
+                task.0.data().stage.set(Stage::Empty);
+                // SAFETY: the body held an output that nobody can use, and is now `Empty`.
+                unsafe { (task.site().vtable.drop_output)(task.0.pointer) };
+            }
+        }
+
+        if !self.can_be_polled() {
+            return drop_output(self.clone());
+        }
         self.0.data().stage.set(Stage::Empty);
         // SAFETY: the stage said what the body holds and that nobody is using it. It is now
         // `Empty`, so nobody will, and `self` keeps the block alive meanwhile.
-        unsafe { drop_body(self.0.pointer) };
+        unsafe { (self.site().vtable.drop_future)(self.0.pointer) };
     }
 
     /// Drops this reference, with the release inlined.
@@ -141,12 +152,12 @@ pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
         let header = Header::around(slot);
         let wait = ManuallyDrop::take(&mut (*header).slot.wait);
         let record = ManuallyDrop::take(&mut (*header).record);
-        let remains = record.release(wait, (*header).slot.bits.get());
+        let mut remains = ManuallyDrop::new(record.release(wait, (*header).slot.bits.get()));
         // Passed on by value if it is the last, or every release would write it to the stack.
         if Rc::strong_count(&remains) == 1 {
-            return release_then_drop(slot, remains);
+            return release_then_drop(slot, ManuallyDrop::into_inner(remains));
         }
-        drop(remains);
+        ManuallyDrop::drop(&mut remains);
         pool::release_block(slot);
     }
 }

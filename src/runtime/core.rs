@@ -6,12 +6,12 @@
 use std::cell::Cell;
 
 use super::bounds::{Budget, Limits};
-use super::coroutine::{Coroutines, Record};
+use super::coroutine::{Coroutines, Record, bit};
 use super::panics::Panics;
 use super::ready::{Phases, Ready};
 use super::scope::Tree;
 use super::task::{Exits, Guards};
-use crate::raw::Pool;
+use crate::raw::{Obstacles, Pool};
 
 #[derive(Default)]
 pub(crate) struct Core {
@@ -64,7 +64,7 @@ impl Core {
 }
 
 /// A reason why queueing or resuming a coroutine takes more than the usual steps.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Detour {
     /// Some scope is paused, manual or stepped by itself.
     Gates = 1,
@@ -77,29 +77,47 @@ pub(crate) enum Detour {
 }
 
 /// They share a byte, so that the usual path tests for all of them at once.
-#[derive(Default)]
-pub(crate) struct Detours(Cell<u8>);
+pub(crate) struct Detours {
+    set: Cell<u8>,
+    /// What stands in the way of the usual resume: any detour, or one of [`UNUSUAL_BITS`].
+    pub of_any: Obstacles,
+    /// The same for a coroutine that is known to be admitted, which gates do not concern.
+    pub of_admitted: Obstacles,
+}
+
+/// A coroutine with one of these has no usual resume.
+pub(crate) const UNUSUAL_BITS: u8 = bit::ENDED | bit::REDIRECTED;
+
+impl Default for Detours {
+    fn default() -> Self {
+        Self {
+            set: Cell::new(0),
+            of_any: Obstacles::new(UNUSUAL_BITS),
+            of_admitted: Obstacles::new(UNUSUAL_BITS),
+        }
+    }
+}
 
 impl Detours {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn are_none(&self) -> bool {
-        self.0.get() == 0
+        self.set.get() == 0
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has(&self, detour: Detour) -> bool {
-        self.0.get() & detour as u8 != 0
-    }
-
-    /// Whether there is none of those in a set, which is a sum of `Detour`s.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn are_none_of(&self, set: u8) -> bool {
-        self.0.get() & set == 0
+        self.set.get() & detour as u8 != 0
     }
 
     #[inline]
     pub fn set(&self, detour: Detour, is_on: bool) {
-        let others = self.0.get() & !(detour as u8);
-        self.0.set(others | if is_on { detour as u8 } else { 0 });
+        if self.has(detour) != is_on {
+            let set = self.set.get() ^ detour as u8;
+            self.set.set(set);
+            self.of_any.refuse_all(set != 0);
+            if detour != Detour::Gates {
+                (self.of_admitted).refuse_all(set & !(Detour::Gates as u8) != 0);
+            }
+        }
     }
 }

@@ -157,6 +157,7 @@ impl Task {
         self.any_extra()?.deferred_in
     }
 
+    #[inline]
     pub fn name(&self) -> Option<Name> {
         self.any_extra()?.name.clone()
     }

@@ -24,6 +24,12 @@ pub(crate) fn task() -> Option<Task> {
     Current::task()
 }
 
+/// Whether a coroutine is running.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn is_any() -> bool {
+    Current::<Record>::is_any()
+}
+
 /// The running coroutine, if it is being polled and `waker` is its own.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn task_of(waker: &Waker) -> Option<Task> {

@@ -277,11 +277,19 @@ fn fold<T: Copy, K: Hash + Eq>(
     key: impl Fn(T) -> K,
 ) -> Vec<Vec<T>> {
     let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
+    let mut last = None;
     for item in items {
-        let place = *places.entry(key(item)).or_insert_with(|| {
-            groups.push(Vec::new());
-            groups.len() - 1
-        });
+        let own = key(item);
+        // Neighbours are mostly alike, and a hash takes longer than all the rest.
+        let place = match &last {
+            Some((last, place)) if *last == own => *place,
+            _ => {
+                let place = *places.entry(key(item)).or_insert(groups.len());
+                last = Some((own, place));
+                place
+            }
+        };
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(item);
     }
     groups

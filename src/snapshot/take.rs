@@ -15,10 +15,11 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     let mut nodes = top.subtree(|_| true);
     nodes.sort_unstable_by_key(|node| node.id());
     let tasks = tasks_of(&nodes);
-    let mut waits = inspect::open_waits(&nodes, &tasks).into_iter().peekable();
+    let waits = inspect::open_waits(&nodes, &tasks);
+    let mut waits = waits.chunk_by(|a, b| a.owner == b.owner).peekable();
     let coroutines = tasks.iter().map(|task| {
-        let own = std::iter::from_fn(|| waits.next_if(|wait| wait.owner == task.coroutine_id()));
-        coroutine(task, own.map(wait).collect())
+        let own = waits.next_if(|waits| waits[0].owner == task.coroutine_id());
+        coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
     });
     let mut deferred = core.limits.resumes.runaways(core);
     deferred.retain(|id| is_whole || tasks.binary_search_by_key(id, Task::coroutine_id).is_ok());
@@ -64,6 +65,7 @@ fn waiting_guards(top: &Node, is_whole: bool) -> Vec<GuardInfo> {
     guards.into_iter().map(|(_, info)| info).collect()
 }
 
+#[inline]
 fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
     if task.has_wakers() {
         waits.push(WaitInfo {
@@ -95,15 +97,17 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
 
 /// Their names, and for each the index of the one around it.
 fn labels(task: &Task) -> (Vec<String>, Vec<Option<usize>>) {
-    let extra = task.any_extra();
-    let labels = extra.as_ref().map_or(&[][..], |extra| &extra.labels);
+    let Some(extra) = task.any_extra() else {
+        return Default::default();
+    };
+    let labels = &extra.labels;
     let index_of = |number| labels.binary_search_by_key(&number, |it| it.number).ok();
     (labels.iter())
         .map(|label| (label.name.to_string(), index_of(label.outer)))
         .unzip()
 }
 
-fn wait(wait: OpenWait) -> WaitInfo {
+fn wait(wait: &OpenWait) -> WaitInfo {
     WaitInfo {
         kind: wait.kind,
         location: Some(wait.site),

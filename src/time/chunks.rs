@@ -8,7 +8,9 @@ use std::mem;
 use super::{NEVER, Placed};
 use crate::raw::prefetch_all;
 
-const CHUNK_LEN: usize = 16;
+const CHUNK_LEN: usize = 32;
+/// How many deadlines are compared at once.
+const GROUP_LEN: usize = 8;
 const NONE: u32 = u32::MAX;
 
 /// A list of chunks. Its entries keep the order in which they were pushed.
@@ -214,13 +216,24 @@ impl<T: Placed> Chunks<T> {
             if let Some(entries) = self.entries_of(next) {
                 prefetch_all(entries);
             }
+            let filled = CHUNK_LEN
+                - if key == list.tail as usize {
+                    list.room()
+                } else {
+                    0
+                };
             let entries = self.entries_of(key).expect("each chunk has its entries");
             // A mask first, since a branch on each deadline could not be predicted.
             let mut due = 0_u32;
-            for &(deadline, _) in entries.iter().rev() {
-                let (ahead, is_due) = deadline.overflowing_sub(later);
-                due = due + due + u32::from(is_due);
-                nearest = nearest.min(ahead);
+            let groups = entries
+                .chunks_exact(GROUP_LEN)
+                .take(filled.div_ceil(GROUP_LEN));
+            for group in groups.rev() {
+                for &(deadline, _) in group.iter().rev() {
+                    let (ahead, is_due) = deadline.overflowing_sub(later);
+                    due = due + due + u32::from(is_due);
+                    nearest = nearest.min(ahead);
+                }
             }
             let mut count = 0;
             while due != 0 {

@@ -77,7 +77,14 @@ impl Gear {
         is_stopped: false,
     };
 
+    /// Whether it has always shown the same as its parent.
+    #[inline]
+    pub fn is_direct(&self) -> bool {
+        self.is_direct
+    }
+
     /// Whether it keeps pace with its parent.
+    #[inline]
     pub fn is_level(&self) -> bool {
         !self.is_stopped && self.scale == 1.0
     }
@@ -155,8 +162,8 @@ impl Gear {
         if self.is_direct {
             return parent;
         }
-        let now = self.time(parent.now).min(END_OF_TIME);
-        let before = self.time(parent.now - parent.delta).min(END_OF_TIME);
+        let time = |parent_now| self.time_and_carry(parent_now).0.min(END_OF_TIME);
+        let (now, before) = (time(parent.now), time(parent.now - parent.delta));
         Reading {
             now,
             delta: now - before,
@@ -165,7 +172,7 @@ impl Gear {
     }
 
     /// The time when the parent shows `parent_now`, or [`NEVER`] if that overflows.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn time(&self, parent_now: u64) -> u64 {
         if self.is_direct {
             return parent_now;

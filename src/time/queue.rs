@@ -9,7 +9,7 @@ use super::{NEVER, Placed};
 const FEW: usize = 128;
 
 /// From this many chunks, a cascade done all at once could show in a frame.
-const CROWD: usize = 128;
+const CROWD: usize = 64;
 
 #[expect(clippy::box_collection, reason = "each scope holds one of these")]
 enum Store<T> {
@@ -48,7 +48,7 @@ impl<T: Placed> Queue<T> {
     }
 
     /// Adds an item with a deadline from `now` up to, but not including, [`NEVER`].
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert(&mut self, deadline: u64, item: T, now: u64, grid: Grid) {
         debug_assert!(now <= deadline && deadline < NEVER);
         match &mut self.store {
@@ -56,14 +56,21 @@ impl<T: Placed> Queue<T> {
                 item.set_position(0);
                 *entry = Some(item);
             }
+            Store::Many(wheel) => wheel.insert(deadline, item, now),
+            _ => self.insert_among_few(deadline, item, now, grid),
+        }
+        self.earliest = self.earliest.min(deadline);
+    }
+
+    #[inline(never)]
+    fn insert_among_few(&mut self, deadline: u64, item: T, now: u64, grid: Grid) {
+        match &mut self.store {
             Store::Few(entries) if entries.len() < FEW => {
                 item.set_position(entries.len() as u32);
                 entries.push((deadline, item));
             }
-            Store::Many(wheel) => wheel.insert(deadline, item, now),
             _ => self.outgrow(deadline, item, now, grid),
         }
-        self.earliest = self.earliest.min(deadline);
     }
 
     /// Inserts, if there is a place ready for it and it is not the earliest.
@@ -98,19 +105,14 @@ impl<T: Placed> Queue<T> {
     }
 
     /// Takes out the item that was last given this position.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove(&mut self, position: u32) -> Option<T> {
         match &mut self.store {
             Store::One(entry) => {
                 self.earliest = NEVER;
                 entry.take()
             }
-            Store::Few(entries) => {
-                let (deadline, item) = swap_out(entries, position as usize);
-                if deadline == self.earliest {
-                    self.earliest = entries.iter().map(|entry| entry.0).min().unwrap_or(NEVER);
-                }
-                Some(item)
-            }
+            Store::Few(entries) => Some(remove_among_few(entries, position, &mut self.earliest)),
             Store::Many(wheel) => {
                 let item = wheel.remove(position);
                 if wheel.chunks_in_use() == 0 {
@@ -197,6 +199,19 @@ impl<T: Placed> Queue<T> {
         let old = mem::take(self);
         self.take_over(old, now, grid);
     }
+}
+
+#[inline(never)]
+fn remove_among_few<T: Placed>(
+    entries: &mut Vec<(u64, T)>,
+    position: u32,
+    earliest: &mut u64,
+) -> T {
+    let (deadline, item) = swap_out(entries, position as usize);
+    if deadline == *earliest {
+        *earliest = entries.iter().map(|entry| entry.0).min().unwrap_or(NEVER);
+    }
+    item
 }
 
 fn swap_out<T: Placed>(entries: &mut Vec<(u64, T)>, index: usize) -> (u64, T) {

@@ -71,7 +71,7 @@ impl Once<u64> {
         let &mut Self::Built(length, site) = self else {
             return self.poll_begun(waker, kind);
         };
-        (self.begin_with(Waiter::IDLE)).start_timer(waker, kind, site, length);
+        self.begin_with(Waiter::timer(waker, kind, site, length));
         Poll::Pending
     }
 }

@@ -123,7 +123,7 @@ impl Timeline {
         if deadline <= now.now || !Waiter::is_usual_timer(waker, clock) {
             return None;
         }
-        (leg.waiter).start_timer(waker, kind, site, deadline - now.now);
+        (leg.waiter).start(Waiter::timer(waker, kind, site, deadline - now.now));
         (leg.is_timer, leg.deadline) = (true, deadline);
         Some(now)
     }

@@ -9,7 +9,10 @@ use super::leases::{self, Leased};
 use super::loans::{self, and_then};
 use super::probes::{Probe, Script, Token, Value, Wait, number_of};
 use super::world::{Bag, Facts, Planned, World, world};
-use crate::raw::{Bound, Claim, Current, Numbered, Payload, Polled, Pool, Slot, Task, drain_ahead};
+use crate::raw::{
+    Bound, Claim, Current, Lookahead, Numbered, Obstacles, Payload, Polled, Pool, Slot, Task,
+    drain_ahead,
+};
 
 /// Too aligned for the pool, and too large for it.
 #[derive(Default)]
@@ -109,9 +112,12 @@ fn add_pooled_slot(world: &World, pool: &Rc<Pool<Probe>>) {
 
 fn resume(world: &World, slot: Slot<Probe>) {
     let (number, bit) = (slot.token.number(), world.below(2) as u8);
-    let may_poll =
-        slot.as_task().is_some_and(|task| task.can_be_polled()) && slot.bits().get() & bit == 0;
-    let outcome = slot.resume(bit, true, |task| {
+    let (obstacles, refuses_all) = (Obstacles::new(bit), world.below(8) == 0);
+    obstacles.refuse_all(!refuses_all);
+    obstacles.refuse_all(refuses_all);
+    let is_pollable = slot.as_task().is_some_and(|task| task.can_be_polled());
+    let may_poll = is_pollable && slot.bits().get() & bit == 0 && !refuses_all;
+    let outcome = slot.resume(&obstacles, true, |task| {
         flag_sometimes(world, task);
         world.meddle_or_panic();
     });
@@ -234,14 +240,30 @@ fn enter(world: &World) {
     );
 }
 
+/// Reads what the runtime would only prefetch, so that a sanitizer sees it.
+struct Touch;
+
+impl Lookahead<Probe> for Touch {
+    fn far(slot: &Slot<Probe>) {
+        _ = slot.clone().token.number();
+    }
+
+    fn midway(slot: &Slot<Probe>) {
+        Self::far(slot);
+    }
+
+    fn near(slot: &Slot<Probe>) {
+        Self::far(slot);
+    }
+}
+
 fn drain(world: &World) {
-    let slots = iter::from_fn(|| world.held.slots.take()).take(world.below(10));
+    let slots = iter::from_fn(|| world.held.slots.take()).take(world.below(14));
     let mut items: Vec<_> = (slots.zip(0..))
         .map(|(slot, number)| Numbered { number, slot })
         .collect();
     let (count, mut next) = (items.len() as u64, 0);
-    let near = |slot: &Slot<Probe>| _ = slot.clone().token.number();
-    drain_ahead(&mut items, near, |Numbered { number, slot }| {
+    drain_ahead(&mut items, Touch, |Numbered { number, slot }| {
         assert_eq!(number, next);
         next += 1;
         world.held.slots.keep_or_drop(slot);

@@ -44,15 +44,15 @@ pub(crate) fn count(task: &Task) {
 /// [`is_own_doing`] can later see that this resume was the cause.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stamp() -> u32 {
-    if let Some(task) = current::task() {
-        open_notes(task);
+    if current::is_any() {
+        open_notes();
     }
     order::short(order::now())
 }
 
 #[inline(never)]
-fn open_notes(task: Task) {
-    if task.is_being_polled() {
+fn open_notes() {
+    if let Some(task) = current::task().filter(Task::is_being_polled) {
         notes::of(&task);
     }
 }

@@ -1,26 +1,34 @@
 //! Ends a wait for an event, and wakes whoever polled it last.
 
+use std::ptr;
+use std::rc::Rc;
 use std::task::Waker;
 
-use super::queue::wake;
+use super::queue::{enqueue, wake};
+use crate::runtime::core::Core;
 use crate::runtime::coroutine::{Task, bit};
 use crate::runtime::panics;
 use crate::runtime::wait::{State, Wait, WaitList, Wakes};
 
-/// For a wait that has just been taken from its list.
+/// For a wait that has just been taken from its list. It is likely to be one of `core`'s.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn fire(wait: Wait) {
-    match wait.as_task() {
-        Some(task) if !task.has(bit::ENDED | bit::QUEUED | bit::REDIRECTED) => {
-            wait.set_state(State::Fired);
-            wake(task);
-        }
-        _ => fire_slow(wait),
+pub(crate) fn fire_in(core: &Core, wait: Wait) {
+    let is_usual = |task: &Task| {
+        !task.has(bit::ENDED | bit::QUEUED | bit::REDIRECTED) && ptr::eq(&**task.core(), core)
+    };
+    if !wait.as_task().is_some_and(is_usual) {
+        return fire(wait);
+    }
+    if let Some(task) = wait.into_task() {
+        task.slot().set_state(State::Fired);
+        task.set(bit::QUEUED);
+        enqueue(core, task);
     }
 }
 
+/// The same for any wait.
 #[inline(never)]
-fn fire_slow(wait: Wait) {
+pub(crate) fn fire(wait: Wait) {
     wait.set_state(State::Fired);
     wake_target(&wait, wait.take_wakes());
 }
@@ -42,10 +50,12 @@ fn wake_target(wait: &Wait, Wakes { owner, foreign }: Wakes) {
 /// Ends all waits in the list, in order.
 #[inline(never)]
 pub(crate) fn fire_all(list: &WaitList) {
+    let mut first_core = None;
     list.drain(|entry| {
+        let core = first_core.get_or_insert_with(|| Rc::clone(entry.slot.scope().core()));
         // A listener that keeps its number from wait to wait may have two entries.
         entry.slot.leave_lists();
-        fire(entry.slot);
+        fire_in(core, entry.slot);
     });
 }
 

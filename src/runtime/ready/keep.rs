@@ -121,10 +121,15 @@ pub(crate) fn turn(scope: &Rc<Node>, entry: Entry) {
 }
 
 /// For a scope whose pause has ended, or that is manual no more.
+#[inline]
 pub(crate) fn release(scope: &Rc<Node>) {
-    if !scope.has_kept() && scope.own_lane().is_none() {
-        return;
+    if scope.has_kept() || scope.own_lane().is_some() {
+        release_kept(scope);
     }
+}
+
+#[inline(never)]
+fn release_kept(scope: &Rc<Node>) {
     if scope.is_held_by_pause() {
         // The end of that other pause is to find it.
         return scope.link();

@@ -7,7 +7,7 @@ pub(crate) mod lanes;
 pub(crate) mod lines;
 mod queue;
 
-pub(crate) use self::fire::{fire, fire_all, nudge, wake_foreign};
+pub(crate) use self::fire::{fire, fire_all, fire_in, nudge, wake_foreign};
 pub(crate) use self::lines::Phases;
 pub(crate) use self::queue::{enqueue, ring, wake};
 

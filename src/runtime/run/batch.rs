@@ -1,11 +1,15 @@
 //! Empties the ready queue in *batches*: each is all that the one before has queued.
 
+use super::lookahead::Mover;
 use super::{resume, turns};
+use crate::hint::unlikely;
 use crate::raw::drain_ahead;
 use crate::runtime::core::{Core, Detour};
 use crate::runtime::coroutine::{Task, bit};
 use crate::runtime::ready::keep;
 use crate::runtime::scope::Item;
+use crate::runtime::trace;
+use crate::runtime::wait::Wait;
 
 /// Entries that have been taken from the ready queue.
 #[derive(Default)]
@@ -51,35 +55,38 @@ impl Batch {
     fn run<const IS_LIMITED: bool>(&mut self, core: &Core) {
         let resumes = &core.limits.resumes;
         resumes.add(self.0.len());
-        drain_ahead(
-            &mut self.0,
-            |_| {},
-            |task| {
-                if !resume::has_no_detours(core) || IS_LIMITED && resumes.is_reached(&task) {
-                    return run_slow(core, task, IS_LIMITED);
+        drain_ahead(&mut self.0, Mover, |task| {
+            if unlikely(trace::is_on()) || IS_LIMITED && resumes.is_reached(&task) {
+                return run_slow(core, task.into_slot(), IS_LIMITED);
+            }
+            let dequeue = |task: &Task| {
+                if IS_LIMITED {
+                    resumes.charge(task);
                 }
-                let dequeue = |task: &Task| {
-                    task.clear(bit::QUEUED | bit::DELAYED);
-                    if IS_LIMITED {
-                        resumes.charge(task);
-                    }
-                };
-                match task.into_slot().resume(bit::ENDED, resume::MARKED, dequeue) {
-                    Ok((task, polled)) => {
-                        resume::follow_up(core, task, polled, Some(core.tree.top_lane()))
-                    }
-                    Err(_ended) => resumes.take_back(),
+                task.clear(bit::QUEUED | bit::DELAYED);
+            };
+            match task
+                .into_slot()
+                .resume(&core.detours.of_any, resume::MARKED, dequeue)
+            {
+                Ok((task, polled)) => {
+                    resume::follow_up(core, task, polled, Some(core.tree.top_lane()))
                 }
-            },
-        );
+                Err(slot) => run_slow(core, slot, IS_LIMITED),
+            }
+        });
     }
 }
 
+/// For the slot in a queued coroutine's header.
+#[cold]
 #[inline(never)]
-fn run_slow(core: &Core, task: Task, is_limited: bool) {
+fn run_slow(core: &Core, slot: Wait, is_limited: bool) {
     core.limits.resumes.take_back();
     run_overdue(core);
-    run_any(core, task, is_limited);
+    if let Some(task) = slot.into_task() {
+        run_any(core, task, is_limited);
+    }
 }
 
 /// Sees to any entry of the ready queue.

@@ -10,6 +10,7 @@ mod batch;
 mod extra;
 mod frame;
 mod hook;
+mod lookahead;
 mod pass;
 mod resume;
 mod turns;

@@ -3,7 +3,7 @@
 //! The loops' functions are passed `core`, so that it stays in a register.
 
 use crate::hint::unlikely;
-use crate::raw::{Payload, Polled};
+use crate::raw::{Obstacles, Payload, Polled};
 use crate::runtime::bounds::{budget, notes};
 use crate::runtime::core::Core;
 use crate::runtime::coroutine::{Task, bit};
@@ -11,12 +11,6 @@ use crate::runtime::ready::frames;
 use crate::runtime::scope::Lane;
 use crate::runtime::wait::{Place, State};
 use crate::runtime::{panics, task, trace};
-
-/// Whether every coroutine may run, and nothing else stands in the way of the usual path.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn has_no_detours(core: &Core) -> bool {
-    !unlikely(!core.detours.are_none()) && !unlikely(trace::is_on())
-}
 
 /// What the usual poll leaves in its slot.
 pub(super) const MARKED: State = State::Waiting(Place::Marked);
@@ -27,7 +21,8 @@ pub(super) fn resume(core: &Core, task: Task) {
     let span = trace::span(&task);
     // A subscriber to the span is user code, and may have cancelled it.
     let count = |_: &Task| core.limits.resumes.add(1);
-    if let Ok((task, polled)) = task.into_slot().resume(bit::ENDED, MARKED, count) {
+    let ended = Obstacles::new(bit::ENDED);
+    if let Ok((task, polled)) = task.into_slot().resume(&ended, MARKED, count) {
         follow_up(core, task, polled, None);
     }
     span.exit();

@@ -1,10 +1,11 @@
 //! A wait's *turn*: it ends, and whoever waits is resumed at once, without being queued.
 
+use super::lookahead::{Guarded, Mover, Sleeper, are_guarded};
 use super::{batch, resume};
 use crate::hint::unlikely;
-use crate::raw::drain_ahead;
-use crate::runtime::core::{Core, Detour};
-use crate::runtime::coroutine::{Task, bit};
+use crate::raw::{Lookahead, Obstacles, drain_ahead};
+use crate::runtime::core::{Core, Detour, UNUSUAL_BITS};
+use crate::runtime::coroutine::{Record, Task, bit};
 use crate::runtime::ready::{self, keep};
 use crate::runtime::scope::Lane;
 use crate::runtime::trace;
@@ -12,39 +13,66 @@ use crate::runtime::wait::{Entry, State, Wait, WaitList, Wakes};
 
 /// Step 1, for waits that were taken from the executor's own lane. All were admitted then, and until
 /// something disturbs that, no scope needs to be asked.
-#[inline(never)]
+#[inline]
 pub(super) fn of_top_lane(core: &Core, turns: &mut Vec<Entry>) {
-    of_lane_inline(core, turns, core.tree.top_lane());
+    #[inline(never)]
+    fn with(ahead: impl Lookahead<Record>, core: &Core, turns: &mut Vec<Entry>) {
+        take_all(
+            core,
+            turns,
+            ahead,
+            core.tree.top_lane(),
+            &core.detours.of_admitted,
+        );
+    }
+
+    match are_guarded(core, turns) {
+        true => with(Guarded, core, turns),
+        false => with(Mover, core, turns),
+    }
 }
 
 /// The same for a scope's lane.
 #[inline(never)]
 pub(super) fn of_lane(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
-    of_lane_inline(core, turns, lane);
+    take_all(core, turns, Mover, lane, &core.detours.of_admitted);
     lane.link_unless_empty();
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn of_lane_inline(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
-    core.limits.resumes.add(turns.len());
-    let detours = !(Detour::Gates as u8);
-    drain_ahead(
-        turns,
-        |_| {},
-        #[cfg_attr(not(debug_assertions), inline(always))]
-        |entry| take(core, entry, lane, detours),
-    );
+/// Step 2, and step 1 for waits of any lanes.
+#[inline]
+pub(super) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
+    #[inline(never)]
+    fn with(ahead: impl Lookahead<Record>, core: &Core, turns: &mut Vec<Entry>) {
+        take_all(
+            core,
+            turns,
+            ahead,
+            core.tree.top_lane(),
+            &core.detours.of_any,
+        );
+    }
+
+    match are_guarded(core, turns) {
+        true => with(Guarded, core, turns),
+        false => with(Sleeper, core, turns),
+    }
 }
 
-/// Step 2, and step 1 for waits of any lanes.
-#[inline(never)]
-pub(super) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn take_all(
+    core: &Core,
+    turns: &mut Vec<Entry>,
+    ahead: impl Lookahead<Record>,
+    lane: &Lane,
+    obstacles: &Obstacles,
+) {
     core.limits.resumes.add(turns.len());
     drain_ahead(
         turns,
-        |wait| wait.scope().prefetch(),
+        ahead,
         #[cfg_attr(not(debug_assertions), inline(always))]
-        |entry| take(core, entry, core.tree.top_lane(), u8::MAX),
+        |entry| take(core, entry, lane, obstacles),
     );
 }
 
@@ -58,37 +86,41 @@ pub(super) fn take_first_in(core: &Core, line: &WaitList) {
     batch::run_overdue(core);
 }
 
-/// For an entry that has been counted as a resume. Without any of `detours`, it is in `lane`.
+/// For an entry that has been counted as a resume. Without any of `obstacles`, it is in `lane`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn take(core: &Core, entry: Entry, lane: &Lane, detours: u8) {
-    if unlikely(!core.detours.are_none_of(detours)) || unlikely(trace::is_on()) {
-        return take_with_detours(core, entry);
+fn take(core: &Core, entry: Entry, lane: &Lane, obstacles: &Obstacles) {
+    if unlikely(!entry.is_live()) || unlikely(trace::is_on()) {
+        return take_slow(core, entry);
     }
-    take_in_header(core, entry, Some(lane));
+    take_in_header(core, entry, Some(lane), obstacles, take_with_detours);
 }
 
+#[cold]
 #[inline(never)]
 fn take_with_detours(core: &Core, entry: Entry) {
-    if core.detours.has(Detour::Overdue) || trace::is_on() || !entry.slot.scope().is_admitted() {
+    if core.detours.has(Detour::Overdue) || !entry.slot.scope().is_admitted() {
         return take_slow(core, entry);
     }
-    take_in_header(core, entry, None);
+    take_in_header(core, entry, None, &Obstacles::new(UNUSUAL_BITS), take_slow);
 }
 
-/// The usual turn: that of a wait in the header of the coroutine that it wakes.
+/// The usual turn: that of a live wait in the header of the coroutine that it wakes.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn take_in_header(core: &Core, entry: Entry, lane: Option<&Lane>) {
-    if unlikely(!entry.is_live()) {
-        return take_slow(core, entry);
-    }
-    let Entry { number, slot } = entry;
+fn take_in_header(
+    core: &Core,
+    Entry { number, slot }: Entry,
+    lane: Option<&Lane>,
+    obstacles: &Obstacles,
+    otherwise: impl FnOnce(&Core, Entry),
+) {
     let fire = |task: &Task| task.slot().set_state(State::Fired);
-    match slot.resume(bit::ENDED | bit::REDIRECTED, resume::MARKED, fire) {
+    match slot.resume(obstacles, resume::MARKED, fire) {
         Ok((task, polled)) => resume::follow_up(core, task, polled, lane),
-        Err(slot) => take_slow(core, Entry { number, slot }),
+        Err(slot) => otherwise(core, Entry { number, slot }),
     }
 }
 
+#[cold]
 #[inline(never)]
 fn take_slow(core: &Core, entry: Entry) {
     core.limits.resumes.take_back();

@@ -59,6 +59,28 @@ impl Clock {
         self.moved_by.set(epoch);
         self.read_in.set(epoch.number);
     }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn gear(&self) -> Gear {
+        self.gear.get()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn time_through_gear(&self, parent_now: u64) -> u64 {
+        self.gear().time(parent_now)
+    }
+
+    #[inline(never)]
+    fn follow_through_gear(&self, above: &Self) {
+        let (gear, mut epoch) = (self.gear(), above.moved_by.get());
+        if !gear.is_level() {
+            // Scales that cancel out must give the same `f32` in a tick and in a step of the scope.
+            epoch.nanos = NEVER;
+        }
+        self.moved_by.set(epoch);
+        self.reading.set(gear.read(above.reading.get()));
+    }
 }
 
 impl Tree {
@@ -99,7 +121,10 @@ impl Tree {
     pub fn advance(&self, top: &Node, root: &Node, (nanos, seconds): Step) -> bool {
         let (real, below) = (&top.detail().clock, &root.detail().clock);
         let now = self.real_time().saturating_add(nanos);
-        let root_now = below.gear.get().time(now);
+        let root_now = match below.gear().is_direct() {
+            true => now,
+            false => below.time_through_gear(now),
+        };
         if now.max(root_now) > END_OF_TIME {
             return false;
         }
@@ -193,32 +218,31 @@ impl Node {
     fn refresh_clock(&self) {
         let epoch = self.core().tree.epoch();
         let is_stale = |node: &Self| node.detail().clock.read_in.get() != epoch;
-        self.refresh_downwards(is_stale, |node| node.follow_parent(epoch));
+        self.refresh_downwards(
+            is_stale,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |node| node.follow_parent(epoch),
+        );
     }
 
     /// The parent's clock must be fresh.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn follow_parent(&self, epoch: u64) {
         let clock = &self.detail().clock;
         clock.read_in.set(epoch);
         let Some(parent) = self.parent() else { return };
         let above = &parent.detail().clock;
-        let moved_by = above.moved_by.get();
-        if clock.followed.replace(moved_by.number) == moved_by.number {
+        let number = above.moved_by.get().number;
+        if clock.followed.replace(number) == number {
             return;
         }
-        let gear = clock.gear.get();
-        if !gear.is_stopped() {
-            clock.reading.set(gear.read(above.reading.get()));
-            // Scales that cancel out must give the same `f32` in a tick and in a step of the scope.
-            let nanos = if gear.is_level() {
-                moved_by.nanos
-            } else {
-                NEVER
-            };
-            clock.moved_by.set(Epoch { nanos, ..moved_by });
+        if clock.gear().is_direct() {
+            clock.reading.set(above.reading.get());
+            clock.moved_by.set(above.moved_by.get());
+        } else if !clock.gear().is_stopped() {
+            clock.follow_through_gear(above);
         } else if !self.is_manual() {
-            clock.sat_out.set(moved_by.number);
+            clock.sat_out.set(number);
         }
     }
 
@@ -234,8 +258,8 @@ impl Node {
             return;
         };
         debug_assert!(clock.read_in.get() == self.core().tree.epoch());
-        let gear = clock.gear.get().shifted(parent.read(), scale, is_stopped);
-        clock.gear.set(gear);
+        let above = parent.read();
+        (clock.gear).set(clock.gear().shifted(above, scale, is_stopped));
     }
 
     /// The gear by which it would go on if it were stepped now, with its parent's time from 0.

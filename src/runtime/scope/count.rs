@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::Tree;
 use super::node::Node;
 use crate::raw::NewClaim;
 use crate::runtime::coroutine::{Record, Task};
@@ -74,6 +75,13 @@ impl Count {
     }
 }
 
+impl Tree {
+    /// How many coroutines are alive, but that each break counts as one. For a run.
+    pub fn coroutine_count(&self) -> usize {
+        self.root().count.coroutines.get() as usize
+    }
+}
+
 impl Node {
     /// Makes a coroutine in this scope. The caller must queue it.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -88,7 +96,7 @@ impl Node {
     /// Here, and not in `add_task`, the closure has one type for all futures.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn new_header(self: &Rc<Self>, site: Site) -> impl FnOnce() -> (Record, WaitData) {
-        let core = self.core();
+        let core = &**self.core();
         move || {
             let record = Record {
                 joiner: Cell::new(None),

@@ -177,11 +177,11 @@ fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
     scope.parent()
 }
 
-/// [`insert`] for a timer, if that takes only a few writes and no call.
+/// [`insert`] for a timer whose state says [`Place::Timers`] already, if that takes only a few writes and no call.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
     let mut node = wait.scope();
-    wait.set_state(State::Waiting(Place::Timers));
+    debug_assert!(wait.has_state(State::Waiting(Place::Timers)));
     if let Some(parent) = lifts_to(wait) {
         wait.set_state(State::Waiting(Place::ParentTimers));
         node = parent;
@@ -262,6 +262,7 @@ fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R
 }
 
 /// How far its clock is from its deadline, if it has one.
+#[inline]
 pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
     with_holder(wait, |node, axis| {
         let waits = node.deadlines(axis).waits.borrow();
@@ -275,13 +276,11 @@ pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
 /// Takes out a timer, if that takes only a few writes and no call. Returns the queue's reference.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
-    let node = if wait.has_state(State::Waiting(Place::Timers)) {
-        wait.scope()
-    } else if wait.has_state(State::Waiting(Place::ParentTimers)) {
-        wait.scope().parent()?
-    } else {
-        return None;
-    };
+    let mut node = &**wait.scope();
+    if !wait.has_state(State::Waiting(Place::Timers)) {
+        let is_lifted = wait.has_state(State::Waiting(Place::ParentTimers));
+        node = node.parent().filter(|_| is_lifted)?;
+    }
     let waits = &node.any_detail()?.deadlines[Axis::Time as usize].waits;
     waits.try_borrow_mut().ok()?.try_remove(wait.position())
 }
@@ -361,51 +360,63 @@ fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
 /// Brings the entries of `node` and its ancestors up to date.
 #[inline]
 pub(crate) fn refile_upwards(node: &Rc<Node>) {
+    /// Compiled for each axis, which is a fifth of a pause.
     #[inline(never)]
-    fn on_axis(mut node: &Rc<Node>, axis: Axis) {
-        while let Some(parent) = refile(node, axis) {
+    fn on_axis<const IS_TIME: bool>(mut node: &Rc<Node>) {
+        while let Some(parent) = refile(node, if IS_TIME { Axis::Time } else { Axis::Frames }) {
             node = parent;
         }
     }
 
-    for axis in Axis::BOTH {
-        let deadlines = node.deadlines(axis);
-        if deadlines.filed_at.get() != NEVER
-            || deadlines.earliest() != NEVER
+    let detail = node.detail();
+    let has_any = |deadlines: &Deadlines| {
+        deadlines.filed_at.get() != NEVER
+            || !detail.clock.gear().is_stopped() && deadlines.earliest() != NEVER
             || node.is_real_clock()
-        {
-            on_axis(node, axis);
-        }
+    };
+    let [times, frames] = &detail.deadlines;
+    if has_any(times) {
+        on_axis::<true>(node);
+    }
+    if has_any(frames) {
+        on_axis::<false>(node);
     }
 }
 
 /// When the node's first deadline is, on its parent's clock.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn first_due(node: &Node, axis: Axis) -> u64 {
-    let (gear, earliest) = (node.gear(), node.earliest(axis));
+    let detail = node.detail();
+    let earliest = detail.deadlines[axis as usize].earliest();
     match axis {
-        Axis::Time => gear.parent_time(earliest),
-        Axis::Frames => gear.parent_frame(earliest),
+        Axis::Time => detail.clock.gear().parent_time(earliest),
+        Axis::Frames => detail.clock.gear().parent_frame(earliest),
     }
 }
 
 /// Brings the entry of `node` up to date, and returns its parent if that must do so too.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn refile(node: &Rc<Node>, axis: Axis) -> Option<&Rc<Node>> {
-    let deadlines = node.deadlines(axis);
     let Some(parent) = node.parent() else {
         update_first_due(node, axis);
         return None;
     };
-    let now = axis.of(parent.read()).0;
-    let due = now.max(first_due(node, axis));
-    let filed_at = deadlines.filed_at.replace(due);
-    if filed_at == due {
+    let (deadlines, due) = (node.deadlines(axis), first_due(node, axis));
+    if parent.is_real_clock() {
+        let tree = &node.core().tree;
+        let due = due.max(match axis {
+            Axis::Time => tree.real_time(),
+            Axis::Frames => tree.ticks(),
+        });
+        deadlines.filed_at.set(due);
+        tree.deadlines.root_due[axis as usize].set(due);
+        update_first_due(parent, axis);
         return None;
     }
-    if parent.is_real_clock() {
-        node.core().tree.deadlines.root_due[axis as usize].set(due);
-        update_first_due(parent, axis);
+    let now = axis.of(parent.read()).0;
+    let due = due.max(now);
+    let filed_at = deadlines.filed_at.replace(due);
+    if filed_at == due {
         return None;
     }
     let above = parent.deadlines(axis);

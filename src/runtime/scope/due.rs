@@ -61,7 +61,7 @@ impl Collector {
                 now,
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 |deadline, wait| {
-                    wait.prefetch();
+                    wait.prefetch::<2>();
                     let (offset, wait) = (deadline.saturating_sub(before), Some(wait));
                     due.push(Due { offset, span, wait });
                 },

@@ -92,8 +92,9 @@ pub(crate) fn pauses_lifted() -> u64 {
     PAUSES_LIFTED.get()
 }
 
+#[inline]
 pub(super) fn note_lifted_pause() {
-    PAUSES_LIFTED.with(bump);
+    PAUSES_LIFTED.set(PAUSES_LIFTED.get() + 1);
 }
 
 /// Counts a gate that has come or gone, or notes that one has changed.

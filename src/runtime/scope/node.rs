@@ -317,11 +317,17 @@ impl Node {
         &self.detail().empty_waiters
     }
 
-    /// Asks the processor for what a new timer reads.
+    /// Asks the processor for what a new timer and a look at the clock read.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prefetch(&self) {
-        raw::prefetch(&self.parent);
-        raw::prefetch(&self.is_in_step);
+        raw::prefetch(&self.core);
+        raw::prefetch(&self.waits);
+    }
+
+    /// Asks the processor for its oldest pooled wait, which is likely to be a script's guard.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn prefetch_guard(&self) {
+        self.waits.prefetch_oldest();
     }
 
     pub(super) fn shrink_to_fit(&self) {
@@ -338,7 +344,10 @@ impl Node {
 
 /// The live coroutines of these nodes, in spawn order.
 pub(crate) fn tasks_of(nodes: &[Rc<Node>]) -> Vec<Task> {
-    let mut tasks: Vec<_> = nodes.iter().flat_map(|node| node.tasks()).collect();
+    let mut tasks = Vec::new();
+    for node in nodes {
+        node.tasks().for_each(|task| tasks.push(task));
+    }
     tasks.sort_unstable_by_key(|task| task.id);
     tasks
 }

@@ -30,12 +30,32 @@ impl Default for Settings {
     }
 }
 
+/// What keeps a scope from following its parent: a bit for its pause, and one for its being manual.
+#[derive(Clone, Copy, PartialEq)]
+struct Stops(u8);
+
+impl Stops {
+    fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    fn any_but(self, others: Self) -> bool {
+        self.0 & !others.0 != 0
+    }
+}
+
 impl Settings {
     #[inline]
     fn is_paused(&self) -> bool {
         self.pause_flag.get() || self.pause_holds.get() != 0
     }
 
+    #[inline]
+    fn stops(&self) -> Stops {
+        Stops(u8::from(self.is_paused()) | u8::from(self.is_manual.get()) << 1)
+    }
+
+    #[inline]
     fn own_scale(&self) -> f32 {
         let holds = self.scale_holds.borrow();
         (holds.iter()).fold(self.scale.get(), |scale, hold| product(scale, hold.1))
@@ -99,23 +119,26 @@ impl Node {
 
     /// Changes its settings, and has its clock and its gate follow. Returns whether a pause or its
     /// being manual has ended: the caller must then release what was kept.
+    #[inline]
     pub fn change_settings(self: &Rc<Self>, change: impl FnOnce(&Settings)) -> bool {
         let settings = &self.detail().settings;
         // This frame's reading must come from the old settings.
         self.read();
-        let (was_paused, was_manual) = (settings.is_paused(), settings.is_manual.get());
+        let before = settings.stops();
         change(settings);
-        self.follow_settings(settings, was_paused, was_manual)
+        self.follow_settings(settings, before)
     }
 
-    fn follow_settings(
-        self: &Rc<Self>,
-        settings: &Settings,
-        was_paused: bool,
-        was_manual: bool,
-    ) -> bool {
-        let (is_paused, is_manual) = (settings.is_paused(), settings.is_manual.get());
-        let (scale, is_stopped, gear) = (settings.own_scale(), is_paused || is_manual, self.gear());
+    #[inline(never)]
+    fn follow_settings(self: &Rc<Self>, settings: &Settings, before: Stops) -> bool {
+        let after = settings.stops();
+        self.follow_with_clock(settings.own_scale(), after.any());
+        before != after && self.follow_with_gate(settings, before, after)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn follow_with_clock(self: &Rc<Self>, scale: f32, is_stopped: bool) {
+        let gear = self.detail().clock.gear();
         if gear.scale() != scale || gear.is_stopped() != is_stopped {
             deadlines::leave_step(self);
             self.shift_gear(scale, is_stopped);
@@ -124,21 +147,24 @@ impl Node {
                 self.update_in_step();
             }
         }
-        if (is_paused, is_manual) != (was_paused, was_manual) {
-            let change = isize::from(is_stopped) - isize::from(was_paused || was_manual);
-            gate::count(self.core(), change);
-        }
-        if is_paused && !was_paused || is_manual && !was_manual {
-            settings.stopped_at.set(self.core().tree.moment());
-            self.core().note_stop();
-        }
-        let is_lifted = was_paused && !is_paused || was_manual && !is_manual;
-        if is_lifted {
-            gate::note_lifted_pause();
-        }
-        is_lifted
     }
 
+    /// Returns whether a stop has ended.
+    #[inline]
+    fn follow_with_gate(&self, settings: &Settings, before: Stops, after: Stops) -> bool {
+        let core = &**self.core();
+        gate::count(core, isize::from(after.any()) - isize::from(before.any()));
+        if after.any_but(before) {
+            settings.stopped_at.set(core.tree.moment());
+            core.note_stop();
+        }
+        if before.any_but(after) {
+            gate::note_lifted_pause();
+        }
+        before.any_but(after)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn update_in_step(&self) {
         // Far from the end of time, where a clock would stop and its parent's go on.
         let has_room = self.read().now < 1 << 62;

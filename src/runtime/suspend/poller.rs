@@ -4,17 +4,17 @@ use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
 use super::waiter::Waiter;
-use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::bounds::instant;
 use crate::runtime::coroutine::{Task, bit};
 use crate::runtime::current;
 use crate::runtime::ready::{frames, lines};
 use crate::runtime::scope::{Axis, Node, deadlines};
-use crate::runtime::wait::{Place, State, Wait, WaitList, order};
+use crate::runtime::wait::{Lease, Place, State, Wait, WaitList, order};
 use crate::values::{Phase, Site, WaitKind};
 
 const UNFILED: State = State::Waiting(Place::Nowhere);
+const TIMER: State = State::Waiting(Place::Timers);
 
 pub(crate) struct Poller<'a> {
     pub task: Task,
@@ -195,27 +195,28 @@ impl Waiter {
         waiter
     }
 
-    /// Starts an idle waiter on a timer of the caller's clock, for a `length` that has been shortened.
+    /// [`Poller::timer`] on the caller's clock, for a `length` that has been shortened.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn start_timer(&mut self, waker: &Waker, kind: WaitKind, site: Site, length: u64) {
+    pub fn timer(waker: &Waker, kind: WaitKind, site: Site, length: u64) -> Self {
         #[inline(never)]
-        fn slow(waiter: &mut Waiter, waker: WakerRef, kind: WaitKind, site: Site, length: u64) {
+        fn slow(waker: WakerRef, kind: WaitKind, site: Site, length: u64) -> Waiter {
             let Some(task) = current::task_of(&waker) else {
                 let poller = Poller::new(&waker, kind, site);
-                return waiter.start(poller.timer(poller.scope(), length));
+                return poller.timer(poller.scope(), length);
             };
             let pooled = Waiter::pooled(task.scope(), Some(task.clone()), kind, site);
-            waiter.start_filed(pooled, length);
+            pooled.wait().inspect(|wait| wait.set_state(TIMER));
+            pooled.filed_as_timer(length)
         }
 
-        match Self::in_header(waker, kind, site, State::Waiting(Place::Timers)) {
-            Some(waiter) => self.start_filed(waiter, length),
-            None => slow(self, waker.into(), kind, site, length),
+        match Self::in_header(waker, kind, site, TIMER) {
+            Some(waiter) => waiter.filed_as_timer(length),
+            None => slow(waker.into(), kind, site, length),
         }
     }
 
     /// Whether a timer on `clock` that the polled coroutine begins now is the usual one, which
-    /// [`Self::start_timer`] can begin: `clock` is its own, and no bound can be in the way.
+    /// [`Self::timer`] can begin: `clock` is its own, and no bound can be in the way.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_usual_timer(waker: &Waker, clock: &Rc<Node>) -> bool {
         current::task_of(waker)
@@ -223,17 +224,25 @@ impl Waiter {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn start_filed(&mut self, waiter: Self, length: u64) {
+    fn filed_as_timer(mut self, length: u64) -> Self {
         /// Not inlined, or each `await` would repeat it. Its usual path calls nothing.
         #[inline(never)]
-        fn file(wait: &Wait, length: u64) {
-            if unlikely(!deadlines::try_insert_timer(wait, length)) {
-                deadlines::insert(wait, Axis::Time, length);
+        fn file(wait: Lease, length: u64) -> Lease {
+            match deadlines::try_insert_timer(&wait, length) {
+                true => wait,
+                false => slow(wait, length),
             }
         }
 
-        self.start(waiter);
-        self.number_and_file(|wait| file(wait, length));
+        #[cold]
+        #[inline(never)]
+        fn slow(wait: Lease, length: u64) -> Lease {
+            deadlines::insert(&wait, Axis::Time, length);
+            wait
+        }
+
+        self.number_and_file(|_| {});
+        Self(self.0.take().map(|wait| file(wait, length)))
     }
 
     /// A wait whose waker or clock is not its poller's own, or that no coroutine is polling.

@@ -3,6 +3,8 @@
 //! First its end is *recorded*: its status and its scope's counts show that it has ended. Then it is
 //! *destroyed*: its future or unclaimed output is dropped, and its joiners are woken. Destructors
 //! can cancel others, so destroying goes through a queue, and needs no deep stack.
+//!
+//! The rare paths take a clone of the task, so that the usual one can keep it in a register.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -85,13 +87,13 @@ fn became_empty(scope: &Node) {
 pub(crate) fn settle_own_wait(task: &Task) {
     #[cold]
     #[inline(never)]
-    fn slow(task: &Task) {
+    fn slow(task: Task) {
         frames::unlist(task.slot());
         deadlines::lower(task.slot());
     }
 
     if unlikely(task.slot().lease_state().is_some()) {
-        slow(task);
+        slow(task.clone());
     }
 }
 
@@ -100,7 +102,7 @@ pub(crate) fn settle_own_wait(task: &Task) {
 pub(crate) fn finish(core: &Core, task: Task) {
     bump(&core.exits.finished);
     record_end(&task, bit::FINISHED, order::short(order::now()));
-    joiners::wake_first(&task);
+    joiners::wake_first(core, &task);
     if unlikely(task.has(bit::EXTRA)) || task.has_unclaimed_output() {
         return finish_slow(task);
     }
@@ -110,7 +112,7 @@ pub(crate) fn finish(core: &Core, task: Task) {
 #[cold]
 #[inline(never)]
 fn finish_slow(task: Task) {
-    joiners::wake_later(&task);
+    joiners::wake_later(task.clone());
     if task.has_unclaimed_output() {
         discard_output(&task);
     }
@@ -176,7 +178,7 @@ fn record_cancel(task: &Task) -> bool {
     if unlikely(!task.can_be_polled()) {
         // Otherwise it has returned or panicked, and whoever resumed it is about to say so.
         if task.is_being_polled() {
-            halt(task);
+            halt(task.clone());
         }
         return false;
     }
@@ -186,8 +188,8 @@ fn record_cancel(task: &Task) -> bool {
 
 /// Makes a coroutine that is being polled stop at its next wait. The run loop then cancels it.
 #[cold]
-fn halt(task: &Task) {
-    notes::of(task);
+fn halt(task: Task) {
+    notes::of(&task);
     task.set(bit::HALTED);
 }
 
@@ -195,17 +197,25 @@ fn halt(task: &Task) {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn destroy_soon(core: &Core, task: &Task) {
     if core.is_destroying.get() || postpone::is_needed() {
-        return destroy_later(task);
+        return destroy_later(task.clone());
     }
     core.is_destroying.set(true);
     destroy(task);
+    if unlikely(core.exits.has_more.get() | core.panics.is_pending()) {
+        return destroy_doomed_and_raise(core);
+    }
+    core.is_destroying.set(false);
+}
+
+#[inline(never)]
+fn destroy_doomed_and_raise(core: &Core) {
     destroy_doomed(core);
     panics::raise_due(core);
 }
 
 #[cold]
 #[inline(never)]
-fn destroy_later(task: &Task) {
+fn destroy_later(task: Task) {
     let core = task.core();
     doom(core, task.clone());
     if !core.is_destroying.replace(true) {
@@ -222,8 +232,7 @@ fn destroy_doomed_soon(core: &Rc<Core>) {
     if postpone::is_needed() {
         postpone::add(core);
     } else {
-        destroy_doomed(core);
-        panics::raise_due(core);
+        destroy_doomed_and_raise(core);
     }
 }
 
@@ -256,27 +265,30 @@ fn destroy_queued(core: &Core) {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn destroy(task: &Task) {
     let span = trace::span(task);
-    let dropped = current::enter(
-        task,
+    let dropped = panics::catch(
         #[cfg_attr(not(debug_assertions), inline(always))]
-        || panics::catch(|| task.drop_body()),
+        || current::enter(task, || task.drop_body()),
     );
     span.exit();
-    settle_own_wait(task);
-    match dropped {
-        Ok(()) => joiners::wake_all(task),
-        Err(payload) => current::enter(task, || destructor_panicked(task, payload)),
+    if let Err(payload) = dropped {
+        return destructor_panicked(task.clone(), payload);
     }
+    settle_own_wait(task);
+    joiners::wake_all(task);
 }
 
 #[cold]
-fn destructor_panicked(task: &Task, payload: Payload) {
-    if task.status() == Status::Cancelled {
-        task.set(bit::PANICKED);
-        panics::record_fatal(task, payload);
-    } else {
-        panics::record(task.core(), panics::describe(task, &payload), payload);
-    }
-    joiners::wake_all(task);
-    panics::call_handler(task.core());
+#[inline(never)]
+fn destructor_panicked(task: Task, payload: Payload) {
+    settle_own_wait(&task);
+    current::enter(&task, || {
+        if task.status() == Status::Cancelled {
+            task.set(bit::PANICKED);
+            panics::record_fatal(&task, payload);
+        } else {
+            panics::record(task.core(), panics::describe(&task, &payload), payload);
+        }
+        joiners::wake_all(&task);
+        panics::call_handler(task.core());
+    });
 }

@@ -6,6 +6,7 @@ use std::task::Waker;
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::cells::look;
+use crate::runtime::core::Core;
 use crate::runtime::coroutine::{Task, bit};
 use crate::runtime::suspend::{Poller, Waiter};
 use crate::runtime::wait::{Place, State, Wait};
@@ -78,17 +79,17 @@ fn add(target: &Task, wait: &Wait) {
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn wake_all(target: &Task) {
-    wake_first(target);
+    wake_first(target.core(), target);
     if target.has(bit::EXTRA) {
-        wake_later(target);
+        wake_later(target.clone());
     }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn wake_first(target: &Task) {
+pub(super) fn wake_first(core: &Core, target: &Task) {
     if look(&target.joiner, |first| first.is_some()) {
         if let Some(first) = take_first(target) {
-            ready::fire(first);
+            ready::fire_in(core, first);
         }
     }
 }
@@ -96,7 +97,7 @@ pub(super) fn wake_first(target: &Task) {
 /// Also lets go of the waits that it has adopted, which could keep it alive in turn.
 #[cold]
 #[inline(never)]
-pub(super) fn wake_later(target: &Task) {
+pub(super) fn wake_later(target: Task) {
     let Some(mut extra) = target.any_extra() else {
         return;
     };
@@ -107,6 +108,7 @@ pub(super) fn wake_later(target: &Task) {
 }
 
 /// Visits the waits that join `target`.
+#[inline]
 pub(crate) fn for_each(target: &Task, mut visit: impl FnMut(&Wait)) {
     look(&target.joiner, |first| {
         (first.filter(|first| first.order() == number_of_first(target))).map(&mut visit)

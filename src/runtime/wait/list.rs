@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 
 use crate::hint::unlikely;
-use crate::raw::{CellVec, Numbered, drain_ahead};
+use crate::raw::{CellVec, HeaderAhead, Numbered, drain_ahead};
 use crate::runtime::cells::sweep_and_push;
 use crate::runtime::coroutine::Record;
 
@@ -80,15 +80,11 @@ impl WaitList {
             return;
         }
         let mut taken = self.take_in_order();
-        drain_ahead(
-            &mut taken,
-            |_| {},
-            |entry| {
-                if entry.is_live() {
-                    f(entry);
-                }
-            },
-        );
+        drain_ahead(&mut taken, HeaderAhead, |entry| {
+            if entry.is_live() {
+                f(entry);
+            }
+        });
         if self.newer.capacity() == 0 {
             self.newer.swap(&mut taken);
         }

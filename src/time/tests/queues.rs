@@ -193,7 +193,7 @@ fn the_fast_removal_takes_all_but_the_last_entry_of_a_full_chunk() {
     let mut pair = Pair::default();
     pair.fill(200, 5);
     let slow = (160..200).filter(|&id| !pair.remove(id));
-    assert!(slow.eq([175, 191].into_iter().chain(192..200)));
+    assert!(slow.eq(191..200));
 }
 
 #[test]

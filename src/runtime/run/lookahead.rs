@@ -1,0 +1,62 @@
+//! What the loops of turns ask the processor for, ahead of each turn.
+
+use crate::raw::Lookahead;
+use crate::runtime::core::Core;
+use crate::runtime::coroutine::Record;
+use crate::runtime::wait::{Entry, Wait};
+
+/// Fewer scripts than this stay in the cache from frame to frame, with all that they point to.
+const CROWD: usize = 2048;
+
+/// For a wait whose coroutine is likely to wait for the next frame again.
+pub(super) struct Mover;
+
+/// For one whose coroutine is likely to begin a timer, which reads its scope.
+pub(super) struct Sleeper;
+
+/// For a long script inside a guard, whose wait each resume looks at. That is a fifth of the time
+/// of a large crowd of those.
+pub(super) struct Guarded;
+
+/// Whether these turns are those of a large crowd of guarded scripts, going by the first.
+#[inline]
+pub(super) fn are_guarded(core: &Core, turns: &[Entry]) -> bool {
+    (turns.first()).is_some_and(|first| first.slot.scope().has_pooled_waits())
+        && core.tree.coroutine_count() > CROWD
+}
+
+impl Lookahead<Record> for Mover {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn far(wait: &Wait) {
+        wait.prefetch::<1>();
+    }
+}
+
+impl Lookahead<Record> for Sleeper {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn far(wait: &Wait) {
+        wait.prefetch::<2>();
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn near(wait: &Wait) {
+        wait.scope().prefetch();
+    }
+}
+
+impl Lookahead<Record> for Guarded {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn far(wait: &Wait) {
+        wait.prefetch::<5>();
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn midway(wait: &Wait) {
+        wait.scope().prefetch();
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn near(wait: &Wait) {
+        wait.scope().prefetch_guard();
+    }
+}

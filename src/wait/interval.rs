@@ -14,7 +14,6 @@ use crate::observer::{self, Call};
 use crate::raw::WakerRef;
 use crate::runtime::current::polled_after_its_end;
 use crate::runtime::suspend::Poller;
-use crate::runtime::wait::State;
 use crate::time::{Reading, Seconds, length_of, longest_ended_by};
 use crate::values::{Site, WaitKind};
 
@@ -123,12 +122,13 @@ impl Interval {
     #[inline(never)]
     fn poll_timer(&mut self, waker: WakerRef, site: Site) -> Poll<Duration> {
         let now = self.timeline.start(KIND);
-        if self.owes != Owes::Everything && self.has_missed_its_beat(now) {
+        let polled = self.leg.waiter.poll(&waker, KIND);
+        if polled.is_ready() && self.owes != Owes::Everything && self.has_missed_its_beat(now) {
             self.leg = Leg::IDLE;
             return self.ask(waker, site);
         }
         self.last_poll = (now.now, now.frame);
-        ready!(self.leg.waiter.poll(&waker, KIND));
+        ready!(polled);
         let lateness = self.timeline.end_leg(&mut self.leg, self.period, now.now);
         self.give(lateness, now.now)
     }
@@ -187,9 +187,7 @@ impl Interval {
         let deadline = self.leg.deadline;
         let came_now = deadline > now.now - now.delta || now.frame == self.began_in + 1;
         let was_asked_for = self.last_poll.0 >= deadline && self.last_poll.1 > self.began_in;
-        !came_now
-            && !was_asked_for
-            && (self.leg.waiter.wait()).is_some_and(|wait| wait.state() == State::Fired)
+        !came_now && !was_asked_for
     }
 }
 

@@ -181,3 +181,29 @@ fn an_interval_keeps_its_rhythm_while_nobody_asks() {
     };
     assert_eq!(ticks_to_end(DT, script), 40);
 }
+
+#[test]
+fn an_interval_taken_from_a_paused_coroutine_skips_the_beat_that_was_kept_for_it() {
+    let (mut executor, scope) = start_with_scope();
+    let (slot, inside) = shared(None);
+    executor.spawn(async move {
+        let mut beats = interval(ms(100));
+        drop(begun(beats.tick()).await);
+        inside.set(Some(beats));
+    });
+    executor.flush();
+    let (mut beats, inside) = (slot.take().unwrap(), slot.clone());
+    scope.spawn(async move {
+        drop(begun(beats.next()).await);
+        inside.set(Some(beats));
+        hold(()).await;
+    });
+    executor.flush();
+    scope.pause();
+    tick_times(&mut executor, 15, DT);
+
+    let mut beats = slot.take().unwrap();
+    let next_beat = async move { log_frame(beats.tick().await.as_millis()) };
+    play(&mut executor, DT, next_beat);
+    assert_trace("0@20");
+}

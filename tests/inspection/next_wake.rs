@@ -204,3 +204,20 @@ fn the_timer_of_a_paused_scope_does_not_wake_the_host_ahead_of_its_siblings() {
         After(Duration::from_micros(49_999_950))
     );
 }
+
+#[test]
+fn asking_during_a_pause_does_not_change_the_order() {
+    for asks in [false, true] {
+        let mut executor = start();
+        let scope = executor.new_scope();
+        scope.spawn(say("first"));
+        scope.pause();
+        if asks {
+            assert_eq!(executor.next_wake(), Idle);
+        }
+        executor.spawn(say("second"));
+        scope.resume();
+        executor.tick(DT);
+        assert_trace("first second");
+    }
+}

@@ -1,7 +1,7 @@
 //! Works out when the executor next has work.
 //!
-//! Waits and wakes that it finds paused are moved to their scopes, as the next run would do, so that
-//! the next call does not meet them again.
+//! Waits that it finds paused are moved to their scopes, as the next run would do, so that the next
+//! call does not meet them again. Wakes stay in the queue, since they would lose their places.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -59,9 +59,5 @@ fn wants_a_frame(core: &Core, top: &Rc<Node>) -> bool {
 
 fn has_queued(core: &Core) -> bool {
     let queue = &core.ready.queue;
-    let has_any = queue.any(|task| !task.has(bit::ENDED) && task.scope().is_admitted());
-    if !has_any {
-        keep::sort_out_queue(core, |_ended, _| {});
-    }
-    has_any
+    queue.any(|task| !task.has(bit::ENDED) && task.scope().is_admitted())
 }

@@ -171,7 +171,7 @@ pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
 }
 
 /// Empties the ready queue: keeps the entries that may not run now, and gives `admit` the others.
-pub(crate) fn sort_out_queue(core: &Core, mut admit: impl FnMut(Task, (u64, u64))) {
+fn sort_out_queue(core: &Core, mut admit: impl FnMut(Task, (u64, u64))) {
     if core.ready.queue.is_empty() {
         return;
     }

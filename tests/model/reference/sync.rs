@@ -115,9 +115,9 @@ impl Semaphore {
         let mut place = InLine(self.0, Some(Listed::new(Until::Permit(self.0))));
         poll_fn(|cx| {
             let listed = place.1.as_ref().expect("it is in line");
-            if listed.poll(cx).is_pending() {
-                self.hand_out();
-            }
+            // The first poll notes its owner, whose pause decides who gets a free permit.
+            _ = listed.poll(cx);
+            self.hand_out();
             listed.poll(cx)
         })
         .await;

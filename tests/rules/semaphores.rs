@@ -1,5 +1,7 @@
 //! `Semaphore`: so many at a time, in the order they asked.
 
+use std::sync::Arc;
+
 use corotick::*;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -194,4 +196,22 @@ fn abandoned_waits_leave_nothing_that_grows() {
     assert_nothing_grows(&mut executor, async move || {
         assert!(timeout(DT, never.acquire()).await.is_err());
     });
+}
+
+#[test]
+fn a_waiter_that_was_passed_over_wakes_only_the_waker_of_its_latest_poll() {
+    let ((mut executor, scope), (semaphore, permit)) = (start_with_scope(), taken());
+    let (mut turn, wrapper) = (semaphore.acquire(), Arc::new(WakeCounter::default()));
+    let inside = wrapper.clone();
+    let wrapped = std::future::poll_fn(move |_| inside.poll(&mut turn));
+    scope.spawn(log_polls("polled", wrapped));
+    executor.flush();
+    assert_trace("polled");
+    scope.pause();
+    drop(permit);
+    assert_eq!(wrapper.wakes(), 1);
+    scope.resume();
+    assert!(semaphore.try_acquire().is_none());
+    executor.flush();
+    assert_trace("");
 }

@@ -125,9 +125,11 @@ impl Wait {
 
     /// The same for a wait that goes on, and so keeps its owner wherever it is.
     pub fn take_foreign(&self) -> Wakes {
+        // With no waker in its place, the next wake would go past the wrapper to the owner.
+        let spent = || self.is_foreign().then(|| Waker::noop().clone());
         Wakes {
             owner: self.owner(),
-            foreign: self.with_target(|target| target.foreign.take()).flatten(),
+            foreign: (self.with_target(|target| target.foreign.replace(spent()))).flatten(),
         }
     }
 

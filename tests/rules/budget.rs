@@ -183,3 +183,18 @@ fn asking_the_budget_needs_a_coroutine() {
         yield_if_over_budget().now_or_never()
     });
 }
+
+#[test]
+fn a_step_that_overrides_a_pause_serves_a_caller_in_a_stepped_scope_below() {
+    let (mut executor, _clock) = start_with_clock();
+    executor.set_budget(0.0);
+    let outer = executor.new_scope();
+    let inner = outer.new_child();
+    inner.spawn(say_after(yield_if_over_budget(), "served"));
+    executor.tick_scope(&inner, DT);
+    let pauser = outer.handle();
+    executor.spawn(async move { pauser.pause() });
+    assert_ticks(&mut executor, &[""]);
+    executor.tick_scope(&outer, DT);
+    assert_trace("served");
+}

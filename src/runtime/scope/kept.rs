@@ -121,7 +121,7 @@ impl Node {
     }
 
     /// Takes what is kept in it and in the scopes below that are not stopped, in no particular
-    /// order. `on_lane` sees the lanes of those scopes that have waits.
+    /// order. `on_lane` sees the lanes of those scopes that have waits, or may get some from `items`.
     pub fn take_kept(self: &Rc<Self>, items: &mut Vec<Kept>, mut on_lane: impl FnMut(Rc<Lane>)) {
         if !self.has_kept() {
             return;
@@ -142,8 +142,10 @@ impl Node {
             index += 1;
         }
         for node in nodes.drain(..).skip(1) {
-            if let Some(lane) = node.own_lane().filter(|lane| !lane.is_empty()) {
-                node.link();
+            if let Some(lane) = node.own_lane() {
+                if !lane.is_empty() {
+                    node.link();
+                }
                 on_lane(lane);
             }
         }

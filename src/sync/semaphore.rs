@@ -59,10 +59,8 @@ impl Shared {
             }
             let Some(entry) = self.line.pop() else { return };
             let wait = entry.slot.clone();
-            if wait
-                .owner()
-                .is_some_and(|owner| owner.scope().is_held_by_pause())
-            {
+            // One that has ended counts too, since its end would not bring it out of `passed_over`.
+            if (wait.last_poller()).is_some_and(|poller| poller.scope().is_held_by_pause()) {
                 self.passed_over.push(entry);
                 // Its pause keeps this wake, so that it looks for a permit when that ends.
                 ready::nudge(&wait);

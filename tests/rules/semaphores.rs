@@ -215,3 +215,16 @@ fn a_waiter_that_was_passed_over_wakes_only_the_waker_of_its_latest_poll() {
     executor.flush();
     assert_trace("");
 }
+
+#[test]
+fn a_waiter_that_outlives_its_paused_coroutine_is_passed_over_until_another_polls_it() {
+    let ((mut executor, scope), (semaphore, permit)) = (start_with_scope(), taken());
+    let waiting = scope.spawn(begun(semaphore.acquire()));
+    executor.flush();
+    scope.pause();
+    drop(permit);
+    assert_eq!(semaphore.available(), 1);
+    executor.spawn(say_after(output(waiting), "served"));
+    executor.flush();
+    assert_trace("served");
+}

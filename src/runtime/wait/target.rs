@@ -87,9 +87,14 @@ impl Wait {
     /// The live coroutine that polled it last.
     #[inline]
     pub fn owner(&self) -> Option<Task> {
+        self.last_poller().filter(|owner| !owner.has(bit::ENDED))
+    }
+
+    /// The same, even if it has ended.
+    #[inline]
+    pub fn last_poller(&self) -> Option<Task> {
         let owner = self.with_target(|target| cloned(&target.owner));
-        let owner = owner.unwrap_or_else(|| self.as_task().cloned());
-        owner.filter(|owner| !owner.has(bit::ENDED))
+        owner.unwrap_or_else(|| self.as_task().cloned())
     }
 
     /// Whether its waker is another crate's, such as that of `FuturesUnordered`.

@@ -198,3 +198,21 @@ fn a_step_that_overrides_a_pause_serves_a_caller_in_a_stepped_scope_below() {
     executor.tick_scope(&outer, DT);
     assert_trace("served");
 }
+
+#[test]
+fn a_spawn_that_a_pause_stops_in_step_five_is_overdue_though_another_pause_has_ended() {
+    let (mut executor, clock) = start_with_clock();
+    let (scope, other) = (executor.new_scope(), executor.new_scope());
+    let inside = scope.handle();
+    other.pause();
+    executor.spawn(clock.work("spent", 2));
+    executor.spawn(async move {
+        yield_if_over_budget().await;
+        other.resume();
+        inside.spawn(async { log_frame("spawned") });
+        inside.pause();
+    });
+    assert_ticks(&mut executor, &["spent spent", ""]);
+    scope.resume();
+    assert_ticks(&mut executor, &["spawned@2"]);
+}

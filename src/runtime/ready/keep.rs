@@ -13,7 +13,7 @@ use super::queue::{enqueue, ring};
 use crate::runtime::cells::bump;
 use crate::runtime::core::{Core, Detour};
 use crate::runtime::coroutine::{Task, bit};
-use crate::runtime::scope::{Item, Kept, Lane, Node};
+use crate::runtime::scope::{Admission, Item, Kept, Lane, Node};
 use crate::runtime::wait::{Entry, State, Wait};
 use crate::values::WaitKind;
 
@@ -170,7 +170,7 @@ pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
     deliver(core, items, paused_at.flatten());
 }
 
-/// Empties the ready queue: keeps the entries that may not run now, and gives `admit` the others.
+/// Empties the ready queue: keeps the entries that are shut out, and gives `admit` the others.
 fn sort_out_queue(core: &Core, mut admit: impl FnMut(Task, (u64, u64))) {
     if core.ready.queue.is_empty() {
         return;
@@ -180,7 +180,8 @@ fn sort_out_queue(core: &Core, mut admit: impl FnMut(Task, (u64, u64))) {
     for (task, place) in tasks.drain(..).zip(first..) {
         // After all that was kept before it was queued.
         let place = (place, u64::MAX);
-        if task.scope().is_admitted() {
+        // One that was interrupted in this pass becomes overdue when its place comes.
+        if task.scope().admission() != Admission::Shut {
             admit(task, place);
         } else if !task.has(bit::ENDED) {
             keep_at(&Rc::clone(task.scope()), Item::Wake(task), place, false);

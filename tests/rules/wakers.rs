@@ -114,3 +114,23 @@ fn wakes_from_many_threads_at_once_are_never_lost() {
     executor.tick(DT);
     assert!(executor.is_empty());
 }
+
+#[test]
+fn a_wait_polled_with_its_last_pollers_waker_stays_that_coroutines() {
+    let (mut executor, bell, (slot, inside)) = (start(), Bell::default(), shared(None));
+    let echo = bell.echo("first");
+    executor.spawn(async move {
+        inside.set(Some(begun(wait_seconds(DT)).await));
+        echo.await;
+    });
+    executor.spawn(async move {
+        let (mut timer, waker) = (slot.take().unwrap(), bell.waker());
+        let mut cx = std::task::Context::from_waker(&waker);
+        assert!(futures::FutureExt::poll_unpin(&mut timer, &mut cx).is_pending());
+        hold(timer).await;
+    });
+    executor.spawn(say_after(wait_seconds(DT), "later"));
+    executor.flush();
+    executor.tick(DT);
+    assert_trace("first later");
+}

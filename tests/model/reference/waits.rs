@@ -36,7 +36,11 @@ impl Listed {
             Feature::MovedWait.reach_if(wait.owner != owner);
             // A turn that a pause keeps does not hold back the coroutine that the wait moves to.
             wait.is_ready |= wait.is_kept && wait.owner != owner;
-            wait.owner = owner;
+            // A wait stays with a coroutine for as long as it is polled with that one's waker.
+            let own = &w.coroutines[wait.owner].waker;
+            if !(own.will_wake(&wait.waker) && own.will_wake(cx.waker())) {
+                wait.owner = owner;
+            }
             wait.waker.clone_from(cx.waker());
             (wait.is_ready, wait.frame)
         });

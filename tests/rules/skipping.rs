@@ -321,3 +321,19 @@ fn an_outside_loop_on_wait_hears_one_value_and_a_subscription_hears_all() {
     executor.tick(DT);
     assert_trace("1 2 3 wait 1");
 }
+
+#[test]
+fn a_skip_gives_no_frames_for_a_dropped_timer_when_the_rest_are_out_of_reach() {
+    let mut executor = start();
+    let scene = executor.new_scope();
+    let part = scene.new_child();
+    scene.set_time_scale(0.25);
+    part.set_time_scale(2.0);
+    part.spawn(wait_seconds(500.0 * 365.0 * 86_400.0));
+    let dropped = part.spawn(wait_seconds(10.0));
+    executor.flush();
+    dropped.cancel();
+    scene.skip();
+    executor.tick(DT);
+    assert_eq!(scene.frame(), 1);
+}

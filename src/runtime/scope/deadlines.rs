@@ -25,6 +25,10 @@ const LOOKOUT_EPOCHS: u64 = 64;
 /// More crowded queues than this cascade in every other epoch, since visiting them is most of the cost.
 const FEW_CROWDS: usize = 16;
 
+/// A skip of a slow scope may never reach a deadline from here on, which is over a year. So no early
+/// entry may stand for it, or the skip would give frames that lead nowhere.
+const FAR: u64 = 1 << 55;
+
 /// What a clock counts.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Axis {
@@ -290,9 +294,9 @@ pub(crate) fn remove(wait: &Wait) {
     with_holder(wait, |node, axis| {
         let mut waits = node.deadlines(axis).waits.borrow_mut();
         waits.remove(wait.position());
-        let is_empty = waits.earliest() == NEVER;
+        let is_far = waits.earliest() >= FAR;
         drop(waits);
-        if is_empty {
+        if is_far {
             unfile_upwards(node, axis);
         }
     });
@@ -346,10 +350,10 @@ fn file_earlier_upwards(mut node: &Rc<Node>, axis: Axis) {
     }
 }
 
-/// Removes the entries of nodes that have no deadline left, and leaves the others likewise.
+/// Refiles the nodes that have no deadline left before [`FAR`], and leaves the others likewise.
 #[inline(never)]
 fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
-    while node.earliest(axis) == NEVER {
+    while node.earliest(axis) >= FAR {
         let Some(parent) = refile(node, axis) else {
             break;
         };

@@ -192,3 +192,25 @@ fn a_wait_on_a_paused_clock_is_held_also_for_a_coroutine_outside() {
         assert_trace("timer");
     }
 }
+
+#[test]
+fn a_scope_that_sat_out_the_interrupted_frame_still_shows_no_delta() {
+    for is_interrupted in [false, true] {
+        let (mut executor, scene) = start_with_scope();
+        let part = scene.new_child();
+        executor.tick(DT);
+        part.pause();
+        part.spawn(async { log(format!("{}@{}", delta(), frame())) });
+        let (inner, outer) = (part.handle(), scene.handle());
+        scene.spawn(async move {
+            inner.resume();
+            if is_interrupted {
+                outer.pause();
+            }
+        });
+        tick_times(&mut executor, 2, DT);
+        scene.resume();
+        executor.tick(DT);
+        assert_trace("0@1");
+    }
+}

@@ -91,15 +91,20 @@ fn blocker(item: &Item) -> Option<Rc<Node>> {
 pub(super) fn keep(scope: &Rc<Node>, item: Item, is_overdue: bool) {
     let ready = &scope.core().ready;
     let place = (ready.queue.end(), bump(&ready.overdue.kept));
-    keep_at(scope, item, place, is_overdue);
+    let interrupted_in = match scope.admission() {
+        Admission::Interrupted => scope.core().tree.epoch(),
+        _ => 0,
+    };
+    keep_at(scope, item, place, is_overdue, interrupted_in);
 }
 
-fn keep_at(scope: &Rc<Node>, item: Item, place: (u64, u64), is_overdue: bool) {
+fn keep_at(scope: &Rc<Node>, item: Item, place: (u64, u64), is_overdue: bool, interrupted_in: u64) {
     scope.keep(Kept {
         item,
         place,
         is_overdue,
         paused_since: (scope.is_held_by_pause()).then(|| scope.core().tree.moment()),
+        interrupted_in,
     });
 }
 
@@ -161,6 +166,7 @@ pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
             place,
             is_overdue: false,
             paused_since: None,
+            interrupted_in: 0,
         }),
     });
     // A step may override pauses that began after something was kept for another reason.
@@ -184,7 +190,7 @@ fn sort_out_queue(core: &Core, mut admit: impl FnMut(Task, (u64, u64))) {
         if task.scope().admission() != Admission::Shut {
             admit(task, place);
         } else if !task.has(bit::ENDED) {
-            keep_at(&Rc::clone(task.scope()), Item::Wake(task), place, false);
+            keep_at(&Rc::clone(task.scope()), Item::Wake(task), place, false, 0);
         }
     }
     core.ready.overdue.spare_tasks.set(tasks);
@@ -244,11 +250,11 @@ fn keep_again_if_blocked(kept: Kept) -> Option<Kept> {
     let Some(scope) = blocker(&kept.item) else {
         return Some(kept);
     };
-    keep_at(&scope, kept.item, kept.place, true);
+    keep_at(&scope, kept.item, kept.place, true, kept.interrupted_in);
     None
 }
 
-/// The first overdue item that can run now.
+/// The first overdue item that can run now. Its coroutine's scope goes back to the item's frame.
 pub(crate) fn next_overdue(core: &Core) -> Option<Item> {
     let overdue = &core.ready.overdue;
     if overdue.is_unsorted.take() {
@@ -258,5 +264,11 @@ pub(crate) fn next_overdue(core: &Core) -> Option<Item> {
     let items = std::iter::from_fn(|| overdue.items.borrow_mut().pop_front());
     let next = items.filter(Kept::is_live).find_map(keep_again_if_blocked);
     core.detours.set(Detour::Overdue, next.is_some());
-    next.map(|kept| kept.item)
+    let kept = next?;
+    let task = match &kept.item {
+        Item::Wake(task) => Some(task.clone()),
+        Item::Turn(entry) | Item::Line(entry) => entry.slot.owner(),
+    };
+    task.inspect(|task| task.scope().return_to_last_frame(kept.interrupted_in));
+    Some(kept.item)
 }

@@ -120,14 +120,11 @@ pub(super) fn run_overdue(core: &Core) {
         while let Some(item) = keep::next_overdue(core) {
             match item {
                 Item::Wake(task) => {
-                    task.scope().return_to_last_frame();
                     resumes.begin_batch();
                     run_any(core, task, true);
                     resumes.leave_step_four();
                 }
                 Item::Turn(entry) | Item::Line(entry) => {
-                    let owner = entry.slot.owner().filter(|owner| !owner.has(bit::ENDED));
-                    owner.inspect(|owner| owner.scope().return_to_last_frame());
                     turns::take_admitted(core, entry.slot);
                 }
             }

@@ -192,9 +192,11 @@ impl Node {
     }
 
     /// Goes back to the frame that a pause has interrupted, so that it shows that frame's step again.
-    pub fn return_to_last_frame(&self) {
+    /// What it had sat out by the epoch `interrupted_in` is part of that frame, and stays.
+    pub fn return_to_last_frame(&self, interrupted_in: u64) {
         if self.has_sat_out(self.fresh_clock()) {
-            self.pacemakers().for_each(|clock| clock.sat_out.set(0));
+            let later = (self.pacemakers()).filter(|clock| clock.sat_out.get() > interrupted_in);
+            later.for_each(|clock| clock.sat_out.set(0));
         }
     }
 

@@ -21,6 +21,8 @@ pub(crate) struct Kept {
     pub is_overdue: bool,
     /// The tree's moment when it was kept, if that was because of a pause.
     pub paused_since: Option<u64>,
+    /// The epoch whose pass was about to run it when its scope was stopped, or else 0.
+    pub interrupted_in: u64,
 }
 
 pub(crate) enum Item {

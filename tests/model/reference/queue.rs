@@ -20,6 +20,8 @@ pub struct Job {
     pub is_delayed: bool,
     /// The last pass that had begun when it was kept, if that was under a pause.
     pub paused_in: Option<u64>,
+    /// The pass that was about to do it when its scope was stopped, or else 0.
+    pub interrupted_in: u64,
 }
 
 #[derive(Default)]
@@ -49,6 +51,7 @@ impl World {
             is_overdue: false,
             is_delayed: false,
             paused_in: None,
+            interrupted_in: 0,
         }
     }
 
@@ -129,6 +132,7 @@ impl World {
         }
         let job = Job {
             is_overdue: true,
+            interrupted_in: self.passes * u64::from(self.takes_part(scope)),
             ..self.job(work)
         };
         self.keep(job, scope);
@@ -216,19 +220,19 @@ impl World {
 
     /// The first overdue work that can be done. What is blocked again is kept again.
     pub fn next_overdue(&mut self) -> Option<Work> {
-        let work = loop {
+        let job = loop {
             let job = (!self.queue.overdue.is_empty()).then(|| self.queue.overdue.remove(0))?;
             match self.is_live(job.work).then(|| self.blocker(job.work)) {
-                Some(None) => break job.work,
+                Some(None) => break job,
                 Some(Some(scope)) => self.keep(job, scope),
                 None => {}
             }
         };
-        let id = self.resumed_by(work);
+        let id = self.resumed_by(job.work);
         if self.is_alive(id) {
-            self.return_to_last_frame(self.coroutines[id].scope);
+            self.return_to_last_frame(self.coroutines[id].scope, job.interrupted_in);
         }
-        Some(work)
+        Some(job.work)
     }
 
     /// Whether a pass with the present cover would find a job.

@@ -180,12 +180,15 @@ impl World {
         }
     }
 
-    /// For overdue work, which finishes the frame that a pause has interrupted.
-    pub fn return_to_last_frame(&mut self, scope: usize) {
+    /// For overdue work, which finishes the frame that a pause has interrupted. What had been sat out
+    /// by then is part of that frame.
+    pub fn return_to_last_frame(&mut self, scope: usize, interrupted_in: u64) {
         if self.has_sat_out(scope) {
             Feature::OverdueAfterPausedTick.reach();
             for it in self.pacemakers(scope) {
-                self.scopes[it].sat_out = 0;
+                if self.scopes[it].sat_out > interrupted_in {
+                    self.scopes[it].sat_out = 0;
+                }
             }
         }
     }

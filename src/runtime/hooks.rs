@@ -4,6 +4,7 @@ use std::mem;
 use std::rc::Rc;
 use std::thread::LocalKey;
 
+use super::bounds::notes;
 use super::coroutine::{Record, Task, bit};
 use super::scope::Node;
 use super::wait::{State, Target, WaitData, order};
@@ -37,6 +38,7 @@ impl Hooks for Record {
     #[inline]
     fn interrupted(task: &Task) {
         ready::frames::list_marked(task);
+        notes::interrupt(task);
     }
 
     fn output_unclaimed(task: &Task) {

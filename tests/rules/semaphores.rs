@@ -228,3 +228,24 @@ fn a_waiter_that_outlives_its_paused_coroutine_is_passed_over_until_another_poll
     executor.flush();
     assert_trace("served");
 }
+
+#[test]
+fn a_coroutine_that_pauses_its_scope_does_not_overtake_the_waiters_there() {
+    for is_freed_by_a_cancel in [false, true] {
+        let ((mut executor, scope), (semaphore, permit)) = (start_with_scope(), taken());
+        let (slot, inside) = shared(Some(permit));
+        let holder = scope.spawn(hold(is_freed_by_a_cancel.then(|| slot.take())));
+        scope.spawn(say_after(semaphore.acquire(), "first"));
+        scope.spawn(async move {
+            current_scope().pause();
+            holder.cancel();
+            drop(inside.take());
+            say_after(semaphore.acquire(), "second").await;
+        });
+        executor.flush();
+        assert_trace("");
+        scope.resume();
+        executor.flush();
+        assert_trace("first second");
+    }
+}

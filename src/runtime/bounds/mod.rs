@@ -3,7 +3,7 @@
 pub(crate) mod budget;
 pub(crate) mod instant;
 pub(super) mod limit;
-pub(super) mod notes;
+pub(crate) mod notes;
 
 pub(crate) use self::budget::Budget;
 
@@ -12,4 +12,5 @@ pub(crate) use self::budget::Budget;
 pub(crate) struct Limits {
     pub resumes: limit::Resumes,
     notes: notes::Shared,
+    interrupted: notes::Interrupted,
 }

@@ -4,8 +4,12 @@
 //! the poll: its waits then take no short cut and leave no mark, and the run loop looks at the notes.
 
 use std::cell::Cell;
+use std::ptr;
 
+use crate::runtime::cells::cloned;
+use crate::runtime::core::Core;
 use crate::runtime::coroutine::{Task, bit};
+use crate::runtime::current;
 use crate::runtime::ready::frames;
 use crate::runtime::wait::order;
 
@@ -20,6 +24,8 @@ pub(crate) struct Notes {
 }
 
 pub(super) type Shared = Cell<Notes>;
+/// The coroutine that is being resumed, if other code has run inside its poll.
+pub(super) type Interrupted = Cell<Option<Task>>;
 
 /// The notes of a coroutine that is being polled, opened if need be.
 #[inline]
@@ -44,9 +50,25 @@ pub(crate) fn change(task: &Task, change: impl FnOnce(&mut Notes)) {
     task.core().limits.notes.set(notes);
 }
 
+/// For a running coroutine, when others' destructors are about to run inside it.
+pub(crate) fn interrupt(task: &Task) {
+    if current::is_polled(task.slot()) {
+        // So that they are closed.
+        of(task);
+        task.core().limits.interrupted.set(Some(task.clone()));
+    }
+}
+
+/// The coroutine whose resume is going on, whoever's destructors are running inside that.
+pub(crate) fn resumed(core: &Core) -> Option<Task> {
+    let is_it = |task: &Task| current::is_polled(task.slot()) && ptr::eq(&**task.core(), core);
+    (current::task().filter(is_it)).or_else(|| cloned(&core.limits.interrupted))
+}
+
 /// For a coroutine whose poll has returned.
 pub(crate) fn close(task: &Task) -> Option<Notes> {
     let notes = task.has(bit::NOTES).then(|| of(task));
     task.clear(bit::NOTES);
+    task.core().limits.interrupted.take();
     notes
 }

@@ -106,14 +106,14 @@ pub fn end_poll(id: usize, poll: Result<Poll<()>, PanicReport>) {
 
 fn finish(id: usize, body_panic: Option<PanicReport>) {
     Feature::BodyPanic.reach_if(body_panic.is_some());
-    world(|w| w.being_polled = Some(id));
+    world(|w| (w.being_polled, w.being_resumed) = (Some(id), body_panic.is_none().then_some(id)));
     let panic = body_panic.or(run_destructors(id).err());
     let status = match panic {
         Some(_) => Status::Panicked,
         None => Status::Finished,
     };
     world(|w| {
-        w.being_polled = None;
+        (w.being_polled, w.being_resumed) = (None, None);
         w.coroutines[id].panic = panic;
         if let (Some(run), Status::Finished) = (&mut w.run, status) {
             run.report.finished += 1;

@@ -364,7 +364,7 @@ fn resume(id: usize) {
         w.run().report.resumed += 1;
         w.resumes += 1;
         w.current = Some(id);
-        w.being_polled = Some(id);
+        (w.being_polled, w.being_resumed) = (Some(id), Some(id));
         w.instant_ends = 0;
         let coroutine = &mut w.coroutines[id];
         coroutine.status = Status::Running;
@@ -375,7 +375,7 @@ fn resume(id: usize) {
     world(|w| {
         w.budget.stop_counting();
         w.current = None;
-        w.being_polled = None;
+        (w.being_polled, w.being_resumed) = (None, None);
         w.coroutines[id].future = Some(future);
     });
     end_poll(id, poll);

@@ -81,7 +81,7 @@ impl Semaphore {
             }
             let waker = world(|w| {
                 let wait = &w.waits[&stamp];
-                if !w.is_paused(w.coroutines[wait.owner].scope) {
+                if !w.is_paused_for_permits(w.coroutines[wait.owner].scope) {
                     Feature::PermitHandedOver.reach();
                     w.free_permits[self.0] -= 1;
                     return w.give_turn(stamp);

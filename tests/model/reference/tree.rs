@@ -94,6 +94,13 @@ impl World {
         self.pauses_over(scope).next().is_some()
     }
 
+    /// The same, leaving out a pause that has just begun over the coroutine that is being resumed.
+    pub fn is_paused_for_permits(&self, scope: usize) -> bool {
+        let resumed = self.being_resumed.filter(|_| self.takes_part(scope));
+        let spares = |it| resumed.is_some_and(|id| self.is_within(self.coroutines[id].scope, it));
+        !self.pauses_over(scope).all(spares)
+    }
+
     pub fn is_covered(&self, scope: usize) -> bool {
         self.is_within(scope, self.cover.top) && self.manuals_over(scope).next().is_none()
     }

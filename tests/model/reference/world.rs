@@ -112,6 +112,8 @@ pub struct World {
     /// The coroutine whose body or destructors are running.
     pub current: Option<usize>,
     pub being_polled: Option<usize>,
+    /// The same, but not while the future of one that has panicked is dropped.
+    pub being_resumed: Option<usize>,
     pub instant_ends: u32,
     pub doomed: VecDeque<Doomed>,
     /// The destructors and `with` calls in progress, which make `doomed` wait.

@@ -2,7 +2,7 @@
 //! whatever wraps their waits.
 
 use crate::scene::{Extras, Scene, frame_lengths, length, scenes};
-use crate::stage::{Stage, new_executor, next_dt, play, play_out};
+use crate::stage::{Stage, new_executor, next_dt, play_around_bounds, play_out};
 use crate::wrapper::Wrapper;
 use crate::{check, reach};
 use corotick::*;
@@ -128,7 +128,8 @@ impl Director {
     }
 }
 
-fn play_with_pauses(case: &Case) -> Rc<Stage> {
+/// Also gives the scene's frames in which a flush has come after a bound.
+fn play_with_pauses(case: &Case) -> (Rc<Stage>, Vec<u64>) {
     let mut executor = new_executor(NO_LIMIT);
     executor.set_budget(0.0);
     let parent = executor.new_scope();
@@ -151,6 +152,7 @@ fn play_with_pauses(case: &Case) -> Rc<Stage> {
     director.at_each(TIMERS, || wait_seconds(0.004));
     director.at_each(TIMERS, || wait_seconds(0.023));
     director.at_each(BUDGET, yield_if_over_budget);
+    let (mut bound_in, mut flushed_in) = (None, Vec::new());
     play_out(&mut executor, &[&director.scope], |executor| {
         let dt = if director.is_pausing() {
             case.idle_dt
@@ -163,13 +165,16 @@ fn play_with_pauses(case: &Case) -> Rc<Stage> {
             director.not_before.set(executor.frame() + 1);
         }
         director.join_queue();
-        executor.tick(dt);
+        let has_deferred = executor.tick(dt).deferred > 0;
+        let frame = director.scope.frame();
+        bound_in = has_deferred.then_some(frame).or(bound_in);
         director.at(BETWEEN_TICKS);
         if case.flushes {
+            flushed_in.extend(bound_in.filter(|&it| it == frame && !director.is_pausing()));
             executor.flush();
         }
     });
-    stage
+    (stage, flushed_in)
 }
 
 fn cases(extras: Extras, wrappers: &'static [Wrapper]) -> impl Strategy<Value = Case> {
@@ -207,7 +212,18 @@ fn check_pauses(extras: Extras, wrappers: &'static [Wrapper], expected: &[&str])
     ];
     let expected = [moments.as_flattened(), expected].concat();
     check(cases(extras, wrappers), &expected, |case| {
-        play_with_pauses(case).matches(&play(&case.scene, &case.frame_lengths, NO_LIMIT))
+        let (paused, flushed_in) = play_with_pauses(case);
+        let flush = |executor: &mut Executor, scope: &Scope| {
+            if flushed_in.contains(&scope.frame()) {
+                executor.flush();
+            }
+        };
+        paused.matches(&play_around_bounds(
+            &case.scene,
+            &case.frame_lengths,
+            NO_LIMIT,
+            flush,
+        ))
     });
 }
 

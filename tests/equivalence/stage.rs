@@ -104,12 +104,24 @@ pub fn new_executor(resume_limit: u32) -> Executor {
 
 /// Plays a scene alone, with nothing but ticks.
 pub fn play(scene: &Scene, frame_lengths: &[Duration], resume_limit: u32) -> Rc<Stage> {
+    play_around_bounds(scene, frame_lengths, resume_limit, |_, _| {})
+}
+
+/// The same, with `after_bound` called after each tick in which a bound has stopped a script. Other
+/// runs make a difference to one that was held over, and so both ways of playing need them.
+pub fn play_around_bounds(
+    scene: &Scene,
+    frame_lengths: &[Duration],
+    resume_limit: u32,
+    after_bound: impl Fn(&mut Executor, &Scope),
+) -> Rc<Stage> {
     let mut executor = new_executor(resume_limit);
     let scope = executor.new_scope();
     let stage = Stage::start(scene, &scope, Wrapper::Bare, drop);
     play_out(&mut executor, &[&scope], |executor| {
         if executor.tick(next_dt(&scope, frame_lengths)).deferred > 0 {
             crate::reach("a bound");
+            after_bound(executor, &scope);
         }
     });
     stage

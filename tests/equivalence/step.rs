@@ -2,8 +2,9 @@
 
 use crate::check;
 use crate::scene::{Extras, Scene, frame_lengths, length, resume_limit, scenes};
-use crate::stage::{Stage, new_executor, next_dt, play, play_out};
+use crate::stage::{Stage, new_executor, next_dt, play, play_around_bounds, play_out};
 use crate::wrapper::Wrapper;
+use corotick::{Executor, Scope};
 use proptest::prelude::*;
 use proptest::sample::select;
 use std::time::Duration;
@@ -70,7 +71,21 @@ fn compare(case: &Case) -> Result<(), String> {
         }
         executor.tick_scope(&scope, next_dt(&scope, &case.frame_lengths));
     });
-    stepped.matches(&play(&case.scene, &case.frame_lengths, case.resume_limit))?;
+    // A script that is held over, and misses the game's tick because of a pause, goes before step 1.
+    let miss_a_run = |executor: &mut Executor, scope: &Scope| {
+        let is_paused = matches!(case.shield, Shield::Paused | Shield::ParentPaused);
+        if is_paused && scope.frame() % case.steps_per_tick == 0 {
+            let _pause = scope.hold_pause();
+            executor.flush();
+        }
+    };
+    let (scene, limit) = (&case.scene, case.resume_limit);
+    stepped.matches(&play_around_bounds(
+        scene,
+        &case.frame_lengths,
+        limit,
+        miss_a_run,
+    ))?;
     ticked.matches(&play(&case.bystander, &[case.dt], case.resume_limit))
 }
 

@@ -214,3 +214,24 @@ fn a_scope_that_sat_out_the_interrupted_frame_still_shows_no_delta() {
         assert_trace("0@1");
     }
 }
+
+#[test]
+fn a_held_over_coroutine_that_misses_a_run_goes_before_step_one() {
+    for (misses_a_run, expected) in [(false, "frame held"), (true, "held frame")] {
+        let (mut executor, scope) = start_with_scope();
+        executor.set_resume_limit(1);
+        scope.spawn(say_after(next_frame(), "frame"));
+        scope.spawn(async {
+            yield_now().await;
+            say_after(yield_now(), "held").await;
+        });
+        assert_eq!(executor.tick(DT).deferred, 1);
+        scope.pause();
+        if misses_a_run {
+            executor.tick(DT);
+        }
+        scope.resume();
+        executor.tick(DT);
+        assert_trace(expected);
+    }
+}

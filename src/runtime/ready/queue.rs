@@ -92,9 +92,14 @@ impl Queue {
 
     pub(super) fn shrink_to_fit(&self) {
         self.tasks.edit(|tasks| {
-            let before = tasks.len();
-            tasks.retain(|task| !task.has(bit::ENDED));
-            (self.taken).set(self.taken.get() + (before - tasks.len()) as u64);
+            let ended = tasks.iter().take_while(|task| task.has(bit::ENDED)).count();
+            tasks.drain(..ended);
+            self.taken.set(self.taken.get() + ended as u64);
+            // Later entries must keep their places, so one ended coroutine stands in for the rest.
+            let mut stand_in = None;
+            for task in tasks.iter_mut().filter(|task| task.has(bit::ENDED)) {
+                *task = stand_in.get_or_insert_with(|| task.clone()).clone();
+            }
             tasks.shrink_to_fit();
         });
     }

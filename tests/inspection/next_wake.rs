@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use corotick::NextWake::{After, Idle, NextFrame};
 use corotick::*;
+use futures::FutureExt;
 
 use crate::support::*;
 
@@ -220,4 +221,41 @@ fn asking_during_a_pause_does_not_change_the_order() {
         executor.tick(DT);
         assert_trace("first second");
     }
+}
+
+#[test]
+fn a_released_turn_asks_for_no_frame_once_it_is_paused_again_or_cancelled() {
+    for undo in [Scope::pause, Scope::cancel_all] {
+        let mut executor = start();
+        let scope = executor.new_scope();
+        scope.spawn(next_frame().map(|()| current_scope().pause()));
+        scope.spawn(next_frame());
+        executor.flush();
+        executor.tick(DT);
+        scope.resume();
+        assert_eq!(executor.next_wake(), NextFrame);
+        undo(&scope);
+        assert_eq!(executor.next_wake(), Idle);
+    }
+}
+
+#[test]
+fn a_spawn_that_a_step_left_outside_asks_for_no_frame_once_it_is_cancelled() {
+    let mut executor = start();
+    let (scope, outside) = (executor.new_scope(), executor.spawn(async {}));
+    executor.tick_scope(&scope, DT);
+    assert_eq!(executor.next_wake(), NextFrame);
+    outside.cancel();
+    assert_eq!(executor.next_wake(), Idle);
+}
+
+#[test]
+fn pausing_the_scope_with_the_first_timer_lets_the_host_sleep_until_the_second() {
+    let mut executor = start();
+    let scope = executor.new_scope();
+    scope.spawn(wait_until_time(1.0));
+    executor.spawn(wait_until_time(2.0));
+    executor.flush();
+    scope.pause();
+    assert_eq!(executor.next_wake(), After(ms(2_000)));
 }

@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::{self, ThreadId};
 
 use corotick::*;
+use futures::FutureExt;
 
 use crate::support::*;
 
@@ -178,4 +179,40 @@ fn a_host_that_blocks_on_it_misses_no_message() {
     }
     thread.join().unwrap();
     assert_eq!(output(received), Vec::from_iter(0..1_000));
+}
+
+#[test]
+fn a_run_that_leaves_a_guard_a_wake_outside_or_a_skip_behind_calls_it() {
+    let runs: [fn(&mut Executor, &Scope); 3] = [
+        |executor, _| _ = executor.flush(),
+        |executor, scope| _ = executor.tick_scope(scope, DT),
+        |executor, _| _ = executor.flush(),
+    ];
+    let leftovers: [fn(&Bell); 3] = [
+        |_| drop(on_exit(|_: &mut u8| ())),
+        Bell::ring,
+        |_| current_scope().fast_forward(1.0),
+    ];
+    for (index, (run, leave)) in runs.into_iter().zip(leftovers).enumerate() {
+        let (mut executor, bell, calls) = start_with_hook();
+        let scope = executor.new_scope();
+        scope.spawn(async move { leave(&bell) });
+        calls.count();
+        run(&mut executor, &scope);
+        assert_eq!(calls.count(), 1, "{index}");
+    }
+}
+
+#[test]
+fn a_turn_that_a_pause_kept_calls_it_when_resume_releases_it() {
+    let (mut executor, _, calls) = start_with_hook();
+    let scope = executor.new_scope();
+    scope.spawn(next_frame().map(|()| current_scope().pause()));
+    scope.spawn(next_frame());
+    executor.flush();
+    calls.count();
+    executor.tick(DT);
+    assert_eq!(calls.count(), 0);
+    scope.resume();
+    assert_eq!(calls.count(), 1);
 }

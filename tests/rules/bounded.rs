@@ -1,6 +1,10 @@
 //! The resume limit, the spawn depth, and waits that end without suspending.
 
+use std::future::poll_fn;
+use std::task::Poll;
+
 use corotick::*;
+use futures::FutureExt;
 
 use crate::support::*;
 
@@ -196,4 +200,63 @@ fn the_count_of_1024_starts_again_at_each_resume() {
     });
     executor.spawn(end_1024_waits_at_once());
     assert_eq!(counts(executor.tick(DT)), (3, 2, 0));
+}
+
+#[test]
+fn what_a_queued_budget_caller_spawns_has_depth_one() {
+    let mut executor = start_with_limit(1);
+    executor.set_budget(0.0);
+    executor.spawn(yield_if_over_budget().map(|()| drop(spawn(say("from-budget")))));
+    executor.tick(DT);
+    executor.spawn(async { drop(spawn(say("step-four"))) });
+    assert_eq!(executor.tick(DT).deferred, 0);
+    assert_trace("step-four from-budget");
+}
+
+#[test]
+fn a_loop_that_begins_a_wait_for_a_watch_and_ends_it_itself_is_bounded() {
+    let (mut executor, (rounds, inside)) = (start(), shared(0));
+    executor.spawn(async move {
+        wait_until(|| true).await;
+        while inside.get() < 5_000 {
+            let watch = Watch::new(false);
+            let wait = begun(watch.until(|&it| it)).await;
+            watch.set(true);
+            wait.await;
+            inside.set(inside.get() + 1);
+        }
+    });
+    assert_eq!((executor.flush().deferred, rounds.get()), (1, 1_023));
+}
+
+#[test]
+fn waits_for_a_watch_that_began_in_an_earlier_resume_pass_freely() {
+    let (mut executor, watch) = (start(), Watch::new(false));
+    executor.spawn(async move {
+        let mut waits = Vec::new();
+        for _ in 0..2_000 {
+            waits.push(begun(watch.until(|&it| it)).await);
+        }
+        yield_now().await;
+        wait_until(|| true).await;
+        watch.set(true);
+        for wait in waits {
+            wait.await;
+        }
+    });
+    assert_eq!(counts(executor.flush()), (2, 1, 0));
+}
+
+#[test]
+fn the_bound_of_a_last_resume_does_not_stop_a_wait_in_a_destructor() {
+    let mut executor = start();
+    let ends_at_once = || wait_until(|| true).now_or_never().is_some();
+    let guard = on_drop(move || log(ends_at_once()));
+    executor.spawn(poll_fn(move |_| {
+        let _owned = &guard;
+        log((0..2_000).filter(|_| ends_at_once()).count());
+        Poll::Ready(())
+    }));
+    executor.flush();
+    assert_trace("1024 true");
 }

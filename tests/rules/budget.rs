@@ -216,3 +216,25 @@ fn a_spawn_that_a_pause_stops_in_step_five_is_overdue_though_another_pause_has_e
     scope.resume();
     assert_ticks(&mut executor, &["spawned@2"]);
 }
+
+#[test]
+fn with_no_time_source_a_caller_passes_on_the_wall_clock() {
+    let mut executor = start();
+    executor.set_budget(f32::INFINITY);
+    executor.spawn(Clock::default().work("a", 3));
+    assert_ticks(&mut executor, &["a a a"]);
+}
+
+#[test]
+fn a_caller_that_queued_in_this_tick_waits_however_often_its_wait_has_changed_hands() {
+    // The numbers that a wait is given come round again after 256 changes.
+    for hands in 250..260 {
+        let (mut executor, (place, _)) = (start(), shared(Some(yield_if_over_budget())));
+        executor.set_budget(0.0);
+        for _ in 0..hands {
+            executor.spawn(poll_and_hand_on(place.clone()));
+        }
+        assert_eq!(executor.tick(DT).resumed, hands);
+        assert_eq!(executor.tick(DT).resumed, 1);
+    }
+}

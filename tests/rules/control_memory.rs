@@ -152,8 +152,12 @@ fn a_subscription_to_a_steady_trickle_allocates_nothing() {
 /// Leaves an executor in some state, and may give something that outlives it.
 type State = fn(&mut Executor, &Scope) -> Option<OnDrop>;
 
-const STATES: [(&str, State); 8] = [
+const STATES: [(&str, State); 9] = [
     ("running", |_, _| None),
+    ("queued", |_, scope| {
+        scope.spawn(async {});
+        None
+    }),
     ("manual", |executor, scope| {
         scope.set_manual(true);
         executor.tick_scope(scope, DT);

@@ -165,3 +165,14 @@ fn a_scope_and_one_below_it_each_get_their_own() {
     executor.tick(0.0);
     assert_eq!((scope.now(), child.now()), (ms(1_000), ms(1_500)));
 }
+
+#[test]
+fn an_extra_frame_at_the_end_of_the_clock_shows_only_the_time_that_was_left() {
+    let (mut executor, scene) = start_with_scene();
+    executor.tick_scope(&scene, Duration::from_nanos(u64::MAX - 1) - ms(4));
+    scene.spawn(say_deltas());
+    scene.spawn(wait_frames(2).map(|()| current_scope().stop_skipping()));
+    scene.skip();
+    executor.tick(0.0);
+    assert_trace("0.004 0");
+}

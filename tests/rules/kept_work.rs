@@ -235,3 +235,60 @@ fn a_held_over_coroutine_that_misses_a_run_goes_before_step_one() {
         assert_trace(expected);
     }
 }
+
+#[test]
+fn a_flush_before_the_first_tick_is_a_run_that_a_paused_spawn_misses() {
+    let (mut executor, scope) = start_with_scope();
+    scope.spawn(say_after(next_frame(), "frame"));
+    executor.flush();
+    scope.pause();
+    scope.spawn(say("spawned"));
+    executor.flush();
+    scope.resume();
+    executor.tick(DT);
+    assert_trace("spawned frame");
+}
+
+#[test]
+fn the_kept_turns_of_two_scopes_keep_their_order_whichever_pause_ends_first() {
+    let (mut executor, early) = start_with_scope();
+    let late = executor.new_scope();
+    for (scope, secs) in [(&early, 0.1), (&late, 0.2)] {
+        pause_after(&executor, scope, next_frame());
+        scope.spawn(say_after(wait_seconds(secs), secs));
+    }
+    executor.flush();
+    executor.tick(1.0);
+    late.resume();
+    early.resume();
+    executor.flush();
+    assert_trace("0.1 0.2");
+}
+
+#[test]
+fn shrinking_keeps_a_spawn_from_before_a_pause_ahead_of_one_from_during_it() {
+    let (mut executor, scope) = start_with_scope();
+    scope.spawn(say("before"));
+    scope.pause();
+    scope.spawn(say("during"));
+    executor.shrink_to_fit();
+    executor.tick_scope(&scope, DT);
+    assert_trace("before during");
+}
+
+#[test]
+fn shrinking_away_a_cancelled_spawn_moves_no_wake_behind_a_kept_one() {
+    for shrinks in [false, true] {
+        let (mut executor, scope) = start_with_scope();
+        scope.spawn(say("before"));
+        scope.pause();
+        scope.spawn(say("during"));
+        (0..3).for_each(|_| executor.spawn(async {}).cancel());
+        if shrinks {
+            executor.shrink_to_fit();
+        }
+        executor.tick_scope(&scope, DT);
+        log(shrinks);
+        assert_trace(&format!("before during {shrinks}"));
+    }
+}

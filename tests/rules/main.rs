@@ -19,6 +19,7 @@ mod late_frames;
 mod lone_timers;
 mod manual;
 mod memory;
+mod moved_waits;
 mod nesting;
 mod order;
 mod panics;

@@ -163,3 +163,14 @@ fn cancels_reach_into_it() {
     parent.cancel_all();
     assert_trace("dropped");
 }
+
+#[test]
+fn its_step_heeds_a_pause_above_that_the_step_before_has_overridden() {
+    let (mut executor, parent, manual) = start_with_manual();
+    parent.pause();
+    for _ in 0..3 {
+        executor.tick_scope(&parent, DT);
+        executor.tick_scope(&manual, DT);
+    }
+    assert_eq!((parent.frame(), manual.frame()), (3, 0));
+}

@@ -120,3 +120,50 @@ fn spawns_cancelled_under_a_pause_leave_nothing_that_grows() {
         next_frame().await;
     });
 }
+
+#[test]
+fn nested_spawns_leave_nothing_that_grows() {
+    assert_nothing_grows(&mut start(), async || {
+        spawn(async { drop(spawn(async {})) });
+        next_frame().await;
+    });
+}
+
+#[test]
+fn a_cancelled_listener_is_freed_while_its_watch_lives_on() {
+    // Too large for the pool, which would keep it.
+    const SIZE: usize = 1 << 14;
+    let (mut executor, watch) = (start(), Watch::new(false));
+    let usage = measure(|| {
+        let wait = watch.until(|&it| it);
+        let listener = executor.spawn(futures::future::join(wait, hold([0_u8; SIZE])));
+        executor.flush();
+        listener.cancel();
+    });
+    assert!(usage.bytes_current < SIZE as i64, "{usage:?}");
+}
+
+#[test]
+fn shrink_to_fit_gives_back_what_pauses_and_bounds_kept_of_a_crowd() {
+    const CROWD: usize = 2_000;
+    let (mut executor, level) = crate::pause::start_with_scope();
+    executor.set_resume_limit(1);
+    let usage = measure(|| {
+        level.pause();
+        let entities: Vec<_> = (0..CROWD).map(|_| level.new_child()).collect();
+        for entity in &entities {
+            entity.spawn(async {});
+            level.spawn(async {
+                yield_now().await;
+                yield_now().await;
+            });
+        }
+        level.resume();
+        assert_eq!(executor.flush().deferred, CROWD);
+        tick_times(&mut executor, 2, DT);
+        drop(entities);
+        executor.shrink_to_fit();
+    });
+    // Who was deferred is remembered, in a word each.
+    assert!(usage.bytes_current < 12 * CROWD as i64, "{usage:?}");
+}

@@ -1,5 +1,7 @@
 //! One feature used inside another.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -108,4 +110,37 @@ fn shrinking_keeps_the_order_of_what_a_pause_holds() {
     scope.resume();
     executor.flush();
     assert_trace("first second");
+}
+
+#[test]
+fn destructors_that_wait_for_a_with_have_run_after_a_tick_in_it_whatever_ran_before() {
+    let (inner, mut outer) = (Rc::new(RefCell::new(start())), Executor::new());
+    let victim = inner.borrow().spawn(hold(log_on_drop("dropped")));
+    let nested = Rc::clone(&inner);
+    outer.spawn(async move { nested.borrow_mut().flush() });
+    lend(&mut 0_u8, || {
+        with(|_: &mut u8| {
+            victim.cancel();
+            outer.flush();
+            inner.borrow_mut().tick(DT);
+            log("ticked");
+        });
+    });
+    assert_trace("dropped ticked");
+}
+
+#[test]
+fn a_run_inside_another_executors_leaves_postponed_destructors_to_the_with() {
+    let (inner, mut outer) = (Rc::new(RefCell::new(start())), Executor::new());
+    let victim = inner.borrow().spawn(hold(log_on_drop("dropped")));
+    let nested = Rc::clone(&inner);
+    outer.spawn(async move { nested.borrow_mut().flush() });
+    lend(&mut 0_u8, || {
+        with(|_: &mut u8| {
+            victim.cancel();
+            outer.flush();
+            log("flushed");
+        });
+    });
+    assert_trace("flushed dropped");
 }

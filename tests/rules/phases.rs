@@ -113,3 +113,18 @@ fn dropped_waits_for_a_phase_that_never_runs_leave_nothing_that_grows() {
 fn a_phase_wait_needs_a_coroutine() {
     assert_needs_executor("wait_phase", || wait_phase(RENDER).now_or_never());
 }
+
+#[test]
+fn a_wait_begun_in_its_phase_sits_that_run_out_however_often_it_has_changed_hands() {
+    // The numbers that a wait is given come round again after 256 changes.
+    for hands in 250..260 {
+        let (mut executor, (place, _)) = (start(), shared(Some(wait_phase(RENDER))));
+        for _ in 0..hands {
+            let place = place.clone();
+            executor.spawn(wait_phase(RENDER).then(|()| poll_and_hand_on(place)));
+        }
+        executor.flush();
+        assert_eq!(executor.run_phase(RENDER).resumed, hands);
+        assert_eq!(executor.run_phase(RENDER).resumed, 1);
+    }
+}

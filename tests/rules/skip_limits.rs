@@ -304,3 +304,82 @@ fn a_loop_that_hits_a_bound_in_every_extra_frame_cannot_hang_a_tick() {
     scene.skip();
     assert_eq!(executor.tick(DT).deferred, 1);
 }
+
+#[test]
+fn a_resume_whose_combinator_is_held_over_counts_as_the_waits_that_it_made() {
+    let (mut executor, scene) = start_with_scene();
+    scene.spawn(async {
+        for _ in 0..200 {
+            for _ in 0..1_024 {
+                wait_until(|| true).await;
+            }
+            label("rest", next_frame()).await;
+        }
+    });
+    scene.skip();
+    assert_eq!(counts(executor.tick(DT)).1, 0);
+    assert!(scene.is_skipping());
+}
+
+#[test]
+fn a_tick_gives_100_000_extra_frames_at_most_even_if_they_resume_nobody() {
+    fn leave_guard() {
+        drop(on_exit(|left: &mut usize| {
+            *left -= 1;
+            if *left != 0 {
+                leave_guard();
+            }
+        }));
+    }
+    let ((mut executor, scene), mut left) = (start_with_scene(), RESUMES_A_TICK + 10);
+    scene.spawn(async { with(|_: &mut usize| leave_guard()) });
+    scene.spawn(hold(()));
+    scene.skip();
+    executor.tick_with(DT, &mut left);
+    assert_eq!(left, 10);
+}
+
+/// A pause keeps `overdue` from a scene's frame 1. Another scope's extra frame resumes the scene, has
+/// it skip, and calls `meanwhile`. Returns the scene's frame after that tick.
+fn catch_up_in_an_extra_frame(
+    overdue: impl FnOnce() + 'static,
+    meanwhile: impl FnOnce(&ScopeHandle) + 'static,
+) -> u64 {
+    let (mut executor, scene) = start_with_scene();
+    scene.spawn(next_frame().map(|()| current_scope().pause()));
+    scene.spawn(next_frame().map(|()| overdue()));
+    scene.spawn(hold(()));
+    executor.flush();
+    executor.tick(DT);
+    let (director, handle) = (executor.new_scope(), scene.handle());
+    director.spawn(next_frame().map(move |()| {
+        handle.resume();
+        handle.skip();
+        meanwhile(&handle);
+    }));
+    director.skip();
+    executor.tick(DT);
+    scene.frame()
+}
+
+#[test]
+fn overdue_work_that_stops_a_skip_does_so_before_its_next_frame() {
+    let stop = || {
+        spawn(next_frame());
+        current_scope().stop_skipping();
+        log("stopped");
+    };
+    assert_eq!(catch_up_in_an_extra_frame(stop, |_| ()), 1);
+    assert_trace("stopped");
+}
+
+#[test]
+fn a_spawn_that_overdue_work_cancels_earns_no_extra_frame() {
+    let (spawned, inside) = shared(None::<Handle<()>>);
+    let cancel = move || inside.take().unwrap().cancel();
+    let frame = catch_up_in_an_extra_frame(cancel, move |scene| {
+        spawned.set(Some(scene.spawn(say("spawned"))));
+    });
+    assert_eq!(frame, 1);
+    assert_trace("");
+}

@@ -277,3 +277,29 @@ fn a_scope_may_be_dropped_in_its_own_step() {
     executor.tick(DT);
     assert_trace("outside");
 }
+
+#[test]
+fn the_earlier_timer_wins_in_a_stepped_scope_after_a_frame_wait_was_dropped() {
+    let (mut executor, scope) = start_with_scope();
+    scope.spawn(async {
+        let dropped = begun(next_frame()).await;
+        yield_now().await;
+        drop(dropped);
+        let timer = |secs: f64| say_after(wait_seconds(secs), secs);
+        race(timer(0.2), timer(0.1)).await;
+    });
+    executor.tick_scope(&scope, DT);
+    executor.tick(1.0);
+    assert_trace("0.1");
+}
+
+#[test]
+fn steps_reach_a_deadline_that_is_past_the_end_of_the_parents_clock() {
+    let (mut executor, scope) = start_with_scope();
+    let end = std::time::Duration::from_nanos(u64::MAX - 1);
+    crate::pause::pause_for_ticks(&mut executor, &scope, 1);
+    scope.spawn(say_after(wait_until_time(end), "end"));
+    executor.flush();
+    executor.tick_scope(&scope, end);
+    assert_trace("end");
+}

@@ -179,6 +179,12 @@ pub async fn begun<F: Future + Unpin>(mut wait: F) -> F {
     wait
 }
 
+/// Polls the wait that is in `place` once, leaves it there, and never ends.
+pub async fn poll_and_hand_on<F: Future + Unpin>(place: Rc<Cell<Option<F>>>) {
+    place.set(Some(begun(place.take().unwrap()).await));
+    hold(()).await;
+}
+
 /// Spawns a coroutine that is given its own handle.
 pub fn spawn_with_own_handle<F: Future + 'static>(
     executor: &Executor,

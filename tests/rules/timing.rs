@@ -165,3 +165,15 @@ fn a_sleeper_is_never_polled_before_it_is_due_whatever_the_step() {
         assert_eq!(counts(executor.tick(1e-9)), (1, 1, 0));
     }
 }
+
+#[test]
+fn timers_keep_their_order_in_a_tick_of_centuries() {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3_600);
+    let mut executor = start();
+    for years in [400, 1, 200, 100, 300, 150] {
+        executor.spawn(say_after(wait_seconds(YEAR * years), years));
+    }
+    executor.flush();
+    executor.tick(YEAR * 500);
+    assert_trace("1 100 150 200 300 400");
+}

@@ -5,7 +5,7 @@ use std::future::pending;
 use std::rc::Rc;
 
 use corotick::save::{Cx, Save, ScriptId};
-use corotick::{WaitKind, frame, next_frame, spawn, wait_frames, wait_seconds};
+use corotick::{WaitKind, frame, next_frame, spawn, wait_frames, wait_seconds, wait_until};
 
 use crate::support::*;
 
@@ -189,4 +189,19 @@ fn saves_and_contexts_cross_threads() {
     let save = play.scripts.save();
     let writer = std::thread::spawn(move || postcard::to_allocvec(&save).unwrap());
     assert_eq!(writer.join().unwrap(), play.bytes());
+}
+
+#[test]
+fn a_snapshot_lists_a_runaway_only_until_the_next_tick() {
+    let mut play = Play::of(async |_, _| {
+        for _ in 0..1_500 {
+            wait_until(|| true).await;
+        }
+        pending().await
+    });
+    play.start();
+    for runaways in [1, 0] {
+        assert_eq!(play.tick().deferred, runaways);
+        assert_eq!(play.scripts.snapshot().deferred().len(), runaways);
+    }
 }

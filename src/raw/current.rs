@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{Ordering, compiler_fence};
 use std::task::Waker;
 
 use super::hooks::Hooks;
@@ -87,10 +88,9 @@ impl<H: Hooks> Current<H> {
         if unlikely(!ptr::eq(waker.vtable(), H::waker_table().raw())) {
             return None;
         }
-        // Volatile, or the compiler joins the two tests, which takes more instructions.
-        // SAFETY: it reads a `Cell` of this thread's.
-        let read = |current: &Self| unsafe { current.task.as_ptr().read_volatile() };
-        if unlikely(waker.data() != H::CURRENT.try_with(read).unwrap_or(ptr::null())) {
+        // Or the compiler joins the two tests, which takes more instructions.
+        compiler_fence(Ordering::Acquire);
+        if unlikely(waker.data() != Self::get()) {
             return None;
         }
         // SAFETY: the data of one of our wakers is not null.

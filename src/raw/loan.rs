@@ -27,7 +27,8 @@ fn innermost() -> *const Loan {
     INNERMOST.try_with(Cell::get).unwrap_or(NO_LOAN)
 }
 
-/// Stands for null. It has a loan's first field, with a key of no type, which spares `with` a test.
+/// Stands for null. It has a loan's first field, with a key of no type, which spares `with` a
+/// test, and so a seventh of its instructions.
 const NO_LOAN: *const Loan = (&raw const NO_KEY).cast();
 static NO_KEY: usize = BORROWED;
 

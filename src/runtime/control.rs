@@ -70,7 +70,7 @@ pub(crate) fn close(scope: &Rc<Node>) {
     }
     let subtree = scope.has_children().then(|| scope.subtree(|_| true));
     let nodes = subtree.as_deref().unwrap_or(slice::from_ref(scope));
-    let has_lanes = nodes.iter().any(|node| node.own_lane().is_some());
+    let has_lanes = nodes.iter().any(|node| node.has_own_lane());
     nodes.iter().for_each(|node| close_one(node, has_lanes));
     for node in nodes.iter().filter(|node| !node.is_plain()) {
         node.stop_own_skipping();

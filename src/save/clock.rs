@@ -146,7 +146,7 @@ impl ScriptClock {
     }
 
     /// It must not have been changed during `outer`'s last step.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(&self, outer: Moment) -> Moment {
         if self.0.is_none() {
             return outer;

@@ -76,7 +76,7 @@ impl Entered {
 }
 
 impl Drop for Entered {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         observer::replace(self.1);
         replace_running(self.0.take());

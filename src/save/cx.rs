@@ -57,8 +57,8 @@ impl<S: Saveable> Cx<S> {
     }
 
     /// For a call that cannot be made inside a closure.
-    #[inline]
     #[track_caller]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn context(self, function: &str, site: Site) -> Rc<Context> {
         let context = context::of(self.id, function);
         context.refuse_in_closure(&function, site);

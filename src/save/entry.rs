@@ -71,6 +71,7 @@ pub(super) enum OrderKind {
 
 /// The numbers of those variants.
 const SAME_FRAME: u8 = 0;
+const NEXT_FRAME: u8 = 1;
 const EFFECT: u8 = 6;
 
 impl OrderKind {
@@ -141,21 +142,26 @@ impl<'a> Entry<'a> {
     }
 
     /// The first entry of `bytes` and what follows it, if there is one.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn split_from(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         // Decoding is most of what the commonest entries would cost.
         match bytes {
             [] => None,
             [SAME_FRAME, rest @ ..] => Some((Self::SameFrame, rest)),
+            [NEXT_FRAME, rest @ ..] => {
+                let (delta, rest) = postcard::take_from_bytes(rest).ok()?;
+                Some((Self::NextFrame(delta), rest))
+            }
             [EFFECT, rest @ ..] => Some((Self::Effect, rest)),
             _ => postcard::take_from_bytes(bytes).ok(),
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_to(self, bytes: &mut Vec<u8>) {
         match self {
             Self::SameFrame => bytes.push(SAME_FRAME),
+            Self::NextFrame(delta) => append(bytes, &(NEXT_FRAME, delta)),
             Self::Effect => bytes.push(EFFECT),
             _ => append(bytes, &self),
         }

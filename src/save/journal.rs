@@ -83,7 +83,7 @@ impl Journal {
     }
 
     /// Writes a step, or a call with its answer.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn write(&mut self, entry: Entry) {
         self.end_effects();
         self.events += usize::from(matches!(entry, Entry::Event));
@@ -97,13 +97,12 @@ impl Journal {
     }
 
     /// Writes or compares a call that has no answer.
-    #[inline]
     pub fn note(&mut self, call: Entry, site: Site) {
         self.end_effects();
         self.note_alone(call, site);
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn note_alone(&mut self, call: Entry, site: Site) {
         match self.mode {
             Mode::Live => call.append_to(&mut self.bytes),
@@ -117,7 +116,7 @@ impl Journal {
         self.effect_site = Some(site);
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_effects(&mut self) {
         if let Some(site) = self.effect_site.take() {
             match mem::take(&mut self.effects) {
@@ -151,7 +150,7 @@ impl Journal {
         self.read(call, site, accept)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read<T>(
         &mut self,
         call: Entry,
@@ -169,7 +168,7 @@ impl Journal {
     }
 
     /// Moves past the next entry, if `accept` takes it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read_if<T>(&mut self, accept: impl FnOnce(Entry) -> Option<T>) -> Option<T> {
         let (entry, rest) = Entry::split_from(&self.bytes[self.position..])?;
         let answer = accept(entry)?;

@@ -70,7 +70,7 @@ impl<S: Saveable> Turn<'_, S> {
         self.script.this_frame.present
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write(&mut self, entry: Entry) {
         self.script.context.journal.borrow_mut().write(entry);
     }

@@ -22,7 +22,6 @@ use crate::raw::Payload;
 use crate::runtime::run::{Runner, Work};
 use crate::runtime::task;
 use crate::scope::Scope;
-use crate::time::NEVER;
 use crate::values::Site;
 
 pub(super) struct Script<S: Saveable> {
@@ -82,11 +81,7 @@ impl<S: Saveable> Script<S> {
             journaled: Moment::START,
             heard: Vec::new(),
             unread: VecDeque::new(),
-            work: Work {
-                is_ready: true,
-                frame: NEVER,
-                time: NEVER,
-            },
+            work: Work::READY,
             alarm: Alarm::NONE,
             is_awake: true,
             this_frame: ThisFrame {
@@ -130,13 +125,15 @@ impl<S: Saveable> Script<S> {
             context::running().inspect(|context| context.end_state());
             next
         };
-        self.main = Some(Handle::new(task::spawn(scope.node(), main, site)));
+        // Or it would be kept until the flush, for which its scope would need a clock of its own.
+        let spawn = || task::spawn(scope.node(), main, site);
+        self.main = Some(Handle::new(runner.as_in_step(self.stage.node(), spawn)));
         (self.context).begin_state(Arc::clone(&self.state.value) as _, scope);
         self.stage.flush(runner)
     }
 
     /// The step that moves its clock.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, runner: &mut Runner, present: Moment) -> Stepped {
         if present.frame != self.stage.shown().frame {
             self.context.registry.begin_frame();

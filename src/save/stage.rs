@@ -63,7 +63,7 @@ impl Stage {
     }
 
     /// Moves its clock, and runs what is then due or queued.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, runner: &mut Runner, to: Moment) -> Stepped {
         let from = self.shown();
         if from.frame == to.frame {
@@ -80,6 +80,7 @@ impl Stage {
         self.run(runner, Stride::default())
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(&mut self, runner: &mut Runner, stride: Stride) -> Stepped {
         let traces = runner.core.traces.get();
         runner.core.tree.put_skipping(&mut self.skipping);

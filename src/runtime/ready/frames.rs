@@ -117,3 +117,11 @@ pub(crate) fn any_in(core: &Core, lane: &Lane) -> bool {
         !entries.is_empty()
     })
 }
+
+/// [`any_in`], if that shows at a glance, under any cover.
+#[cfg(feature = "save")]
+#[inline]
+pub(crate) fn is_surely_busy(core: &Core, lane: &Lane) -> bool {
+    lane.checked_at.get() == core.tree.stops()
+        && lane.edit_frame_waits(|entries| entries.last().is_some_and(Entry::is_live))
+}

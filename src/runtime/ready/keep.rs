@@ -128,7 +128,7 @@ pub(crate) fn turn(scope: &Rc<Node>, entry: Entry) {
 /// For a scope whose pause has ended, or that is manual no more.
 #[inline]
 pub(crate) fn release(scope: &Rc<Node>) {
-    if scope.has_kept() || scope.own_lane().is_some() {
+    if scope.has_kept() || scope.has_own_lane() {
         release_kept(scope);
     }
 }
@@ -142,7 +142,7 @@ fn release_kept(scope: &Rc<Node>) {
     let core = scope.core();
     let mut items = core.ready.overdue.spare_items.take();
     scope.take_kept(&mut items, |_| {});
-    if scope.own_lane().is_some() {
+    if scope.has_own_lane() {
         scope.link();
     }
     deliver(core, items, Some(scope.stopped_at()));
@@ -153,9 +153,6 @@ fn release_kept(scope: &Rc<Node>) {
 #[inline(never)]
 pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
     let core = base.core();
-    if !base.has_kept() && core.ready.queue.is_empty() {
-        return;
-    }
     let mut items = core.ready.overdue.spare_items.take();
     base.take_kept(&mut items, |lane| lanes.push(lane));
     let must_merge = !items.is_empty();

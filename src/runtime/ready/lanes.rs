@@ -17,7 +17,7 @@ pub(crate) fn open(scope: &Rc<Node>) -> Rc<Lane> {
 fn add(scope: &Rc<Node>) -> Rc<Lane> {
     let lane = scope.add_lane();
     let mut entries = Vec::new();
-    let nodes = scope.subtree(|child| child.own_lane().is_none());
+    let nodes = scope.subtree(|child| !child.has_own_lane());
     for wait in nodes.iter().flat_map(|node| node.all_waits()) {
         match wait.state() {
             State::Waiting(Place::NextFrame) => {

@@ -19,6 +19,12 @@ pub(super) const DEFAULT_STEP: Step = (16_666_667, 1.0 / 60.0);
 /// too, since guards and foreign wakers can ask for frames that resume nobody.
 const MOST_RESUMES: usize = 100_000;
 
+/// What a run may still spend on extra frames.
+struct Allowance {
+    resumes: usize,
+    frames: usize,
+}
+
 /// When a scope next has something to do. It is never late, and may be early.
 pub(crate) struct Work {
     /// Something is queued, or waits for the next frame.
@@ -29,6 +35,14 @@ pub(crate) struct Work {
 }
 
 impl Work {
+    /// Of a scope that needs the next frame, so that its deadlines do not matter.
+    #[cfg(feature = "save")]
+    pub const READY: Self = Self {
+        is_ready: true,
+        frame: NEVER,
+        time: NEVER,
+    };
+
     /// The cover must be that of a pass for `scope`.
     fn of(scope: &Rc<Node>) -> Self {
         let core = scope.core();
@@ -116,19 +130,28 @@ impl Runner {
     /// When an open, manual scope next needs a step. `skipping` are the scopes in it that skip.
     #[cfg(feature = "save")]
     pub fn next_work(&self, scope: &Rc<Node>, skipping: &[Rc<Node>]) -> Work {
+        if scope
+            .own_lane()
+            .is_some_and(|lane| frames::is_surely_busy(&self.core, &lane))
+        {
+            return Work::READY;
+        }
         let cover = Cover::EVERYTHING.narrowed_to(scope);
-        self.core.set_cover(cover);
-        let mut work = Work::of(scope);
-        work.is_ready |= (skipping.iter()).any(|inner| is_due(inner, cover, self.skip_step));
-        self.core.set_cover(Cover::EVERYTHING);
-        work
+        self.as_in_step(scope, || {
+            let mut work = Work::of(scope);
+            work.is_ready |= (skipping.iter()).any(|inner| is_due(inner, cover, self.skip_step));
+            work
+        })
     }
 
     /// Gives the skipping scopes in a run their frames, and resumes whom those wake outside. It ends
     /// in a pass for `base`.
     #[cold]
     pub(super) fn extra_frames(&mut self, base: &Rc<Node>, cover: Cover) {
-        let mut left = (MOST_RESUMES, MOST_RESUMES);
+        let mut left = Allowance {
+            resumes: MOST_RESUMES,
+            frames: MOST_RESUMES,
+        };
         while self.take_turns(cover, &mut left) {
             // Those who were held over stay so: for them this is still the same run.
             let held_over = self.core.limits.resumes.take_held_over();
@@ -145,17 +168,18 @@ impl Runner {
 
     /// Gives each a frame in turn, until none can have one or the resumes or frames that are `left`
     /// are used up. Returns whether there was any.
-    fn take_turns(&mut self, cover: Cover, left: &mut (usize, usize)) -> bool {
+    fn take_turns(&mut self, cover: Cover, left: &mut Allowance) -> bool {
         let (real_delta, step) = (self.core.tree.replace_real_delta(0.0), self.skip_step);
         let mut has_had_any = false;
-        while left.0 != 0 && left.1 != 0 {
+        while left.resumes != 0 && left.frames != 0 {
             let Some(scope) = self.core.tree.next_skipping(|it| is_due(it, cover, step)) else {
                 break;
             };
             let before = self.core.limits.resumes.work_so_far();
             self.extra_frame(&scope, cover.narrowed_to(&scope));
             let resumed = self.core.limits.resumes.work_so_far().wrapping_sub(before);
-            *left = (left.0.saturating_sub(resumed), left.1 - 1);
+            left.resumes = left.resumes.saturating_sub(resumed);
+            left.frames -= 1;
             has_had_any = true;
         }
         self.core.tree.replace_real_delta(real_delta);

@@ -13,6 +13,7 @@ use crate::runtime::wait::{Entry, State, order};
 
 impl Runner {
     /// All the steps: those of [`Self::run_frame`], the extra frames of skips, and the budget.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn whole_frame(&mut self, base: &Rc<Node>, cover: Cover) {
         let (began, lifted) = (order::now(), pauses_lifted());
         self.buffers.take_due_waits(base);
@@ -56,7 +57,7 @@ impl Runner {
 
     /// The chores, and steps 0 to 4 for the waits that have been taken.
     #[inline(never)]
-    pub(super) fn run_frame(&mut self, base: &Node, takes_mail: bool) {
+    pub(super) fn run_frame(&mut self, base: &Rc<Node>, takes_mail: bool) {
         self.core.detours.set(Detour::Disturbed, false);
         frames::set_held(&self.core, true);
         self.chores(takes_mail);
@@ -73,7 +74,12 @@ impl Runner {
         }
         match base.own_lane() {
             _ if buffers.next_frame.is_empty() => {}
-            Some(lane) if is_one_lane => turns::of_lane(core, &mut buffers.next_frame, &lane),
+            Some(lane) if is_one_lane => {
+                turns::of_lane(core, &mut buffers.next_frame, &lane);
+                if lane.has_frame_waits() && !base.is_stopped() {
+                    base.link();
+                }
+            }
             None if base.is_real_clock() && (is_one_lane || !core.detours.has(Detour::Gates)) => {
                 turns::of_top_lane(core, &mut buffers.next_frame);
             }
@@ -82,7 +88,7 @@ impl Runner {
         if !buffers.timers.is_empty() {
             turns::of_any(core, &mut buffers.timers);
         }
-        buffers.batch.run_all(core);
+        buffers.batch.run_all_if_any(core);
     }
 }
 

@@ -72,6 +72,7 @@ impl Runner {
     }
 
     /// What [`Core::has_chores`] stands for.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn find_chores(&self) -> bool {
         let core = &*self.core;
         core.detours.has(Detour::Overdue)
@@ -161,6 +162,15 @@ impl Runner {
         self.step(scope, |_| stride)
     }
 
+    /// Calls `f`, which runs no user code, with a manual scope admitted as it is in its steps.
+    #[cfg(feature = "save")]
+    pub fn as_in_step<R>(&self, scope: &Node, f: impl FnOnce() -> R) -> R {
+        self.core.set_cover(Cover::EVERYTHING.narrowed_to(scope));
+        let result = f();
+        self.core.set_cover(Cover::EVERYTHING);
+        result
+    }
+
     /// `stride` is asked once the scope has caught up, which may change its scale.
     fn step(&mut self, scope: &Rc<Node>, stride: impl FnOnce(&Node) -> Stride) -> TickReport {
         if scope.is_closed() {
@@ -180,7 +190,8 @@ impl Runner {
                 if !scope.is_closed() && runner.core.tree.skip_count() != 0 {
                     runner.extra_frames(scope, cover);
                 }
-            } else if scope.is_admitted() {
+            } else if !scope.path_to_root().any(Node::is_paused) || scope.is_admitted() {
+                // Only a pause shuts out the scope that is stepped, and gates are dear to work out.
                 scope.advance(stride);
                 runner.whole_frame(scope, cover);
             } else {

@@ -46,15 +46,16 @@ impl Runner {
     }
 
     /// Finds the kept work and the lanes that a pass for `base` can take.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn gather(&mut self, base: &Rc<Node>) {
         self.buffers.lanes.clear();
-        if self.core.detours.has(Detour::Gates) || base.has_kept() {
+        let core = &*self.core;
+        if base.has_kept() || core.detours.has(Detour::Gates) && !core.ready.queue.is_empty() {
             keep::gather(base, &mut self.buffers.lanes);
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn end_passes(&mut self) {
         self.core.tree.end_pass();
         self.core.set_cover(Cover::EVERYTHING);
@@ -64,19 +65,25 @@ impl Runner {
 
     /// Begins the pass of a frame. If pauses have left work of earlier frames, that runs first, with
     /// all that it wakes, in a pass of its own.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn catch_up(&mut self, base: &Rc<Node>, cover: Cover) {
         self.begin_pass(base, cover);
         if self.core.detours.has(Detour::Overdue) {
-            let (queue, buffers) = (&self.core.ready.queue, &mut self.buffers);
-            queue.take_into(&mut buffers.set_aside);
-            buffers.batch.run_all(&self.core);
-            queue.put_back(&mut buffers.set_aside);
+            self.run_overdue();
             self.begin_pass(base, cover);
         }
     }
 
+    #[cold]
+    fn run_overdue(&mut self) {
+        let (queue, buffers) = (&self.core.ready.queue, &mut self.buffers);
+        queue.take_into(&mut buffers.set_aside);
+        buffers.batch.run_all(&self.core);
+        queue.put_back(&mut buffers.set_aside);
+    }
+
     /// Drops what came home from other threads, runs waiting guards, and queues those threads' wakes.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn chores(&mut self, takes_mail: bool) {
         let (core, wakes) = (&*self.core, &mut self.buffers.wakes);
         if takes_mail && core.pool.inbox().has_mail() {

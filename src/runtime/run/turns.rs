@@ -32,11 +32,10 @@ pub(super) fn of_top_lane(core: &Core, turns: &mut Vec<Entry>) {
     }
 }
 
-/// The same for a scope's lane.
+/// The same for a scope's lane, which the caller must link afterwards.
 #[inline(never)]
 pub(super) fn of_lane(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
     take_all(core, turns, Mover, lane, &core.detours.of_admitted);
-    lane.link_unless_empty();
 }
 
 /// Step 2, and step 1 for waits of any lanes.

@@ -260,7 +260,9 @@ impl Node {
             return;
         };
         debug_assert!(clock.read_in.get() == self.core().tree.epoch());
-        let above = parent.read();
+        // A parent is read before its child, and a step of the child does not move it.
+        let above = parent.detail().clock.reading.get();
+        debug_assert!(above == parent.read());
         (clock.gear).set(clock.gear().shifted(above, scale, is_stopped));
     }
 

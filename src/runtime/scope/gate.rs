@@ -76,7 +76,7 @@ pub(super) struct Shared {
     count: Cell<usize>,
     /// Changes with anything but the cover that an answer depends on.
     epoch: Cell<u64>,
-    /// How often a scope has been stopped.
+    /// How often a scope that may have waits has been stopped.
     stops: Cell<u64>,
     cover: Cell<Cover>,
     passes: Cell<u64>,
@@ -124,7 +124,7 @@ impl Tree {
         self.epoch() + self.gates.passes.get()
     }
 
-    /// Grows whenever a scope is paused or made manual.
+    /// Grows whenever a scope that may have waits is paused or made manual.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn stops(&self) -> u64 {
         self.gates.stops.get()
@@ -147,8 +147,11 @@ impl Tree {
 }
 
 impl Core {
-    pub(super) fn note_stop(&self) {
-        bump(&self.tree.gates.stops);
+    #[inline]
+    pub(super) fn note_stop(&self, may_have_waits: bool) {
+        if may_have_waits {
+            bump(&self.tree.gates.stops);
+        }
         self.tree.gates.was_interrupted.set(true);
         self.detours.set(Detour::Disturbed, self.is_running.get());
     }

@@ -75,9 +75,7 @@ impl Shared {
 /// Unlinks a child that has nothing left.
 fn stays_linked(node: &Rc<Node>) -> bool {
     let store = &node.detail().kept;
-    store
-        .is_linked
-        .set(node.has_kept() || node.own_lane().is_some());
+    store.is_linked.set(node.has_kept() || node.has_own_lane());
     store.is_linked.get()
 }
 

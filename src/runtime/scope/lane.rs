@@ -9,7 +9,7 @@ use std::rc::{Rc, Weak};
 use super::node::Node;
 use super::{Tree, gate};
 use crate::raw::CellVec;
-use crate::runtime::cells::{cloned, sweep_and_push};
+use crate::runtime::cells::{cloned, look, sweep_and_push};
 use crate::runtime::core::Detour;
 use crate::runtime::wait::{Entry, WaitList};
 
@@ -71,19 +71,12 @@ impl Lane {
         &self.budget
     }
 
-    /// Lets the runs that cover its scope find its waits.
-    #[inline]
-    pub fn link_unless_empty(&self) {
-        if !self.next_frame.is_empty() {
-            self.link();
-        }
-    }
-
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_frame_waits(&self) -> bool {
         !self.next_frame.is_empty()
     }
 
+    /// Lets the runs that cover its scope find its waits.
     #[inline(never)]
     fn link(&self) {
         self.scope.upgrade().inspect(Node::link);
@@ -151,6 +144,11 @@ impl Node {
     #[inline]
     pub fn own_lane(&self) -> Option<Rc<Lane>> {
         cloned(&self.any_detail()?.lane)
+    }
+
+    #[inline]
+    pub fn has_own_lane(&self) -> bool {
+        (self.any_detail()).is_some_and(|detail| look(&detail.lane, |lane| lane.is_some()))
     }
 
     /// Its own lane, if it has one, which a step is about to use.

@@ -156,7 +156,7 @@ impl Node {
         gate::count(core, isize::from(after.any()) - isize::from(before.any()));
         if after.any_but(before) {
             settings.stopped_at.set(core.tree.moment());
-            core.note_stop();
+            core.note_stop(!self.is_empty() || self.has_children() || self.has_pooled_waits());
         }
         if before.any_but(after) {
             gate::note_lifted_pause();
@@ -169,7 +169,7 @@ impl Node {
         // Far from the end of time, where a clock would stop and its parent's go on.
         let has_room = self.read().now < 1 << 62;
         let is_below_scope = self.parent().is_some_and(|parent| !parent.is_real_clock());
-        if self.gear().is_level() && self.own_lane().is_none() && has_room && is_below_scope {
+        if self.gear().is_level() && !self.has_own_lane() && has_room && is_below_scope {
             self.is_in_step.set(true);
         } else {
             deadlines::leave_step(self);

@@ -50,7 +50,7 @@ pub(crate) struct Fence {
 }
 
 impl Fence {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn if_needed(runs: &Core) -> Option<Self> {
         is_needed().then(|| {
             let (mut next, mut others, mut had_own) = (take_all(), None, false);

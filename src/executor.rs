@@ -192,7 +192,8 @@ impl Executor {
     ///
     /// # Panics
     ///
-    /// If the handle is spent or another executor's, or another coroutine panics.
+    /// If the handle is spent or another executor's, if `dt` is negative or not finite, or if another
+    /// coroutine panics.
     #[track_caller]
     pub fn run_to_end<T>(
         &mut self,

@@ -90,6 +90,10 @@ pub(crate) fn run_to_end<T>(
         !handle.is_terminated(),
         "`run_to_end` was given a spent `Handle`: its outcome has already been taken"
     );
+    assert!(
+        step.is_some(),
+        "`run_to_end` needs a `dt` that is finite and not negative"
+    );
     task.extra().is_panic_expected = true;
     let _expect = ExpectPanic(task.clone());
     for _ in (0..most_frames).take_while(|_| !handle.is_done()) {

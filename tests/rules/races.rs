@@ -132,3 +132,55 @@ fn a_combinator_is_terminated_once_it_has_ended() {
     assert_fused(tween(ms(20), |_| ()));
     assert_fused(poll_every_frame(next_frame()));
 }
+
+/// Races the two, in both orders, in one long tick. Gives the names of the winners.
+fn winners_of_both_orders<A: Future, B: Future>(
+    make: impl AsyncFn() -> (A, B) + Copy + 'static,
+) -> String {
+    let winner = |is_swapped| {
+        play(&mut start(), 5.0, async move {
+            let (a, b) = make().await;
+            let (a, b) = (a.map(|_| "a"), b.map(|_| "b"));
+            match is_swapped {
+                false => race(a, b).await,
+                true => race(b, a).await,
+            }
+        })
+    };
+    [false, true].map(winner).concat()
+}
+
+#[test]
+fn of_timers_that_ended_before_their_race_began_the_first_polled_wins() {
+    let winners = winners_of_both_orders(async || {
+        let timers = (
+            begun(wait_seconds(1.0)).await,
+            begun(wait_seconds(2.0)).await,
+        );
+        wait_seconds(3.0).await;
+        timers
+    });
+    assert_eq!(winners, "ab");
+}
+
+#[test]
+fn a_tween_beats_an_earlier_timer_that_ends_in_the_same_tick() {
+    let winners = winners_of_both_orders(async || (tween(2.0, |_| {}), wait_seconds(1.0)));
+    assert_eq!(winners, "aa");
+}
+
+#[test]
+fn a_join_and_a_timer_that_end_in_one_tick_are_not_ranked_by_time() {
+    let winners = winners_of_both_orders(async || (spawn(wait_seconds(1.0)), wait_seconds(2.0)));
+    assert_eq!(winners, "ab");
+}
+
+#[test]
+fn a_timeline_that_is_catching_up_is_ready_before_an_earlier_timer() {
+    let winner = play(&mut start(), 5.0, async {
+        let (mut line, timer) = (timeline(), begun(wait_seconds(2.0)).await);
+        line.wait(1.0).await;
+        race(timer.map(|()| "timer"), line.wait(3.0).map(|_| "timeline")).await
+    });
+    assert_eq!(winner, "timeline");
+}

@@ -137,3 +137,15 @@ fn every_kind_of_run_has_a_form_that_lends_state() {
     (executor.run_to_end_with(script, DT, 1, &mut state[..])).unwrap();
     assert_eq!(state, [1; 4]);
 }
+
+#[test]
+fn a_dt_that_would_never_move_the_clock_is_named() {
+    for dt in [f32::NAN, f32::INFINITY, -1.0] {
+        let mut executor = start();
+        let handle = executor.spawn(wait_seconds(1.0));
+        assert_panics(&["run_to_end", "`dt`"], || {
+            executor.run_to_end(handle, dt, 9)
+        });
+        assert_eq!((executor.frame(), executor.len()), (0, 1));
+    }
+}

@@ -95,3 +95,10 @@ fn unconstrained_lifts_the_allowance() {
 fn outside_a_tokio_task_there_is_no_allowance() {
     assert_eq!(start_with_200_receivers().tick(DT).finished, 200);
 }
+
+#[test]
+fn on_the_multi_threaded_runtime_those_over_the_allowance_are_deferred() {
+    let mut executor = start_with_200_receivers();
+    let report = worker_threads().block_on(async { executor.flush() });
+    assert_eq!((report.finished, report.deferred), (128, 72));
+}

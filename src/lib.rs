@@ -47,6 +47,9 @@
 //! The running coroutine and the lent state are kept in thread-locals, which follow the thread's
 //! stack. So do not switch stacks, as crates for stackful coroutines do, inside a poll, [`lend`] or
 //! [`with`]. If such calls then end out of order, the process aborts rather than touch freed memory.
+//! But a stack that is leaked inside one cannot be detected. If its crate lets safe code leak a stack
+//! that borrows, as `generator` does, a later `with` may reach freed memory, as with any scoped
+//! thread-local.
 //!
 //! # Features
 //!

@@ -142,14 +142,14 @@ impl<H: Hooks, F: Future> Block<H, F> {
     /// # Safety
     ///
     /// `slot` is in a `Block<H, F>`, on its home side, and the caller has just set its stage from
-    /// `Fresh` or `Suspended` to `Busy`.
+    /// `Fresh` or `Suspended` to `Busy`. It may have become `Flagged` since.
     unsafe fn poll(slot: Pointer<H>) -> Option<H::State> {
         // Made here, so that waits which are inlined into the future can see what it is.
         // SAFETY: it owns no unit, and is never dropped. It is only lent, to a poll that the caller's
         // task outlives. The table's functions are for this `H`, and are safe on any thread.
         let waker = unsafe { Waker::new(slot.as_ptr().cast(), H::waker_table().raw()) };
         let waker = ManuallyDrop::new(waker);
-        // SAFETY: the body holds an `F`, and `Busy` keeps everyone else away from it. It is pinned:
+        // SAFETY: the body holds an `F`, and its stage keeps everyone else away from it. It is pinned:
         // blocks never move, and are not reused or freed until their future has been dropped.
         let future = unsafe { Pin::new_unchecked(&mut *Self::body::<F>(slot)) };
         let poll = future.poll(&mut Context::from_waker(&waker));

@@ -18,7 +18,8 @@ use crate::hint::unlikely;
 /// Set in the address of a task that is running outside a poll. A slot is more aligned than this.
 const NOT_POLLED: usize = 1;
 
-/// What the thread-local holds. It has no destructor, so it also works while the thread exits.
+/// What the thread-local holds. It has no destructor, so on most platforms it also works while the
+/// thread exits.
 pub(crate) struct Current<H> {
     /// Null, or a task that a poll or an [`enter`](Self::enter) holds, which will reset this.
     task: Cell<*const ()>,
@@ -47,7 +48,8 @@ impl<H: Hooks> Current<H> {
 
     /// # Safety
     ///
-    /// `task` is null, or a poll or an [`enter`](Self::enter) holds it, and will reset this.
+    /// `task` is null, or a poll or an [`enter`](Self::enter) holds it, and will reset this. Or else
+    /// the caller checks that before any other code runs.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn set(task: *const ()) {
         let _ = H::CURRENT.try_with(|current| current.task.set(task));
@@ -88,7 +90,7 @@ impl<H: Hooks> Current<H> {
         if unlikely(!ptr::eq(waker.vtable(), H::waker_table().raw())) {
             return None;
         }
-        // Or the compiler joins the two tests, which takes more instructions.
+        // Only for speed: without it the compiler joins the two tests, in more instructions.
         compiler_fence(Ordering::Acquire);
         if unlikely(waker.data() != Self::get()) {
             return None;

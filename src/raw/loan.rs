@@ -9,21 +9,26 @@ use super::sync::abort_for_switched_stack;
 use crate::hint::unlikely;
 
 thread_local! {
-    /// [`NO_LOAN`], or the loan of a call to [`lend`] that is still running. It has no destructor, so it
-    /// also works while the thread exits.
+    /// [`NO_LOAN`], or the loan of a call to [`lend`] that is still running. It has no destructor, so on
+    /// most platforms it also works while the thread exits.
     static INNERMOST: Cell<*const Loan> = const { Cell::new(NO_LOAN) };
 }
 
-/// `f` is only ever this file's own code: any other could switch stacks, and end a loan that it sees.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn with_innermost<R>(f: impl FnOnce(Option<&Loan>) -> R) -> R {
-    // SAFETY: that `lend` is still running, and cannot return before `f` does.
-    f(unsafe { Loan::at(innermost()) })
+/// The loans from the inside out.
+///
+/// # Safety
+///
+/// No user code runs while they are in use: it could switch stacks, and end one.
+#[inline]
+unsafe fn loans<'a>() -> impl Iterator<Item = &'a Loan> {
+    // SAFETY: the innermost `lend` is still running, and an outer loan outlives those inside it.
+    let at = |loan: *const Loan| (loan != NO_LOAN).then(|| unsafe { &*loan });
+    iter::successors(at(innermost()), move |loan| at(loan.outer))
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn innermost() -> *const Loan {
-    // Unlike `with`, `try_with` is always inlined. It cannot fail without a destructor.
+    // Unlike `with`, `try_with` is always inlined.
     INNERMOST.try_with(Cell::get).unwrap_or(NO_LOAN)
 }
 
@@ -71,39 +76,26 @@ fn erase<S: ?Sized>(state: *mut S) -> MaybeUninit<[*mut (); 2]> {
 }
 
 impl Loan {
-    /// # Safety
-    ///
-    /// `loan` is [`NO_LOAN`], or its `lend` goes on for all of `'a`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn at<'a>(loan: *const Self) -> Option<&'a Self> {
-        // SAFETY: promised by the caller.
-        (loan != NO_LOAN).then(|| unsafe { &*loan })
-    }
-
-    /// This loan and those around it, from the inside out.
-    #[inline]
-    fn outwards(innermost: Option<&Self>) -> impl Iterator<Item = &Self> {
-        // SAFETY: an outer loan outlives the ones inside it.
-        iter::successors(innermost, |loan| unsafe { Self::at(loan.outer) })
-    }
-
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_borrowed(&self) -> bool {
         self.key.get() == BORROWED
     }
 
     /// Leaves it with the caller's key for the type, which the next call is likely to bring too.
+    ///
+    /// # Safety
+    ///
+    /// `key` is from `key_of::<S>`.
     #[inline(never)]
-    fn find<S: ?Sized + 'static>(key: usize) -> Result<*const Self, Refusal> {
-        with_innermost(|innermost| {
-            let loan = Self::outwards(innermost).find(|loan| loan.type_id == TypeId::of::<S>());
-            let loan = loan.ok_or(Refusal::NotLent)?;
-            if loan.is_borrowed() {
-                return Err(Refusal::AlreadyBorrowed);
-            }
-            loan.key.set(key);
-            Ok(ptr::from_ref(loan))
-        })
+    unsafe fn find<S: ?Sized + 'static>(key: usize) -> Result<*const Self, Refusal> {
+        // SAFETY: no user code runs here.
+        let loan = unsafe { loans() }.find(|loan| loan.type_id == TypeId::of::<S>());
+        let loan = loan.ok_or(Refusal::NotLent)?;
+        if loan.is_borrowed() {
+            return Err(Refusal::AlreadyBorrowed);
+        }
+        loan.key.set(key);
+        Ok(ptr::from_ref(loan))
     }
 
     /// The innermost loan of `S`, unless it is borrowed.
@@ -112,7 +104,8 @@ impl Loan {
         let loan = innermost();
         // SAFETY: it is `NO_LOAN`, or that `lend` is still running. Both start with a key.
         if unlikely(unsafe { loan.cast::<usize>().read() } != key_of::<S>()) {
-            return Self::find::<S>(key_of::<S>());
+            // SAFETY: that is the key.
+            return unsafe { Self::find::<S>(key_of::<S>()) };
         }
         Ok(loan)
     }
@@ -195,10 +188,9 @@ pub(crate) fn borrow<S: ?Sized + 'static, R>(
 
 /// Has the end of each borrow that is going on reported.
 pub(crate) fn watch_borrows() {
-    with_innermost(|innermost| {
-        let borrowed = Loan::outwards(innermost).filter(|loan| loan.is_borrowed());
-        borrowed.for_each(|loan| loan.is_watched.set(true));
-    });
+    // SAFETY: no user code runs here.
+    let borrowed = unsafe { loans() }.filter(|loan| loan.is_borrowed());
+    borrowed.for_each(|loan| loan.is_watched.set(true));
 }
 
 /// Whether any state is borrowed, looking no further out than the innermost loan of `S`.
@@ -206,11 +198,10 @@ pub(crate) fn watch_borrows() {
 pub(crate) fn is_borrowing_within<S: 'static>() -> bool {
     #[inline(never)]
     fn search<S: 'static>() -> bool {
-        with_innermost(|innermost| {
-            Loan::outwards(innermost)
-                .take_while(|loan| loan.type_id != TypeId::of::<S>())
-                .any(Loan::is_borrowed)
-        })
+        // SAFETY: no user code runs here.
+        unsafe { loans() }
+            .take_while(|loan| loan.type_id != TypeId::of::<S>())
+            .any(Loan::is_borrowed)
     }
 
     innermost() != NO_LOAN && search::<S>()
@@ -222,8 +213,11 @@ pub(crate) fn is_available<S: ?Sized + 'static>() -> bool {
 
 /// The types that are lent, innermost first, but for `Hidden`.
 pub(crate) fn lent_types<Hidden: 'static>() -> Vec<&'static str> {
-    with_innermost(|innermost| {
-        let loans = Loan::outwards(innermost).filter(|loan| loan.type_id != TypeId::of::<Hidden>());
-        loans.map(|loan| (loan.type_name)()).collect()
-    })
+    // Each is looked up anew, since growing the list calls the allocator, which may be the user's.
+    let name = |index| {
+        // SAFETY: no user code runs here.
+        let mut shown = unsafe { loans() }.filter(|loan| loan.type_id != TypeId::of::<Hidden>());
+        shown.nth(index).map(|loan| (loan.type_name)())
+    };
+    (0..).map_while(name).collect()
 }

@@ -1,5 +1,7 @@
 //! All of the crate's `unsafe` code, behind an interface that no safe caller can misuse.
 //!
+//! It assumes that a call which never returns keeps its borrows for good: see "Limits" in `lib.rs`.
+//!
 //! It manages memory, and knows nothing of scheduling. Start with [`block`], which says who may
 //! touch what, and [`stage`].
 

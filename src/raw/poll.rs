@@ -47,7 +47,7 @@ impl Obstacles {
 }
 
 impl<H: Hooks> Slot<H> {
-    /// Calls `prepare`, and polls the task that the slot is in. It refuses if there is no future
+    /// Clears `stale_bits`, calls `prepare`, and polls the task that the slot is in. It refuses if there is no future
     /// there that can be polled, or for one of `obstacles`.
     ///
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
@@ -55,6 +55,7 @@ impl<H: Hooks> Slot<H> {
     pub fn resume(
         self,
         obstacles: &Obstacles,
+        stale_bits: u8,
         usual: H::State,
         prepare: impl FnOnce(&Task<H>),
     ) -> Result<(Task<H>, Polled), Self> {
@@ -64,11 +65,16 @@ impl<H: Hooks> Slot<H> {
         // SAFETY: a pooled slot's stage is not one that can be polled.
         let task = unsafe { Task::around(self) };
         let (slot, stage) = (task.slot().pointer, &task.slot().data().stage);
-        stage.set(Stage::Busy);
+        if stale_bits == 0 {
+            stage.set(Stage::Busy);
+        } else {
+            // SAFETY: its stage is one that can be polled, and the poll follows.
+            unsafe { task.slot().set_busy_and_clear(stale_bits) };
+        }
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             prepare(&task);
             // SAFETY: `task` is held until the running task has been reset below. `poll` is for
-            // this block's type, and nothing else changes a `Busy` stage.
+            // this block's type, and `prepare` can at most have made its stage `Flagged`.
             unsafe {
                 Current::<H>::set(slot.as_ptr().cast());
                 (task.site().vtable.poll)(slot)
@@ -93,6 +99,30 @@ impl<H: Hooks> Slot<H> {
             }
         };
         Ok((task, polled))
+    }
+
+    /// Does both in one write that covers the state too. A wait reads its state and the stage as one
+    /// word, which would stall on a narrower write: that is a tenth of the time of a brief coroutine.
+    ///
+    /// # Safety
+    ///
+    /// The task is about to be polled.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn set_busy_and_clear(&self, bits: u8) {
+        let offset = const {
+            assert!(size_of::<H::Kind>() == 1 && size_of::<Option<H::Kind>>() == 1);
+            assert!(offset_of!(SlotData<H>, bits) == offset_of!(SlotData<H>, kind) + 3);
+            assert!(offset_of!(SlotData<H>, kind) % align_of::<u32>() == 0);
+            offset_of!(SlotData<H>, kind)
+        };
+        let kept = u32::from_ne_bytes([!0, !0, 0, !bits]);
+        let busy = u32::from_ne_bytes([0, 0, Stage::Busy as u8, 0]);
+        // SAFETY: these are four aligned `Cell`s of a byte each, with no padding, in a live slot on
+        // its home thread. Volatile, or the compiler would narrow it.
+        unsafe {
+            let word = self.pointer.byte_add(offset).cast::<u32>();
+            word.write_volatile(word.read() & kept | busy);
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

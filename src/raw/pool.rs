@@ -191,9 +191,7 @@ impl<H: Hooks> Pool<H> {
         let key = site_key(vtable, location);
         let recent = self.recent(key);
         if recent.key.get() != key {
-            recent
-                .site
-                .set(self.find_or_add_site(key, vtable, location));
+            recent.site.set(self.find_or_add_site(vtable, location));
             recent.key.set(key);
         }
         let pointer = recent.site.get();
@@ -221,10 +219,10 @@ impl<H: Hooks> Pool<H> {
 
     fn find_or_add_site(
         &self,
-        key: SiteKey,
         vtable: &'static Vtable<H>,
         location: &'static Location<'static>,
     ) -> NonNull<SpawnSite<H>> {
+        let key = site_key(vtable, location);
         let mut sites = self.home.sites.borrow_mut();
         let site = sites.entry(key).or_insert_with(|| {
             let mut vtable = vtable.clone();
@@ -294,8 +292,8 @@ pub(super) unsafe fn release_pooled<H: Hooks>(pooled: NonNull<Pooled<H>>) {
 ///
 /// # Safety
 ///
-/// The caller is on the home thread. The block's `refs` is 0, its body needs no drop, and its record
-/// and wait have been taken out. This is called once for each use of a block.
+/// The caller is on the home thread. The block's `refs` is 0, it is not leased, its body needs no
+/// drop, and its record and wait have been taken out. This is called once for each use of a block.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) unsafe fn release_block<H: Hooks>(slot: Pointer<H>) {
     // SAFETY: the home side still owns its unit of `shared`, and the block its count on `Home`,

@@ -214,8 +214,8 @@ impl<H: Hooks> Slot<H> {
     }
 }
 
-/// The C ABI aborts on a panic, which only a fault in the runtime could cause, and so frees every
-/// drop of a slot from being ready for one.
+/// The C ABI aborts on a panic, and so frees every drop of a slot from being ready for one. The
+/// runtime must therefore have taken out whatever has a user's destructor, such as a foreign waker.
 ///
 /// # Safety
 ///

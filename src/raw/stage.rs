@@ -7,6 +7,8 @@
 //!    │           Suspended ─────────────────────────── dropped ─────────────────────────────────┤
 //!    └──────────────────────────────────────────────── dropped ─────────────────────────────────┘
 //! ```
+//!
+//! `Busy` here includes `Flagged`, and `Output` includes `PlainOutput`.
 
 use std::mem;
 
@@ -47,3 +49,10 @@ impl Stage {
         }
     }
 }
+
+// What the masks and the comparisons of stages rely on.
+const _: () = {
+    assert!(Stage::Suspended as u8 == Stage::ANY | 1 && (Stage::Empty as u8) < 2 * Stage::ANY);
+    assert!(Stage::Flagged as u8 == Stage::Suspended as u8 + 2);
+    assert!(Stage::PlainOutput as u8 + 1 == Stage::Empty as u8);
+};

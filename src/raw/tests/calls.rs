@@ -102,7 +102,7 @@ fn spawn<V: Value, Padding: Default + 'static>(
 
 fn add_pooled_slot(world: &World, pool: &Rc<Pool<Probe>>) {
     let (list, members) = &world.lists[world.below(2)];
-    let lease = pool.slot(list, ((), true), || {
+    let lease = pool.slot(list, (true, true), || {
         world.meddle();
         (new_wait(world, pool), Token::new())
     });
@@ -117,7 +117,9 @@ fn resume(world: &World, slot: Slot<Probe>) {
     obstacles.refuse_all(refuses_all);
     let is_pollable = slot.as_task().is_some_and(|task| task.can_be_polled());
     let may_poll = is_pollable && slot.bits().get() & bit == 0 && !refuses_all;
-    let outcome = slot.resume(&obstacles, true, |task| {
+    let (bits, stale_bits) = (slot.bits().get(), world.below(2) as u8);
+    let outcome = slot.resume(&obstacles, stale_bits, true, |task| {
+        assert_eq!(task.slot().bits().get(), bits & !stale_bits);
         flag_sometimes(world, task);
         world.meddle_or_panic();
     });

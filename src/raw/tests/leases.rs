@@ -27,8 +27,8 @@ impl Drop for Leased {
 pub fn try_lease(world: &World, task: usize, waker: &Waker) {
     let (facts, heeds_flag, state) = (world.facts_of(task), world.one_in(2), world.one_in(2));
     let lease = match heeds_flag {
-        true => Current::<Probe>::try_lease_unless_flagged(waker, (), state),
-        false => Current::<Probe>::try_lease(waker, (), state),
+        true => Current::<Probe>::try_lease_unless_flagged(waker, true, state),
+        false => Current::<Probe>::try_lease(waker, true, state),
     };
     assert_eq!(
         lease.is_none(),

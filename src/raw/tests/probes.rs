@@ -53,11 +53,11 @@ thread_local!(static CURRENT: Current<Probe> = const { Current::new(0) });
 
 impl Hooks for Probe {
     type Wait = Wait;
-    type Kind = ();
+    type Kind = bool;
     type State = bool;
     type Target = Token;
 
-    const FIRST_KIND: () = ();
+    const FIRST_KIND: bool = false;
     const FIRST_BITS: u8 = 0;
     const CURRENT: &'static LocalKey<Current<Self>> = &CURRENT;
 

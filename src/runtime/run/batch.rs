@@ -67,16 +67,13 @@ impl Batch {
             if unlikely(trace::is_on()) || IS_LIMITED && resumes.is_reached(&task) {
                 return run_slow(core, task.into_slot(), IS_LIMITED);
             }
-            let dequeue = |task: &Task| {
+            let charge = |task: &Task| {
                 if IS_LIMITED {
                     resumes.charge(task);
                 }
-                task.clear(bit::QUEUED | bit::DELAYED);
             };
-            match task
-                .into_slot()
-                .resume(&core.detours.of_any, resume::MARKED, dequeue)
-            {
+            let (slot, in_queue) = (task.into_slot(), bit::QUEUED | bit::DELAYED);
+            match slot.resume(&core.detours.of_any, in_queue, resume::MARKED, charge) {
                 Ok((task, polled)) => {
                     resume::follow_up(core, task, polled, Some(core.tree.top_lane()))
                 }

@@ -22,7 +22,7 @@ pub(super) fn resume(core: &Core, task: Task) {
     // A subscriber to the span is user code, and may have cancelled it.
     let count = |_: &Task| core.limits.resumes.add(1);
     let ended = Obstacles::new(bit::ENDED);
-    if let Ok((task, polled)) = task.into_slot().resume(&ended, MARKED, count) {
+    if let Ok((task, polled)) = task.into_slot().resume(&ended, 0, MARKED, count) {
         follow_up(core, task, polled, None);
     }
     span.exit();

@@ -113,7 +113,7 @@ fn take_in_header(
     otherwise: impl FnOnce(&Core, Entry),
 ) {
     let fire = |task: &Task| task.slot().set_state(State::Fired);
-    match slot.resume(obstacles, resume::MARKED, fire) {
+    match slot.resume(obstacles, 0, resume::MARKED, fire) {
         Ok((task, polled)) => resume::follow_up(core, task, polled, lane),
         Err(slot) => otherwise(core, Entry { number, slot }),
     }

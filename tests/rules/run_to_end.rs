@@ -149,3 +149,21 @@ fn a_dt_that_would_never_move_the_clock_is_named() {
         assert_eq!((executor.frame(), executor.len()), (0, 1));
     }
 }
+
+#[test]
+fn a_wait_takes_fewer_frames_than_a_countdown_whose_rounding_adds_up() {
+    for (seconds, by_subtraction, exact) in [(1.0_f32, 61, 60), (300.0, 18_002, 18_000)] {
+        let (mut left, mut frames) = (seconds, 0);
+        while left > 0.0 {
+            left -= 1.0 / 60.0;
+            frames += 1;
+        }
+        assert_eq!(frames, by_subtraction);
+
+        let mut executor = Executor::new();
+        let wait = executor.spawn(wait_seconds(seconds));
+        executor.flush();
+        executor.run_to_end(wait, 1.0_f32 / 60.0, 20_000).unwrap();
+        assert_eq!(executor.frame(), exact);
+    }
+}

@@ -3,8 +3,9 @@
 //! A *run* is one call of the host's: a tick, a step, a flush or a phase. It has one *pass* over the
 //! scopes that it covers, and one more for each catch-up after a pause and each extra frame of a skip.
 //!
-//! The steps of a frame have their numbers from `docs/rules.md`: 0 is the wakes that a pause has
-//! delayed, 1 the frame waits, 2 the timers, 3 what was queued before, and 4 what all of those queue.
+//! The steps of a frame have their numbers from `docs/rules.md`: 1 is the frame waits, 2 the
+//! timers, 3 what was queued before, and 4 what all of those queue. The wakes that a pause has delayed
+//! go before them, as step 0.
 
 mod batch;
 mod extra;

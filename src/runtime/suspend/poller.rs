@@ -85,7 +85,8 @@ impl<'a> Poller<'a> {
         self.begin(self.scope(), |wait| deadlines::insert_real(wait, ahead))
     }
 
-    /// Waits for an event, which passes `list` to [`fire_all`](crate::runtime::ready::fire_all).
+    /// Waits for an event, which calls [`instant::stamp`] and then passes `list` to
+    /// [`fire_all`](crate::runtime::ready::fire_all).
     pub fn listen(&self, list: &WaitList) -> Waiter {
         self.listen_as(list, order::next())
     }

@@ -1,6 +1,6 @@
 //! A wait that has begun: where it is filed, whom it wakes, and how far it has got.
 //!
-//! One [`Waiter`](super::suspend::Waiter) owns it, inside the user's future. Lists and queues only
+//! One [`Waiter`](super::suspend::Waiter) holds it, inside the user's future. Lists and queues only
 //! refer to it. Its memory is the slot in a coroutine's header if that is free, or a pooled one.
 
 mod list;
@@ -21,7 +21,7 @@ use crate::time::Placed;
 use crate::values::Site;
 
 pub(crate) type Wait = raw::Slot<Record>;
-/// The reference to a wait that its owner has.
+/// The reference to a wait that its waiter has.
 pub(crate) type Lease = raw::Lease<Record>;
 
 #[repr(C)]

@@ -154,15 +154,25 @@ pub struct Subscription<T> {
     has_ended: bool,
 }
 
+impl<T: Clone> Subscription<T> {
+    #[inline(never)]
+    fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
+        ready!(self.listener.poll(&waker, || self.link.stamp()));
+        let value = self.listener.channel.read_link(&mut self.link);
+        self.has_ended = value.is_none();
+        Poll::Ready(value)
+    }
+}
+
 impl<T: Clone> Stream for Subscription<T> {
     type Item = T;
 
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let this = self.get_mut();
-        ready!(this.listener.poll(cx.waker(), || this.link.stamp()));
-        let value = this.listener.channel.read_link(&mut this.link);
-        this.has_ended = value.is_none();
-        Poll::Ready(value)
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        match self.listener.is_asleep_for(cx.waker()) {
+            true => Poll::Pending,
+            false => self.poll_awake(cx.waker().into()),
+        }
     }
 }
 

@@ -292,3 +292,34 @@ fn shrinking_away_a_cancelled_spawn_moves_no_wake_behind_a_kept_one() {
         assert_trace(&format!("before during {shrinks}"));
     }
 }
+
+#[test]
+fn a_pause_below_still_interrupts_a_frame_that_is_finished_later() {
+    // How often the scene is paused between the pause of its part and the wake.
+    for (pauses, ends_in_tick) in [(0, false), (1, false), (1, true), (2, false), (2, true)] {
+        let (mut executor, scene) = start_with_scope();
+        let part = scene.new_child();
+        let (inner, outer) = (part.handle(), scene.handle());
+        scene.spawn(async move {
+            inner.pause();
+            for _ in 0..pauses {
+                outer.pause();
+                spawn(async {}).await.unwrap();
+            }
+            inner.spawn(async { log(format!("{}@{}", delta(), frame())) });
+            next_frame().await;
+            inner.resume();
+        });
+        executor.tick(0.5);
+        for _ in 0..pauses {
+            let outer = scene.handle();
+            match ends_in_tick {
+                true => drop(executor.spawn(async move { outer.resume() })),
+                false => outer.resume(),
+            }
+            executor.tick(0.25);
+        }
+        executor.tick(0.25);
+        assert_trace("0.5@1");
+    }
+}

@@ -262,6 +262,7 @@ pub(crate) fn next_overdue(core: &Core) -> Option<Item> {
     let next = items.filter(Kept::is_live).find_map(keep_again_if_blocked);
     core.detours.set(Detour::Overdue, next.is_some());
     let kept = next?;
+    core.tree.begin_finishing();
     let task = match &kept.item {
         Item::Wake(task) => Some(task.clone()),
         Item::Turn(entry) | Item::Line(entry) => entry.slot.owner(),

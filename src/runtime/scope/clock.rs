@@ -170,6 +170,11 @@ impl Node {
         }
     }
 
+    /// The epoch of its last frame.
+    pub(super) fn moved_in(&self) -> u64 {
+        self.fresh_clock().moved_by.get().number
+    }
+
     /// It and the scopes above it whose frames are its own.
     fn pacemakers(&self) -> impl Iterator<Item = &Clock> {
         let nodes = std::iter::successors(Some(self.detailed()), |&node| {

@@ -12,12 +12,14 @@ use super::lane::Lane;
 use super::node::{Detail, Node, TOP_ID};
 use crate::runtime::cells::{bump, cloned, look};
 use crate::runtime::core::{Core, Detour};
+use crate::time::NEVER;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Admission {
     #[default]
     Open,
-    /// It was open when this pass began. What it misses now belongs to its present frame.
+    /// It was open when this pass began, or the frame above that this pass is finishing. What it
+    /// misses now belongs to its present frame.
     Interrupted,
     Shut,
 }
@@ -66,6 +68,9 @@ pub(super) struct Gate {
     by_cover: Cell<Admission>,
     /// Whether it or a scope above it is paused, whatever the cover overrides.
     is_under_pause: Cell<bool>,
+    /// While a pass is finishing frames: the first epoch whose frame a stop has cut short, here or
+    /// above, or [`NEVER`].
+    cut_frame: Cell<u64>,
     /// That of the nearest scope that has one.
     lane: Cell<Option<Rc<Lane>>>,
 }
@@ -81,8 +86,10 @@ pub(super) struct Shared {
     cover: Cell<Cover>,
     passes: Cell<u64>,
     is_in_pass: Cell<bool>,
-    /// A scope has been stopped during this pass.
+    /// Some scope may be [`Admission::Interrupted`].
     was_interrupted: Cell<bool>,
+    /// This pass has taken overdue work.
+    is_finishing: Cell<bool>,
 }
 
 thread_local!(static PAUSES_LIFTED: Cell<u64> = const { Cell::new(0) });
@@ -137,10 +144,19 @@ impl Tree {
         self.gates.is_in_pass.set(true);
     }
 
+    /// For a pass that takes overdue work, and so goes on with frames that earlier passes began.
+    pub fn begin_finishing(&self) {
+        if !self.gates.is_finishing.replace(true) {
+            self.gates.was_interrupted.set(true);
+            bump(&self.gates.epoch);
+        }
+    }
+
     #[inline]
     pub fn end_pass(&self) {
         self.gates.is_in_pass.set(false);
         if self.gates.was_interrupted.take() {
+            self.gates.is_finishing.set(false);
             bump(&self.gates.epoch);
         }
     }
@@ -242,8 +258,10 @@ impl Node {
         let tree = &self.core().tree;
         let (cover, Detail { gate, .. }) = (tree.gates.cover.get(), self.detail());
         let above = self.parent().map(|parent| &parent.detail().gate);
+        let is_in_cut_frame = tree.gates.is_finishing.get() && self.follow_cut_frame(above);
         let stop = |is_stopped| match is_stopped {
             false => Admission::Open,
+            true if is_in_cut_frame => Admission::Interrupted,
             true if tree.gates.is_in_pass.get() && self.stopped_at() == tree.moment() => {
                 Admission::Interrupted
             }
@@ -266,5 +284,14 @@ impl Node {
         gate.lane.set(self.own_lane().or_else(lane_above));
         gate.epoch.set(tree.gates.epoch.get());
         gate.cover.set(cover);
+    }
+
+    /// Returns whether it has been stopped during a frame above that was cut short.
+    #[cold]
+    fn follow_cut_frame(&self, above: Option<&Gate>) -> bool {
+        let above = above.map_or(NEVER, |above| above.cut_frame.get());
+        let own = Some(self.moved_in()).filter(|&epoch| self.was_stopped_since(epoch));
+        (self.detail().gate.cut_frame).set(above.min(own.unwrap_or(NEVER)));
+        self.was_stopped_since(above)
     }
 }

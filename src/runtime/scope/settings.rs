@@ -15,6 +15,8 @@ pub(crate) struct Settings {
     pub scale_holds: RefCell<Vec<(u64, f32)>>,
     /// The tree's moment when it was last paused or made manual.
     stopped_at: Cell<u64>,
+    /// The first epoch after that, or 0 if it has never been.
+    stopped_before: Cell<u64>,
 }
 
 impl Default for Settings {
@@ -26,6 +28,7 @@ impl Default for Settings {
             scale: Cell::new(1.0),
             scale_holds: RefCell::default(),
             stopped_at: Cell::new(0),
+            stopped_before: Cell::new(0),
         }
     }
 }
@@ -103,6 +106,11 @@ impl Node {
         (self.settings()).map_or(0, |settings| settings.stopped_at.get())
     }
 
+    /// Whether it has been paused or made manual since that epoch began.
+    pub(super) fn was_stopped_since(&self, epoch: u64) -> bool {
+        (self.settings()).is_some_and(|settings| settings.stopped_before.get() > epoch)
+    }
+
     /// Without its holds.
     pub fn time_scale(&self) -> f32 {
         self.settings().map_or(1.0, |settings| settings.scale.get())
@@ -157,6 +165,7 @@ impl Node {
         if after.any_but(before) {
             settings.stopped_at.set(core.tree.moment());
             core.note_stop(!self.is_empty() || self.has_children() || self.has_pooled_waits());
+            settings.stopped_before.set(core.tree.epoch() + 1);
         }
         if before.any_but(after) {
             gate::note_lifted_pause();

@@ -32,6 +32,8 @@ pub struct Queue {
     kept: Vec<(Job, usize)>,
     /// The overdue jobs that have been released.
     overdue: Vec<Job>,
+    /// The last pass that did one.
+    pub overdue_in: u64,
 }
 
 impl Queue {
@@ -228,6 +230,7 @@ impl World {
                 None => {}
             }
         };
+        self.queue.overdue_in = self.passes;
         let id = self.resumed_by(job.work);
         if self.is_alive(id) {
             self.return_to_last_frame(self.coroutines[id].scope, job.interrupted_in);
@@ -241,6 +244,7 @@ impl World {
             ready,
             kept,
             overdue,
+            ..
         } = &self.queue;
         let mut jobs = kept.iter().map(|(job, _)| job).chain(ready).chain(overdue);
         jobs.any(|job| self.can_do(job.work) && self.is_alive(self.resumed_by(job.work)))

@@ -135,6 +135,7 @@ impl ScopeHandle {
                 w.release_within(self.0);
             } else if stops(w) > before {
                 w.scopes[self.0].stopped_in = w.passes;
+                w.scopes[self.0].was_ever_stopped = true;
             }
         });
     }

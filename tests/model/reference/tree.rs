@@ -18,6 +18,7 @@ pub struct ScopeData {
     pub skip: Skip,
     /// The last pass that had begun when it was last paused or made manual.
     pub stopped_in: u64,
+    pub was_ever_stopped: bool,
     /// The last pass that moved its clock, and the last that its own pause made it sit out.
     pub moved_in: u64,
     pub sat_out: u64,
@@ -113,11 +114,21 @@ impl World {
         self.may_run(self.coroutines[id].scope)
     }
 
-    /// Whether nothing stops it, or only what began during this pass.
+    /// Whether nothing stops it, or only what began during this pass or a frame that it finishes.
     pub fn takes_part(&self, scope: usize) -> bool {
         let mut stops = self.pauses_over(scope).chain(self.manuals_over(scope));
-        self.is_within(scope, self.cover.top)
-            && stops.all(|it| self.run.is_some() && self.scopes[it].stopped_in == self.passes)
+        let is_new =
+            |it: usize| self.scopes[it].stopped_in == self.passes || self.is_in_cut_frame(it);
+        self.is_within(scope, self.cover.top) && stops.all(|it| self.run.is_some() && is_new(it))
+    }
+
+    /// Whether it and a scope above were both stopped since that one's last frame began, and this
+    /// pass has had overdue work.
+    fn is_in_cut_frame(&self, scope: usize) -> bool {
+        let stopped_in = self.scopes[scope].stopped_in;
+        let mut above = self.lineage(scope).skip(1).map(|it| &self.scopes[it]);
+        self.queue.overdue_in == self.passes
+            && above.any(|it| it.was_ever_stopped && it.moved_in <= it.stopped_in.min(stopped_in))
     }
 
     /// A scope's clock as it would be after frames that give the cover's top `dt` in all.

@@ -24,12 +24,13 @@ pub(super) fn bump(counter: &Cell<u64>) -> u64 {
     counter.replace(counter.get() + 1)
 }
 
-/// Pushes to a list whose items go stale without leaving it. A full list is swept, and grows only
-/// if half of it is live. So a push takes constant time on average, and stale items do not pile up.
+/// Pushes to a list whose items go stale without leaving it. A full list is swept, and then gets
+/// room for half as many again as are live. So a push takes constant time on average, and stale items
+/// do not pile up.
 pub(super) fn sweep_and_push<T>(items: &mut Vec<T>, item: T, is_live: impl FnMut(&T) -> bool) {
     if items.len() == items.capacity() {
         items.retain(is_live);
-        items.reserve(items.len());
+        items.reserve_exact(items.len() / 2 + 1);
     }
     items.push(item);
 }

@@ -238,3 +238,21 @@ fn a_caller_that_queued_in_this_tick_waits_however_often_its_wait_has_changed_ha
         assert_eq!(executor.tick(DT).resumed, 1);
     }
 }
+
+#[test]
+fn callers_in_a_scope_that_was_once_stepped_keep_taking_turns() {
+    let (mut executor, scope) = crate::pause::start_with_scope();
+    executor.set_budget(0.0);
+    for label in 0..7 {
+        scope.spawn(async move {
+            loop {
+                say_after(yield_if_over_budget(), label).await;
+            }
+        });
+    }
+    executor.tick_scope(&scope, DT);
+    for _ in 0..30 {
+        tick_times(&mut executor, 7, DT);
+        assert_trace("0 1 2 3 4 5 6");
+    }
+}

@@ -323,3 +323,17 @@ fn a_pause_below_still_interrupts_a_frame_that_is_finished_later() {
         assert_trace("0.5@1");
     }
 }
+
+#[test]
+fn an_event_that_has_missed_a_flush_wins_a_race_against_the_next_frame() {
+    let ((mut executor, scope), watch) = (start_with_scope(), Watch::new(false));
+    let event = say_after(watch.until(|&it| it), "event");
+    scope.spawn(race(say_after(next_frame(), "frame"), event));
+    executor.flush();
+    scope.pause();
+    watch.set(true);
+    executor.flush();
+    scope.resume();
+    executor.tick(DT);
+    assert_trace("event");
+}

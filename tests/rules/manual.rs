@@ -174,3 +174,35 @@ fn its_step_heeds_a_pause_above_that_the_step_before_has_overridden() {
     }
     assert_eq!((parent.frame(), manual.frame()), (3, 0));
 }
+
+#[test]
+fn a_scope_that_is_manual_no_more_does_not_make_up_for_the_frame_before_its_last_step() {
+    let ways: [fn(&mut Executor) -> TickReport; 2] = [
+        |executor| executor.tick(1.0),
+        |executor| executor.tick_scope(&executor.root_scope(), 1.0),
+    ];
+    for move_root in ways {
+        let (mut executor, scope) = start_with_scope();
+        let other = executor.new_scope();
+        scope.set_manual(true);
+        executor.tick_scope(&scope, 0.25);
+        move_root(&mut executor);
+        executor.tick_scope(&scope, 0.25);
+        scope.set_manual(false);
+        executor.tick_scope(&other, DT);
+        assert_eq!(
+            (scope.frame(), scope.now(), scope.delta()),
+            (2, ms(500), 0.25)
+        );
+    }
+}
+
+#[test]
+fn a_step_heeds_a_pause_above_that_another_step_has_just_overridden() {
+    let (mut executor, parent, manual) = start_with_manual();
+    executor.tick_scope(&manual, DT);
+    parent.pause();
+    executor.tick_scope(&parent, DT);
+    executor.tick_scope(&manual, DT);
+    assert_eq!((parent.frame(), manual.frame()), (1, 1));
+}

@@ -167,3 +167,15 @@ fn shrink_to_fit_gives_back_what_pauses_and_bounds_kept_of_a_crowd() {
     // Who was deferred is remembered, in a word each.
     assert!(usage.bytes_current < 12 * CROWD as i64, "{usage:?}");
 }
+
+#[test]
+fn shrink_to_fit_gives_back_the_line_of_a_phase() {
+    let mut executor = start();
+    let usage = measure(|| {
+        (0..2_000).for_each(|_| _ = executor.spawn(wait_phase(Phase::LATE)));
+        executor.flush();
+        executor.cancel_all();
+        executor.shrink_to_fit();
+    });
+    assert!(usage.bytes_current < 2_000, "{usage:?}");
+}

@@ -74,12 +74,15 @@ fn a_wait_that_goes_on_while_its_clock_is_paused_sleeps_until_the_pause_ends() {
     let (looks, _owner) = begin_looking(&mut executor, &scope, true);
     executor.tick(DT);
     scope.pause();
+    // A tick that has work, and so sees the pause.
+    executor.spawn(async {});
     executor.tick(DT);
     executor.spawn(looks);
     executor.flush();
     assert_trace("look");
     assert_eq!(executor.tick(DT).resumed, 0);
     scope.resume();
+    assert_eq!(executor.flush().resumed, 0);
     executor.tick(DT);
     assert_trace("look");
 }

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use corotick::{Executor, NextWake, interval, lend, next_frame, on_exit, wait_seconds, with};
+use corotick::{
+    Executor, NextWake, Semaphore, interval, lend, next_frame, on_exit, wait_seconds, with,
+};
 use futures::{FutureExt, StreamExt};
 
 use crate::support::*;
@@ -143,4 +145,32 @@ fn a_run_inside_another_executors_leaves_postponed_destructors_to_the_with() {
         });
     });
     assert_trace("flushed dropped");
+}
+
+#[test]
+fn a_permit_that_a_cancel_frees_passes_over_a_waiter_that_the_canceller_has_paused() {
+    let (mut executor, turns) = (start(), Semaphore::new(1));
+    let scope = executor.new_scope();
+    let holder = scope.spawn(turns.acquire().then(hold));
+    scope.spawn(say_after(turns.acquire(), "paused"));
+    executor.spawn(say_after(turns.acquire(), "running"));
+    let handle = scope.handle();
+    executor.spawn(async move {
+        handle.pause();
+        holder.cancel();
+    });
+    executor.flush();
+    assert_trace("running");
+}
+
+#[test]
+fn a_step_through_a_pause_gives_a_free_permit_to_a_waiter_that_was_passed_over() {
+    let (mut executor, turns) = (start(), Semaphore::new(1));
+    let (scope, permit) = (executor.new_scope(), turns.try_acquire());
+    scope.spawn(say_after(turns.acquire(), "acquired"));
+    executor.flush();
+    scope.pause();
+    drop(permit);
+    executor.tick_scope(&scope, DT);
+    assert_trace("acquired");
 }

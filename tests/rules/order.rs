@@ -332,3 +332,14 @@ fn a_fourth_joiner_comes_last_when_the_first_has_given_up() {
     executor.tick(DT);
     assert_trace("b c d");
 }
+
+#[test]
+fn an_event_for_a_coroutine_that_is_queued_already_adds_no_resume() {
+    let (mut executor, bell, watch) = (start(), Bell::default(), Watch::new(false));
+    let both = future::join(watch.until(|&it| it), bell.wait());
+    executor.spawn(both.then(hold));
+    executor.flush();
+    bell.ring();
+    watch.set(true);
+    assert_eq!(executor.flush().resumed, 1);
+}

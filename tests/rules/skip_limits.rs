@@ -383,3 +383,18 @@ fn a_spawn_that_overdue_work_cancels_earns_no_extra_frame() {
     assert_eq!(frame, 1);
     assert_trace("");
 }
+
+#[test]
+fn a_coroutine_that_is_held_over_outside_a_skip_stays_so_and_earns_it_no_frame() {
+    let (mut executor, scene) = start_with_scene();
+    executor.spawn(async {
+        loop {
+            yield_now().await;
+        }
+    });
+    scene.spawn(wait_frames(3).then(hold));
+    scene.skip();
+    assert_eq!(counts(executor.tick(DT)), (65 + 2, 0, 1));
+    assert_eq!(scene.frame(), 4);
+    assert_eq!(executor.flush().resumed, 65);
+}

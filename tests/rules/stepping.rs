@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use corotick::*;
-use futures::FutureExt;
+use futures::{FutureExt, future};
 
 use crate::pause::start_with_scope;
 use crate::support::*;
@@ -302,4 +302,34 @@ fn steps_reach_a_deadline_that_is_past_the_end_of_the_parents_clock() {
     executor.flush();
     executor.tick_scope(&scope, end);
     assert_trace("end");
+}
+
+#[test]
+fn a_scope_that_is_stepped_inside_another_has_every_frame_of_both() {
+    let (mut executor, outer) = start_with_scope();
+    let inner = outer.new_child();
+    outer.spawn(say_every_frame("outer"));
+    inner.spawn(say_every_frame("inner"));
+    executor.flush();
+    for _ in 0..2 {
+        executor.tick_scope(&inner, DT);
+        executor.tick_scope(&outer, DT);
+        assert_trace("inner outer inner");
+    }
+}
+
+#[test]
+fn the_earlier_timer_wins_in_a_stepped_scope_whose_frame_wait_was_dropped() {
+    let ((mut executor, scope), bell) = (start_with_scope(), Bell::default());
+    let rung = bell.wait();
+    scope.spawn(async {
+        future::select(next_frame(), rung).await;
+        let [late, early] = [0.2, 0.1].map(|secs| wait_seconds(secs).map(move |()| log(secs)));
+        future::select(late, early).await;
+    });
+    executor.tick_scope(&scope, DT);
+    bell.ring();
+    executor.flush();
+    executor.tick(1.0);
+    assert_trace("0.1");
 }

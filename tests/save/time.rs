@@ -219,3 +219,21 @@ fn a_choice_ends_a_skip_and_holds_off_another() {
     play.scripts.skip(id);
     assert_eq!(play.hear(1), ["after"]);
 }
+
+#[test]
+fn a_scope_that_a_state_skips_at_its_start_ends_in_that_tick() {
+    let mut play = Play::of(async |act, cx| {
+        if act == Act::First {
+            next_frame().await;
+            return Some(Act::Second);
+        }
+        let scene = new_scope();
+        scene.spawn(wait_seconds(60.0));
+        scene.skip();
+        scene.wait_empty().await;
+        say(cx, "skipped");
+        None
+    });
+    play.start();
+    assert_eq!(play.hear(2), ["skipped"]);
+}

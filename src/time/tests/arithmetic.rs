@@ -131,3 +131,10 @@ fn a_scale_is_applied_as_exactly_as_a_wider_float_gives_it() {
         assert_eq!((stride.elapsed, stride.carry), expected, "{scale:e}");
     }
 }
+
+#[test]
+fn a_detached_gear_goes_on_below_a_parent_that_starts_from_zero() {
+    let at = |now, delta, frame| Reading { now, delta, frame };
+    let gear = Gear::DIRECT.detached(at(100, 10, 7));
+    assert_eq!(gear.read(at(5, 5, 1)), at(105, 5, 8));
+}

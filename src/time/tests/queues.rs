@@ -159,8 +159,10 @@ fn one_step_to_any_power_of_two_finds_what_is_due() {
 #[test]
 fn shrinking_makes_the_earliest_deadline_exact_again() {
     let mut pair = Pair::default();
-    (1..=3).for_each(|length| pair.fill(1, length));
+    pair.fill(1, 1);
+    pair.fill(200, 2);
     pair.remove(0);
+    assert_eq!(pair.queue.earliest(), 1);
     pair.queue.shrink_to_fit(pair.now, pair.grid);
     assert_eq!(pair.queue.earliest(), 2);
 }

@@ -176,3 +176,15 @@ fn an_extra_frame_at_the_end_of_the_clock_shows_only_the_time_that_was_left() {
     executor.tick(0.0);
     assert_trace("0.004 0");
 }
+
+#[test]
+fn delta_in_an_extra_frame_is_a_sixtieth_by_default() {
+    let (mut executor, scope) = crate::pause::start_with_scope();
+    let step = scope.spawn(async {
+        next_frame().await;
+        delta()
+    });
+    scope.fast_forward(1.0);
+    executor.tick(DT);
+    assert_eq!(output(step), 1.0 / 60.0);
+}

@@ -128,3 +128,24 @@ fn a_wait_begun_in_its_phase_sits_that_run_out_however_often_it_has_changed_hand
         assert_eq!(executor.run_phase(RENDER).resumed, 1);
     }
 }
+
+#[test]
+fn a_wait_left_by_a_paused_coroutine_sits_a_phase_out_whether_or_not_it_had_missed_one() {
+    for has_missed_one in [false, true] {
+        let (mut executor, scope) = start_with_scope();
+        let (place, inside) = shared(Some(wait_phase(RENDER)));
+        let first = scope.spawn(poll_and_hand_on(inside));
+        executor.flush();
+        scope.pause();
+        if has_missed_one {
+            executor.run_phase(RENDER);
+        }
+        first.cancel();
+        executor.run_phase(RENDER);
+        executor.spawn(say_after(place.take().unwrap(), "ended"));
+        executor.flush();
+        assert_trace("");
+        executor.run_phase(RENDER);
+        assert_trace("ended");
+    }
+}

@@ -75,7 +75,11 @@ pub(crate) fn blocker_of_turn(wait: &Wait) -> Option<Rc<Node>> {
 
 /// The scope of the coroutine that polled the wait last, if that may not run now.
 pub(crate) fn blocker_of_owner(wait: &Wait) -> Option<Rc<Node>> {
-    let owner = wait.owner()?;
+    // An owner's end does not bring a kept wait back to its phase, so one that has ended counts too.
+    let owner = match wait.kind() {
+        WaitKind::Phase => wait.last_poller()?,
+        _ => wait.owner()?,
+    };
     (!owner.scope().is_admitted()).then(|| Rc::clone(owner.scope()))
 }
 

@@ -106,7 +106,7 @@ impl World {
             }
         }
         self.blocker(Work::Resume(wait.owner))
-            .filter(|_| self.is_alive(wait.owner))
+            .filter(|_| self.is_alive(wait.owner) || matches!(wait.until, Until::Phase(_)))
     }
 
     fn resumed_by(&self, work: Work) -> usize {

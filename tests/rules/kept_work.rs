@@ -337,3 +337,28 @@ fn an_event_that_has_missed_a_flush_wins_a_race_against_the_next_frame() {
     executor.tick(DT);
     assert_trace("event");
 }
+
+#[test]
+fn a_pause_below_from_an_earlier_frame_interrupts_no_frame_that_is_finished_later() {
+    for pauses in [0, 1] {
+        let (mut executor, scene) = start_with_scope();
+        let part = scene.new_child();
+        let (inner, outer) = (part.handle(), scene.handle());
+        scene.spawn(async move {
+            next_frame().await;
+            inner.pause();
+            next_frame().await;
+            for _ in 0..pauses {
+                outer.pause();
+                spawn(async {}).await.unwrap();
+            }
+            inner.spawn(async { log(format!("{}@{}", delta(), frame())) });
+            next_frame().await;
+            inner.resume();
+        });
+        tick_times(&mut executor, 3, 0.5);
+        scene.resume();
+        executor.tick(0.25);
+        assert_trace("0@2");
+    }
+}

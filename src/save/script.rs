@@ -125,7 +125,7 @@ impl<S: Saveable> Script<S> {
             context::running().inspect(|context| context.end_state());
             next
         };
-        // Or it would be kept until the flush, for which its scope would need a clock of its own.
+        // Outside a step the spawn would be stored in its scope, which makes that scope dearer for good.
         let spawn = || task::spawn(scope.node(), main, site);
         self.main = Some(Handle::new(runner.as_in_step(self.stage.node(), spawn)));
         (self.context).begin_state(Arc::clone(&self.state.value) as _, scope);

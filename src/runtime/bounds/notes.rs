@@ -53,7 +53,7 @@ pub(crate) fn change(task: &Task, change: impl FnOnce(&mut Notes)) {
 /// For a running coroutine, when others' destructors are about to run inside it.
 pub(crate) fn interrupt(task: &Task) {
     if current::is_polled(task.slot()) {
-        // So that they are closed.
+        // Only a poll that has notes ends in `close`, which forgets this again.
         of(task);
         task.core().limits.interrupted.set(Some(task.clone()));
     }

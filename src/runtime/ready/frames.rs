@@ -118,7 +118,7 @@ pub(crate) fn any_in(core: &Core, lane: &Lane) -> bool {
     })
 }
 
-/// [`any_in`], if that shows at a glance, under any cover.
+/// Whether the lane is sure to have a wait for its next frame. If not, [`any_in`] must be asked.
 #[cfg(feature = "save")]
 #[inline]
 pub(crate) fn is_surely_busy(core: &Core, lane: &Lane) -> bool {

@@ -1,4 +1,4 @@
-//! What the loops of turns ask the processor for, ahead of each turn.
+//! Which memory the run loops prefetch, a few resumes before they need it.
 
 use crate::raw::Lookahead;
 use crate::runtime::core::Core;
@@ -14,8 +14,8 @@ pub(super) struct Mover;
 /// For one whose coroutine is likely to begin a timer, which reads its scope.
 pub(super) struct Sleeper;
 
-/// For a long script inside a guard, whose wait each resume looks at. That is a fifth of the time
-/// of a large crowd of those.
+/// For a long script inside a guard, whose wait each resume looks at. Asking for that wait too
+/// saves a fifth of the time of a large crowd of such scripts.
 pub(super) struct Guarded;
 
 /// Whether these turns are those of a large crowd of guarded scripts, going by the first.

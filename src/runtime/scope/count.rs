@@ -76,7 +76,7 @@ impl Count {
 }
 
 impl Tree {
-    /// How many coroutines are alive, but that each break counts as one. For a run.
+    /// Roughly how many coroutines are alive, for choosing what to prefetch. It may be too low.
     pub fn coroutine_count(&self) -> usize {
         self.root().count.coroutines.get() as usize
     }

@@ -181,7 +181,8 @@ fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
     scope.parent()
 }
 
-/// [`insert`] for a timer whose state says [`Place::Timers`] already, if that takes only a few writes and no call.
+/// [`insert`] for a timer whose state says [`Place::Timers`] already, if that takes only a few
+/// writes and no call.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
     let mut node = wait.scope();
@@ -364,7 +365,7 @@ fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
 /// Brings the entries of `node` and its ancestors up to date.
 #[inline]
 pub(crate) fn refile_upwards(node: &Rc<Node>) {
-    /// Compiled for each axis, which is a fifth of a pause.
+    /// Compiled once for each axis, so that a pause does not test the axis at every turn.
     #[inline(never)]
     fn on_axis<const IS_TIME: bool>(mut node: &Rc<Node>) {
         while let Some(parent) = refile(node, if IS_TIME { Axis::Time } else { Axis::Frames }) {

@@ -4,7 +4,7 @@ use super::lookahead::{Guarded, Mover, Sleeper, are_guarded};
 use super::{batch, resume};
 use crate::hint::unlikely;
 use crate::raw::{Lookahead, Obstacles, drain_ahead};
-use crate::runtime::core::{Core, Detour, UNUSUAL_BITS};
+use crate::runtime::core::{Core, Detour, Detours, UNUSUAL_BITS};
 use crate::runtime::coroutine::{Record, Task, bit};
 use crate::runtime::ready::{self, keep};
 use crate::runtime::scope::Lane;
@@ -15,21 +15,7 @@ use crate::runtime::wait::{Entry, State, Wait, WaitList, Wakes};
 /// something disturbs that, no scope needs to be asked.
 #[inline]
 pub(super) fn of_top_lane(core: &Core, turns: &mut Vec<Entry>) {
-    #[inline(never)]
-    fn with(ahead: impl Lookahead<Record>, core: &Core, turns: &mut Vec<Entry>) {
-        take_all(
-            core,
-            turns,
-            ahead,
-            core.tree.top_lane(),
-            &core.detours.of_admitted,
-        );
-    }
-
-    match are_guarded(core, turns) {
-        true => with(Guarded, core, turns),
-        false => with(Mover, core, turns),
-    }
+    take_in_top_lane(core, turns, Mover, |detours| &detours.of_admitted);
 }
 
 /// The same for a scope's lane, which the caller must link afterwards.
@@ -41,20 +27,32 @@ pub(super) fn of_lane(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
 /// Step 2, and step 1 for waits of any lanes.
 #[inline]
 pub(super) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
+    take_in_top_lane(core, turns, Sleeper, |detours| &detours.of_any);
+}
+
+/// For turns whose coroutines usually belong to the executor's own lane. `obstacles` is a function,
+/// so that the loop reaches them from `core` and needs no register for them.
+#[inline]
+fn take_in_top_lane(
+    core: &Core,
+    turns: &mut Vec<Entry>,
+    usual: impl Lookahead<Record>,
+    obstacles: impl Fn(&Detours) -> &Obstacles,
+) {
     #[inline(never)]
-    fn with(ahead: impl Lookahead<Record>, core: &Core, turns: &mut Vec<Entry>) {
-        take_all(
-            core,
-            turns,
-            ahead,
-            core.tree.top_lane(),
-            &core.detours.of_any,
-        );
+    fn with(
+        ahead: impl Lookahead<Record>,
+        core: &Core,
+        turns: &mut Vec<Entry>,
+        obstacles: impl Fn(&Detours) -> &Obstacles,
+    ) {
+        let lane = core.tree.top_lane();
+        take_all(core, turns, ahead, lane, obstacles(&core.detours));
     }
 
     match are_guarded(core, turns) {
-        true => with(Guarded, core, turns),
-        false => with(Sleeper, core, turns),
+        true => with(Guarded, core, turns, obstacles),
+        false => with(usual, core, turns, obstacles),
     }
 }
 

@@ -305,7 +305,7 @@ impl<'a> Dice<'a> {
         }
     }
 
-    /// The rules do not say which steps of a scope serve a wait for the budget that has left its scope.
+    /// A scope's first steps may not find a wait for the budget whose last poller has ended.
     fn movable_wait(&mut self) -> Wait {
         match self.wait() {
             Wait::Budget(_) => Wait::Phase(0),

@@ -256,3 +256,35 @@ fn callers_in_a_scope_that_was_once_stepped_keep_taking_turns() {
         assert_trace("0 1 2 3 4 5 6");
     }
 }
+
+#[test]
+fn a_wait_left_by_a_paused_coroutine_sits_a_tick_out_whether_or_not_it_had_missed_one() {
+    for missed in [0, 1] {
+        let (mut executor, _clock) = start_with_clock();
+        executor.set_budget(0.0);
+        let (scope, (place, inside)) = (executor.new_scope(), shared(Some(yield_if_over_budget())));
+        let first = scope.spawn(poll_and_hand_on(inside));
+        executor.flush();
+        scope.pause();
+        tick_times(&mut executor, missed, DT);
+        first.cancel();
+        executor.tick(DT);
+        executor.spawn(say_after(place.take().unwrap(), "ended"));
+        executor.flush();
+        assert_trace("");
+        assert_ticks(&mut executor, &["ended"]);
+    }
+}
+
+#[test]
+fn the_first_step_of_a_scope_serves_a_wait_that_has_moved_there() {
+    let (mut executor, _clock) = start_with_clock();
+    executor.set_budget(0.0);
+    let (scope, (place, inside)) = (executor.new_scope(), shared(Some(yield_if_over_budget())));
+    executor.spawn(poll_and_hand_on(inside));
+    executor.flush();
+    scope.spawn(say_after(place.take().unwrap(), "ended"));
+    executor.flush();
+    executor.tick_scope(&scope, DT);
+    assert_trace("ended");
+}

@@ -206,3 +206,19 @@ fn a_step_heeds_a_pause_above_that_another_step_has_just_overridden() {
     executor.tick_scope(&manual, DT);
     assert_eq!((parent.frame(), manual.frame()), (1, 1));
 }
+
+#[test]
+fn a_step_that_a_pause_denies_makes_nothing_overdue() {
+    for denied_steps in [0, 1] {
+        let (mut executor, _parent, manual) = start_with_manual();
+        let inner = manual.new_child();
+        manual.spawn(wait_real_seconds(DT));
+        executor.tick_scope(&manual, DT);
+        manual.pause();
+        inner.spawn(async { log_frame("spawn") });
+        executor.tick(DT);
+        step_times(&mut executor, &manual, denied_steps, DT);
+        executor.tick_scope(&inner, DT);
+        assert_trace("spawn@2");
+    }
+}

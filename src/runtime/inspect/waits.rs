@@ -43,12 +43,7 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
         if !task.has(bit::EXTRA) {
             continue;
         }
-        let adopted = task.any_extra().map(|extra| extra.adopted.clone());
-        let mut adopted = adopted.unwrap_or_default();
-        adopted.sort_unstable_by_key(|wait| (wait.order(), wait.address()));
-        adopted.dedup();
-        adopted.retain(|wait| wait.owner().as_ref() == Some(task));
-        adopted.iter().for_each(|wait| add(wait, task));
+        task.adopted_waits().iter().for_each(|wait| add(wait, task));
     }
     waits.sort_by_key(|wait| (wait.owner, wait.site));
     waits

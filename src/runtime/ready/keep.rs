@@ -70,24 +70,25 @@ pub(crate) fn blocker_of_turn(wait: &Wait) -> Option<Rc<Node>> {
             return Some(Rc::clone(clock));
         }
     }
-    blocker_of_owner(wait)
+    blocker_of(&wait.owner()?)
 }
 
-/// The scope of the coroutine that polled the wait last, if that may not run now.
-pub(crate) fn blocker_of_owner(wait: &Wait) -> Option<Rc<Node>> {
-    // An owner's end does not bring a kept wait back to its phase, so one that has ended counts too.
-    let owner = match wait.kind() {
-        WaitKind::Phase => wait.last_poller()?,
-        _ => wait.owner()?,
-    };
-    (!owner.scope().is_admitted()).then(|| Rc::clone(owner.scope()))
+/// The same for a wait in a line. A poller that has ended counts too, since its end would not bring
+/// a kept wait back.
+pub(super) fn blocker_in_line(wait: &Wait) -> Option<Rc<Node>> {
+    blocker_of(&wait.last_poller()?)
+}
+
+/// The coroutine's scope, if that may not run now.
+fn blocker_of(task: &Task) -> Option<Rc<Node>> {
+    (!task.scope().is_admitted()).then(|| Rc::clone(task.scope()))
 }
 
 fn blocker(item: &Item) -> Option<Rc<Node>> {
     match item {
-        Item::Wake(task) => (!task.scope().is_admitted()).then(|| Rc::clone(task.scope())),
+        Item::Wake(task) => blocker_of(task),
         Item::Turn(entry) => blocker_of_turn(&entry.slot),
-        Item::Line(entry) => blocker_of_owner(&entry.slot),
+        Item::Line(entry) => blocker_in_line(&entry.slot),
     }
 }
 
@@ -158,7 +159,11 @@ fn release_kept(scope: &Rc<Node>) {
 pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
     let core = base.core();
     let mut items = core.ready.overdue.spare_items.take();
-    base.take_kept(&mut items, |lane| lanes.push(lane));
+    match base.is_held_by_pause() {
+        // Nothing is released, so nothing may change its place or become overdue.
+        true => base.note_pause_in_kept(),
+        false => base.take_kept(&mut items, |lane| lanes.push(lane)),
+    }
     let must_merge = !items.is_empty();
     sort_out_queue(core, |task, place| match must_merge {
         false => core.ready.queue.push(task),
@@ -172,8 +177,7 @@ pub(crate) fn gather(base: &Rc<Node>, lanes: &mut Vec<Rc<Lane>>) {
     });
     // A step may override pauses that began after something was kept for another reason.
     let pauses = base.path_to_root().filter(|node| node.is_paused());
-    let is_overriding = must_merge && base.is_admitted();
-    let paused_at = is_overriding.then(|| pauses.map(Node::stopped_at).min());
+    let paused_at = must_merge.then(|| pauses.map(Node::stopped_at).min());
     deliver(core, items, paused_at.flatten());
 }
 

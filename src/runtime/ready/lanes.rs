@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{frames, lines};
 use crate::runtime::scope::{Lane, Node};
-use crate::runtime::wait::{Place, State};
+use crate::runtime::wait::{Place, State, Wait};
 use crate::values::WaitKind;
 
 /// The lane of a scope that is to be stepped. Making it visits the scope's coroutines once.
@@ -19,20 +19,26 @@ fn add(scope: &Rc<Node>) -> Rc<Lane> {
     let mut entries = Vec::new();
     let nodes = scope.subtree(|child| !child.has_own_lane());
     for wait in nodes.iter().flat_map(|node| node.all_waits()) {
-        match wait.state() {
-            State::Waiting(Place::NextFrame) => {
-                wait.leave_lists();
-                entries.push(wait.into_entry());
-            }
-            State::Waiting(Place::Line) if wait.kind() == WaitKind::Budget => lines::join(&wait),
-            _ => {}
+        rejoin_if_for_budget(&wait);
+        if wait.has_state(frames::LISTED) {
+            wait.leave_lists();
+            entries.push(wait.into_entry());
         }
+    }
+    for task in nodes.iter().flat_map(|node| node.tasks()) {
+        task.adopted_waits().iter().for_each(rejoin_if_for_budget);
     }
     entries.sort_unstable_by_key(|entry| entry.number);
     for entry in entries {
         lane.push_frame_wait(entry);
     }
     lane
+}
+
+fn rejoin_if_for_budget(wait: &Wait) {
+    if wait.has_state(State::Waiting(Place::Line)) && wait.kind() == WaitKind::Budget {
+        lines::join(wait);
+    }
 }
 
 /// Gives up a scope's lane, if it has one.

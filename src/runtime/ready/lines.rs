@@ -60,9 +60,9 @@ pub(crate) fn join(wait: &Wait) {
 }
 
 pub(super) fn rejoin(entry: Entry) {
-    // A wait that has moved takes its turn in a run that covers its new owner.
-    let owner = entry.slot.owner();
-    let scope = Rc::clone(owner.as_ref().map_or(entry.slot.scope(), |it| it.scope()));
+    // A wait that has moved takes its turn in a run that covers its last poller.
+    let poller = entry.slot.last_poller();
+    let scope = Rc::clone(poller.as_ref().map_or(entry.slot.scope(), |it| it.scope()));
     if !scope.core().is_open() {
         // Nobody would ever empty the line.
     } else if entry.slot.kind() == WaitKind::Budget {
@@ -78,7 +78,7 @@ pub(super) fn rejoin(entry: Entry) {
 pub(crate) fn first_admitted(line: &WaitList) -> Option<u64> {
     loop {
         let entry = line.pop()?;
-        let Some(scope) = keep::blocker_of_owner(&entry.slot) else {
+        let Some(scope) = keep::blocker_in_line(&entry.slot) else {
             let number = entry.number;
             line.unpop(entry);
             return Some(number);

@@ -5,6 +5,7 @@
 //! and what stays paused costs it nothing.
 
 use std::cell::{Cell, RefCell};
+use std::iter;
 use std::rc::Rc;
 
 use super::lane::Lane;
@@ -152,22 +153,34 @@ impl Node {
         spare.set(nodes);
     }
 
+    /// Itself and the linked scopes below it that are not stopped, if it has kept anything.
+    fn keepers(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
+        let mut to_visit = Vec::new();
+        iter::successors(self.has_kept().then(|| Rc::clone(self)), move |node| {
+            let linked = node.detail().kept.linked.borrow();
+            to_visit.extend(linked.iter().filter(|child| !child.is_stopped()).cloned());
+            to_visit.pop()
+        })
+    }
+
     /// Whether a wake or a turn is kept in it or below it, or `has_work` holds for a lane below it.
     pub fn any_kept(self: &Rc<Self>, has_work: impl Fn(&Lane) -> bool) -> bool {
         let is_work = |kept: &Kept| kept.is_live() && !matches!(kept.item, Item::Line(_));
-        let mut to_visit = Vec::new();
-        let mut next = self.has_kept().then(|| Rc::clone(self));
-        while let Some(node) = next {
-            let store = &node.detail().kept;
+        self.keepers().any(|node| {
             let lane = node.own_lane().filter(|_| !Rc::ptr_eq(&node, self));
-            if store.items.borrow().iter().any(is_work) || lane.is_some_and(|it| has_work(&it)) {
-                return true;
+            let has_items = node.detail().kept.items.borrow().iter().any(is_work);
+            has_items || lane.is_some_and(|lane| has_work(&lane))
+        })
+    }
+
+    /// For a step that a pause denies it: all that is kept in it and below it misses that run.
+    pub fn note_pause_in_kept(self: &Rc<Self>) {
+        let moment = self.core().tree.moment();
+        for node in self.keepers() {
+            for kept in node.detail().kept.items.borrow_mut().iter_mut() {
+                kept.paused_since.get_or_insert(moment);
             }
-            let linked = store.linked.borrow();
-            to_visit.extend(linked.iter().filter(|child| !child.is_stopped()).cloned());
-            next = to_visit.pop();
         }
-        false
     }
 
     /// Visits what is kept in it, and panics unless a run or the end of a pause would find that.

@@ -219,3 +219,16 @@ impl Wait {
         }
     }
 }
+
+impl Task {
+    /// The waits that it has polled last, and that are neither in its header nor in its scope, in the
+    /// order in which they began.
+    pub fn adopted_waits(&self) -> Vec<Wait> {
+        let adopted = self.any_extra().map(|extra| extra.adopted.clone());
+        let mut adopted = adopted.unwrap_or_default();
+        adopted.sort_unstable_by_key(|wait| (wait.order(), wait.address()));
+        adopted.dedup();
+        adopted.retain(|wait| wait.owner().as_ref() == Some(self));
+        adopted
+    }
+}

@@ -105,8 +105,9 @@ impl World {
                 return unless_it_runs(clock);
             }
         }
-        self.blocker(Work::Resume(wait.owner))
-            .filter(|_| self.is_alive(wait.owner) || matches!(wait.until, Until::Phase(_)))
+        self.blocker(Work::Resume(wait.owner)).filter(|_| {
+            self.is_alive(wait.owner) || matches!(wait.until, Until::Phase(_) | Until::Budget)
+        })
     }
 
     fn resumed_by(&self, work: Work) -> usize {

@@ -215,8 +215,6 @@ fn deliver(core: &Core, mut items: Vec<Kept>, paused_at: Option<u64>) {
         let since = kept.paused_since.or(paused_at);
         match kept.item {
             Item::Line(entry) => lines::rejoin(entry),
-            // It is about to be cancelled.
-            Item::Wake(task) if task.scope().is_closed() => {}
             _ if index < overdue => has_work |= push_overdue(core, kept),
             Item::Turn(_) => unreachable!("a turn is overdue"),
             Item::Wake(task) => {

@@ -188,7 +188,7 @@ impl Runner {
             if scope.is_closed() || stride.frames == 0 {
                 runner.chores_and_queue();
                 #[cfg(feature = "save")]
-                if !scope.is_closed() && runner.core.tree.skip_count() != 0 {
+                if runner.core.tree.skip_count() != 0 {
                     runner.extra_frames(scope, cover);
                 }
             } else if !scope.path_to_root().any(Node::is_paused) || scope.is_admitted() {

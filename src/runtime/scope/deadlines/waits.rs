@@ -1,0 +1,205 @@
+//! Files a wait under its deadline, and takes it out again.
+//!
+//! A scope with few members whose clock keeps pace with its parent's *lifts* its waits straight into
+//! the parent's queue, and so needs no queue of its own. They are lowered before the clocks part.
+
+use std::rc::Rc;
+
+use super::entries::{FAR, file_earlier_upwards, refile_upwards, unfile_upwards};
+use super::{Axis, cascade};
+use crate::hint::unlikely;
+use crate::runtime::coroutine::bit;
+use crate::runtime::scope::Node;
+use crate::runtime::wait::{Place, State, Wait};
+use crate::time::NEVER;
+
+/// A scope lifts only while it has no more members than this. So all its lifted waits are among
+/// that many of its oldest coroutines and pooled waits, however large it has grown since.
+const FEW_MEMBERS: u32 = 8;
+
+/// The parent of the wait's scope, if the wait may be filed there.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
+    let scope = wait.scope();
+    // The header of an ended coroutine is in no list, so its scope could not find it again.
+    if !scope.is_in_step.get()
+        || scope.count.members() > FEW_MEMBERS
+        || unlikely(wait.bits().get() & bit::ENDED != 0)
+    {
+        return None;
+    }
+    scope.has_lifted.set(true);
+    scope.parent()
+}
+
+/// [`insert`] for a timer whose state says [`Place::Timers`] already, if that takes only a few
+/// writes and no call.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
+    let mut node = wait.scope();
+    debug_assert!(wait.has_state(State::Waiting(Place::Timers)));
+    if let Some(parent) = lifts_to(wait) {
+        wait.set_state(State::Waiting(Place::ParentTimers));
+        node = parent;
+    }
+    let (Some(detail), Some(reading)) = (node.any_detail(), node.read_if_fresh()) else {
+        return false;
+    };
+    let Some(deadline) = reading.now.checked_add(ahead) else {
+        return false;
+    };
+    let waits = detail.deadlines[Axis::Time as usize].waits.try_borrow_mut();
+    waits.is_ok_and(|mut waits| waits.try_insert(deadline, || wait.clone()))
+}
+
+/// Files a wait, to be due when its scope's clock has gone `ahead` on `axis`.
+#[inline(never)]
+pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
+    let scope = wait.scope();
+    let has_room = |node: &Node| axis.of(node.read()).0.saturating_add(ahead) != NEVER;
+    let parent = lifts_to(wait).filter(|it| has_room(it) && (scope.is_plain() || has_room(scope)));
+    let place = match (axis, parent) {
+        (Axis::Time, None) => Place::Timers,
+        (Axis::Time, Some(_)) => Place::ParentTimers,
+        (Axis::Frames, None) => Place::FrameCounts,
+        (Axis::Frames, Some(_)) => Place::ParentFrameCounts,
+    };
+    insert_in(parent.unwrap_or(scope), wait, axis, ahead, place);
+}
+
+/// Files a timer on the real clock.
+pub(crate) fn insert_real(wait: &Wait, ahead: u64) {
+    let top = wait.scope().core().tree.top();
+    insert_in(&top, wait, Axis::Time, ahead, Place::RealTimers);
+}
+
+fn insert_in(node: &Rc<Node>, wait: &Wait, axis: Axis, ahead: u64, place: Place) {
+    let now = axis.of(node.read()).0;
+    let deadline = now.saturating_add(ahead);
+    if deadline == NEVER {
+        return wait.set_state(State::Waiting(Place::Nowhere));
+    }
+    wait.set_state(State::Waiting(place));
+    let deadlines = node.deadlines(axis);
+    let mut waits = deadlines.waits.borrow_mut();
+    if axis == Axis::Frames && waits.try_insert(deadline, || wait.clone()) {
+        return;
+    }
+    let is_first = deadline < waits.earliest();
+    waits.insert(deadline, wait.clone(), now, axis.grid(node));
+    if !deadlines.is_crowded.get() && waits.is_crowded() {
+        cascade::note_crowd(node, axis);
+    }
+    drop(waits);
+    if is_first {
+        file_earlier_upwards(node, axis);
+    }
+}
+
+/// Calls `f` with the node in whose queue a wait is, if it is in one.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R> {
+    let (scope, State::Waiting(place)) = (wait.scope(), wait.state()) else {
+        return None;
+    };
+    let top;
+    let (node, axis) = match place {
+        Place::Timers => (scope, Axis::Time),
+        Place::FrameCounts => (scope, Axis::Frames),
+        Place::ParentTimers => (scope.parent()?, Axis::Time),
+        Place::ParentFrameCounts => (scope.parent()?, Axis::Frames),
+        Place::RealTimers => {
+            top = scope.core().tree.top();
+            (&top, Axis::Time)
+        }
+        _ => return None,
+    };
+    Some(f(node, axis))
+}
+
+/// How far its clock is from its deadline, if it has one.
+#[inline]
+pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
+    with_holder(wait, |node, axis| {
+        let waits = node.deadlines(axis).waits.borrow();
+        (
+            axis,
+            waits.deadline(wait.position()) - axis.of(node.read()).0,
+        )
+    })
+}
+
+/// Takes out a timer, if that takes only a few writes and no call. Returns the queue's reference.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
+    let mut node = &**wait.scope();
+    if !wait.has_state(State::Waiting(Place::Timers)) {
+        let is_lifted = wait.has_state(State::Waiting(Place::ParentTimers));
+        node = node.parent().filter(|_| is_lifted)?;
+    }
+    let waits = &node.any_detail()?.deadlines[Axis::Time as usize].waits;
+    waits.try_borrow_mut().ok()?.try_remove(wait.position())
+}
+
+/// Takes out a wait, if it has a deadline. The caller must change its state.
+pub(crate) fn remove(wait: &Wait) {
+    with_holder(wait, |node, axis| {
+        let mut waits = node.deadlines(axis).waits.borrow_mut();
+        waits.remove(wait.position());
+        let is_far = waits.earliest() >= FAR;
+        drop(waits);
+        if is_far {
+            unfile_upwards(node, axis);
+        }
+    });
+}
+
+/// Moves a wait into its own scope's queue, if it is lifted. Returns whether it was.
+pub(crate) fn lower(wait: &Wait) -> bool {
+    let place = match wait.state() {
+        State::Waiting(Place::ParentTimers) => Place::Timers,
+        State::Waiting(Place::ParentFrameCounts) => Place::FrameCounts,
+        _ => return false,
+    };
+    if let Some((axis, ahead)) = left(wait) {
+        remove(wait);
+        insert_in(wait.scope(), wait, axis, ahead, place);
+    }
+    true
+}
+
+/// For a scope whose clock is about to part from its parent's.
+#[inline]
+pub(crate) fn leave_step(node: &Node) {
+    #[inline(never)]
+    fn lower_all(node: &Node) {
+        let few = FEW_MEMBERS as usize;
+        let oldest = node
+            .tasks
+            .iter()
+            .take(few)
+            .chain(node.waits.iter().take(few));
+        if oldest.filter(lower).count() != 0 {
+            node.parent().inspect(|parent| refile_upwards(parent));
+        }
+    }
+
+    node.is_in_step.set(false);
+    if node.has_lifted.take() {
+        lower_all(node);
+    }
+}
+
+/// Panics unless each of the node's waits is in the queue that its state names.
+#[cfg(debug_assertions)]
+pub(super) fn check(node: &Node) {
+    for wait in node.all_waits() {
+        if let Some((holder, axis)) = with_holder(&wait, |node, axis| (Rc::clone(node), axis)) {
+            let waits = holder.deadlines(axis).waits.borrow();
+            let is_there = waits.get(wait.position()) == Some(&wait);
+            assert!(is_there, "a wait is not in the queue that its state names");
+            let is_lifted = node.parent().is_some_and(|it| Rc::ptr_eq(it, &holder));
+            assert!(!is_lifted || node.is_in_step.get() || holder.parent().is_none());
+        }
+    }
+}

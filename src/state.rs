@@ -6,6 +6,7 @@ use std::fmt;
 use std::panic::Location;
 
 use crate::observer::{self, Unsaveable};
+use crate::raw::Action;
 use crate::raw::loan::{self, Refusal};
 use crate::runtime::current;
 use crate::runtime::task::{Guard, borrow, postpone};
@@ -215,7 +216,7 @@ impl Error for StateError {}
 pub fn on_exit<S: ?Sized + 'static>(f: impl FnOnce(&mut S) + 'static) -> OnExit {
     observer::refuse(Unsaveable::OnExit);
     let (task, site) = (current::task_for("on_exit"), Location::caller());
-    OnExit(Some(Guard::new::<S>(task, site, Box::new(|| with(f)))))
+    OnExit(Some(Guard::new::<S>(task, site, Action::new(|| with(f)))))
 }
 
 /// The guard of [`on_exit`].
@@ -226,9 +227,9 @@ impl OnExit {
     /// Calls `run` as it is dropped, whatever is lent.
     #[cfg(feature = "save")]
     #[track_caller]
-    pub(crate) fn at_once(run: Box<dyn FnOnce()>) -> Self {
+    pub(crate) fn at_once(run: impl FnOnce() + 'static) -> Self {
         let (task, site) = (current::task_for("cx.on_exit"), Location::caller());
-        Self(Some(Guard::at_once(task, site, run)))
+        Self(Some(Guard::at_once(task, site, Action::new(run))))
     }
 
     /// Drops the guard without calling its function.

@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 #![deny(unsafe_op_in_unsafe_fn)]
 
+mod action;
 mod block;
 mod bound;
 mod cell_vec;
@@ -34,6 +35,7 @@ mod tests;
 mod waker;
 mod waker_ref;
 
+pub(crate) use action::Action;
 pub(crate) use bound::Bound;
 pub(crate) use cell_vec::CellVec;
 pub(crate) use claim::{Claim, NewClaim};

@@ -128,7 +128,7 @@ impl<S: Saveable> Cx<S> {
     pub fn on_exit(self, effect: impl FnOnce(&mut S::World) + Send + 'static) -> OnExit {
         let site = Location::caller();
         self.context("cx.on_exit", site).note(Entry::OnExit, site);
-        OnExit::at_once(Box::new(move || self.affect("cx.on_exit", site, effect)))
+        OnExit::at_once(move || self.affect("cx.on_exit", site, effect))
     }
 
     /// Starts another script, as [`Scripts::start`](super::Scripts::start) does. Like all orders

@@ -3,6 +3,7 @@
 //! Each call is checked against a plain record of what should be so. Hooks, polls, clones and
 //! destructors make further calls, and panic. AddressSanitizer sees what the record cannot.
 
+mod actions;
 mod calls;
 mod leases;
 mod loans;

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::raw::loan;
+use crate::raw::{Action, loan};
 use crate::runtime::core::Life;
 use crate::runtime::coroutine::Task;
 use crate::runtime::wait::order;
@@ -19,7 +19,7 @@ pub(crate) struct Guard {
     task: Task,
     state: &'static StateType,
     site: Site,
-    run: Box<dyn FnOnce()>,
+    action: Action,
 }
 
 struct StateType {
@@ -44,9 +44,9 @@ pub(crate) struct Guards {
 }
 
 impl Guard {
-    /// `run` borrows the state of type `S`.
+    /// `action` borrows the state of type `S`.
     #[inline]
-    pub fn new<S: ?Sized + 'static>(task: Task, site: Site, run: Box<dyn FnOnce()>) -> Self {
+    pub fn new<S: ?Sized + 'static>(task: Task, site: Site, action: Action) -> Self {
         let state = const {
             &StateType {
                 id: TypeId::of::<S>,
@@ -58,13 +58,13 @@ impl Guard {
             task,
             state,
             site,
-            run,
+            action,
         }
     }
 
-    /// One that never waits: `run` finds its state by itself.
+    /// One that never waits: `action` finds its state by itself.
     #[cfg(feature = "save")]
-    pub fn at_once(task: Task, site: Site, run: Box<dyn FnOnce()>) -> Self {
+    pub fn at_once(task: Task, site: Site, action: Action) -> Self {
         let state = &StateType {
             id: TypeId::of::<()>,
             name: type_name::<()>,
@@ -72,7 +72,7 @@ impl Guard {
         };
         Self {
             state,
-            ..Self::new::<()>(task, site, run)
+            ..Self::new::<()>(task, site, action)
         }
     }
 
@@ -99,13 +99,13 @@ impl Guard {
             core.has_chores.set(true);
             return ready::ring(&core);
         }
-        let Self { task, run, .. } = self;
-        if current::is_polled(task.slot()) && !std::thread::panicking() {
-            return run();
-        }
+        let Self { task, action, .. } = self;
+        let run = || action.run();
         if std::thread::panicking() {
             // A panic must not leave a destructor that runs because of another.
             panics::guard_task(&task, || current::enter(&task, run));
+        } else if current::is_polled(task.slot()) {
+            run();
         } else {
             current::enter(&task, run);
         }
@@ -148,9 +148,9 @@ impl Guards {
     pub fn run_waiting(&self) {
         self.has_new.set(false);
         let end = order::now();
-        while let Some(Guard { task, run, .. }) = self.pop_before(end) {
+        while let Some(Guard { task, action, .. }) = self.pop_before(end) {
             let span = trace::span(&task);
-            current::enter(&task, || panics::guard_task(&task, run));
+            current::enter(&task, || panics::guard_task(&task, || action.run()));
             span.exit();
         }
         let mut groups = self.groups.borrow_mut();
@@ -179,8 +179,8 @@ impl Guards {
         let groups = self.groups.take();
         let mut guards: Vec<_> = groups.into_iter().flat_map(|group| group.guards).collect();
         guards.sort_unstable_by_key(|(number, _)| *number);
-        for (_, Guard { task, run, .. }) in guards {
-            panics::guard_task(&task, || drop(run));
+        for (_, Guard { task, action, .. }) in guards {
+            panics::guard_task(&task, || drop(action));
         }
     }
 

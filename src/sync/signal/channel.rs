@@ -43,16 +43,24 @@ impl<T> Default for Link<T> {
     }
 }
 
-impl<T> Link<T> {
+/// The place for a value.
+pub(super) trait Stamped {
+    /// The [`instant::stamp`] of its `emit`, once there has been one.
+    fn stamp(&self) -> Option<u32>;
+}
+
+impl<T> Stamped for Value<T> {
     #[inline]
-    pub fn stamp(&self) -> Option<u32> {
-        self.0.get().and_then(|(value, _)| stamp_of(value))
+    fn stamp(&self) -> Option<u32> {
+        self.get().map(|(_, stamp)| *stamp)
     }
 }
 
-#[inline]
-pub(super) fn stamp_of<T>(value: &Value<T>) -> Option<u32> {
-    value.get().map(|(_, stamp)| *stamp)
+impl<T> Stamped for Link<T> {
+    #[inline]
+    fn stamp(&self) -> Option<u32> {
+        self.0.get().and_then(|(value, _)| value.stamp())
+    }
 }
 
 impl<T> Drop for Link<T> {
@@ -140,31 +148,50 @@ impl<T> Channel<T> {
 
 impl<T: Clone> Channel<T> {
     /// The last listener to read a value takes it, and the others clone it.
-    #[inline]
-    pub fn read(&self, mut shared: Rc<Value<T>>) -> Option<T> {
-        if Rc::strong_count(&shared) > 1 {
-            return shared.get().map(|(value, _)| value.clone());
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn read(&self, shared: Rc<Value<T>>) -> Option<T> {
+        match Rc::strong_count(&shared) {
+            1 => self.take(shared),
+            _ => clone_of(&shared),
         }
+    }
+
+    #[inline(never)]
+    fn take(&self, mut shared: Rc<Value<T>>) -> Option<T> {
         let taken = Rc::get_mut(&mut shared).and_then(OnceCell::take);
-        keep_spare(&self.spare_values, shared);
+        // A signal with one listener needs no list of spares.
+        let mut next = self.next_value.take();
+        match next {
+            Some(_) => keep_spare(&self.spare_values, shared),
+            None => next = Some(shared),
+        }
+        self.next_value.set(next);
         taken.map(|(value, _)| value)
     }
 
     /// Reads the value of a link, if it has one, and moves on to the next.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read_link(&self, link: &mut Rc<Link<T>>) -> Option<T> {
-        let Some(own) = Rc::get_mut(link) else {
-            let (value, next) = link.0.get().cloned()?;
-            *link = next;
-            return self.read(value);
-        };
-        let (value, next) = own.0.take()?;
+        if Rc::strong_count(link) == 1 {
+            return self.take_link(link);
+        }
+        let read = mem::replace(link, Rc::clone(&link.0.get()?.1));
+        clone_of(&read.0.get()?.0)
+    }
+
+    #[inline(never)]
+    fn take_link(&self, link: &mut Rc<Link<T>>) -> Option<T> {
+        let (value, next) = Rc::get_mut(link)?.0.take()?;
         keep_spare(&self.spare_links, mem::replace(link, next));
         self.read(value)
     }
 }
 
-#[inline(never)]
+#[inline]
+fn clone_of<T: Clone>(value: &Value<T>) -> Option<T> {
+    value.get().map(|(value, _)| value.clone())
+}
+
 fn keep_spare<T>(spares: &RefCell<Vec<T>>, spare: T) {
     let mut spares = spares.borrow_mut();
     if spares.len() < SPARES {

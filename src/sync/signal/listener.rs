@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
-use super::channel::Channel;
+use super::channel::{Channel, Stamped};
 use crate::raw::WakerRef;
 use crate::runtime::bounds::instant;
 use crate::runtime::coroutine::bit;
@@ -38,15 +38,15 @@ impl<T> Listener<T> {
         self.waiter.is_asleep_for(waker)
     }
 
-    /// Ready once there is a value, whose stamp `peek` then gives, or the signal is closed.
+    /// Ready once `awaited` has been emitted, or the signal is closed.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn poll(&mut self, waker: &Waker, peek: impl Fn() -> Option<u32>) -> Poll<()> {
-        let must_wait = |this: &Self| peek().is_none() && !this.channel.is_closed();
+    pub fn poll(&mut self, waker: &Waker, awaited: &Rc<impl Stamped>) -> Poll<()> {
+        let must_wait = |this: &Self| awaited.stamp().is_none() && !this.channel.is_closed();
         match (self.waiter.is_idle(), must_wait(self)) {
             (true, true) => self.listen(waker),
             // An `emit` or a closing in this resume would have opened its notes.
             (false, false) if self.waiter.end_if_fired_in_header() => Poll::Ready(()),
-            _ => self.poll_slow(waker.into(), &peek),
+            _ => self.poll_slow(waker.into(), &**awaited),
         }
     }
 
@@ -57,13 +57,17 @@ impl<T> Listener<T> {
         Poll::Pending
     }
 
+    #[cold]
     #[inline(never)]
-    fn poll_slow(&mut self, waker: WakerRef, peek: &dyn Fn() -> Option<u32>) -> Poll<()> {
+    fn poll_slow(&mut self, waker: WakerRef, awaited: &dyn Stamped) -> Poll<()> {
         let has_waited = !self.waiter.is_idle();
         if has_waited {
             ready!(self.waiter.poll(&waker, WaitKind::Signal));
         }
-        let (poller, stamp) = (Poller::new(&waker, WaitKind::Signal, self.site), peek());
+        let (poller, stamp) = (
+            Poller::new(&waker, WaitKind::Signal, self.site),
+            awaited.stamp(),
+        );
         if stamp.is_none() && !self.channel.is_closed() {
             return self.listen(&waker);
         }

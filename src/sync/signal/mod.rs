@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
-use self::channel::{Channel, Link, Value, stamp_of};
+use self::channel::{Channel, Link, Value};
 use self::listener::Listener;
 use crate::observer::{self, Call};
 use crate::raw::WakerRef;
@@ -59,7 +59,10 @@ impl<T: Clone> Signal<T> {
     #[track_caller]
     pub fn wait(&self) -> SignalWait<T> {
         observer::note(Call::SignalWait);
-        SignalWait(Some((Listener::new(&self.0), self.0.next_value())))
+        SignalWait {
+            listener: Listener::new(&self.0),
+            value: Some(self.0.next_value()),
+        }
     }
 
     /// A stream of all values from now on, which ends once every clone of the signal is dropped.
@@ -112,18 +115,10 @@ opaque_debug!(Signal<T>);
 
 /// The future of [`Signal::wait`].
 #[must_use = "a wait does nothing unless you `.await` it"]
-pub struct SignalWait<T>(Option<(Listener<T>, Rc<Value<T>>)>);
-
-impl<T: Clone> SignalWait<T> {
-    #[inline(never)]
-    fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
-        let Some((listener, value)) = &mut self.0 else {
-            polled_after_its_end(WaitKind::Signal)
-        };
-        ready!(listener.poll(&waker, || stamp_of(value)));
-        let ended = self.0.take();
-        Poll::Ready(ended.and_then(|(listener, value)| listener.channel.read(value)))
-    }
+pub struct SignalWait<T> {
+    listener: Listener<T>,
+    /// `None` once it has ended.
+    value: Option<Rc<Value<T>>>,
 }
 
 impl<T: Clone> Future for SignalWait<T> {
@@ -131,16 +126,21 @@ impl<T: Clone> Future for SignalWait<T> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        match &self.0 {
-            Some((listener, _)) if listener.is_asleep_for(cx.waker()) => Poll::Pending,
-            _ => self.poll_awake(cx.waker().into()),
+        let Self { listener, value } = &mut *self;
+        if listener.is_asleep_for(cx.waker()) {
+            return Poll::Pending;
         }
+        let Some(awaited) = value else {
+            polled_after_its_end(WaitKind::Signal)
+        };
+        ready!(listener.poll(cx.waker(), awaited));
+        Poll::Ready(value.take().and_then(|value| listener.channel.read(value)))
     }
 }
 
 impl<T: Clone> FusedFuture for SignalWait<T> {
     fn is_terminated(&self) -> bool {
-        self.0.is_none()
+        self.value.is_none()
     }
 }
 
@@ -155,9 +155,10 @@ pub struct Subscription<T> {
 }
 
 impl<T: Clone> Subscription<T> {
+    /// Not inlined, or `StreamExt::next` would not be, and a subscription would be a slow guard.
     #[inline(never)]
     fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
-        ready!(self.listener.poll(&waker, || self.link.stamp()));
+        ready!(self.listener.poll(&waker, &self.link));
         let value = self.listener.channel.read_link(&mut self.link);
         self.has_ended = value.is_none();
         Poll::Ready(value)

@@ -1,8 +1,8 @@
 //! Passes on the events that start in `raw`.
 
-use std::mem;
 use std::rc::Rc;
 use std::thread::LocalKey;
+use std::{hint, mem};
 
 use super::bounds::notes;
 use super::coroutine::{Record, Task, bit};
@@ -65,5 +65,6 @@ impl Hooks for Record {
 #[inline(never)]
 fn forget_extra(scope: Rc<Node>, id: u64) -> Rc<Node> {
     scope.core().coroutines.forget_extra(id);
-    scope
+    // If the compiler saw that it comes back, every release would save a register for it.
+    hint::black_box(scope)
 }

@@ -82,7 +82,7 @@ impl EachFrame {
             self.waiter.wait_another_frame(waker);
             return Poll::Pending;
         };
-        self.waiter = Waiter::IDLE;
+        self.waiter.end();
         if is_instant {
             count_instant();
         }
@@ -100,7 +100,22 @@ impl EachFrame {
         let Some(site) = self.site else {
             return self.waiter.look(&waker, kind);
         };
-        let poller = Poller::new(&waker, kind, site);
+        let usual = || Waiter::in_header_unless_noted(&waker, kind, site, State::Fired);
+        let Some(waiter) = clock.is_none().then(usual).flatten() else {
+            return self.begin_slow(Poller::new(&waker, kind, site), is_instant, clock);
+        };
+        self.site = None;
+        self.waiter.start(waiter);
+        Poll::Ready(())
+    }
+
+    #[inline(never)]
+    fn begin_slow(
+        &mut self,
+        poller: Poller,
+        is_instant: bool,
+        clock: Option<&Rc<Node>>,
+    ) -> Poll<()> {
         let clock = clock.unwrap_or(poller.scope());
         self.site = None;
         if instant::must_suspend(&poller.task, is_instant) {

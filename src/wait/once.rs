@@ -4,6 +4,7 @@ use std::mem;
 use std::panic::Location;
 use std::task::{Poll, Waker};
 
+use crate::raw::WakerRef;
 use crate::runtime::suspend::{Poller, Waiter};
 use crate::values::{Site, WaitKind};
 
@@ -32,7 +33,8 @@ impl<A: Copy> Once<A> {
         let &mut Self::Built(argument, site) = self else {
             return self.poll_begun(waker, kind);
         };
-        let waiter = begin(Poller::new(waker, kind, site), argument);
+        let waker = WakerRef::from(waker);
+        let waiter = begin(Poller::new(&waker, kind, site), argument);
         if self.begin_with(waiter).is_idle() {
             Poll::Ready(())
         } else {

@@ -8,17 +8,12 @@ use futures::future::FusedFuture;
 
 use super::each_frame::{EachFrame, Start};
 use super::timeline::Timeline;
+use crate::hint::unlikely;
 use crate::observer::{self, Call};
 use crate::time::{NEVER, Seconds, length_of, shortened};
 use crate::values::WaitKind;
 
 const JUST_BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
-
-#[cold]
-#[inline(never)]
-fn as_float(centuries: u64) -> f64 {
-    centuries as f64
-}
 
 /// What a tween divides by. One of no length, or an endless one, stays at 0 until it ends.
 #[inline]
@@ -30,15 +25,40 @@ fn divisor_for(length: u64) -> f64 {
 }
 
 /// The share that has passed of a tween that has not ended.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn share_before_end(elapsed: u64, divisor: f64) -> f32 {
-    // A signed number is quicker to make a float of.
-    let elapsed = i64::try_from(elapsed).map_or_else(|_| as_float(elapsed), |small| small as f64);
-    let share = (elapsed / divisor) as f32;
-    if share < JUST_BELOW_ONE {
-        share
-    } else {
-        JUST_BELOW_ONE
+fn share_before_end(elapsed: u64, length: u64) -> f32 {
+    ((elapsed as f64 / divisor_for(length)) as f32).min(JUST_BELOW_ONE)
+}
+
+/// How far a [`Tween`] has got.
+struct Progress {
+    /// [`NEVER`] until its first call.
+    start: u64,
+    length: u64,
+    /// Before so much has passed, it has started and not ended, and the time fits an `i64`.
+    usual_until: u64,
+    divisor: f64,
+}
+
+impl Progress {
+    /// The share that has passed. It is 1.0 only at the end, which comes a millionth early.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn share_at(&mut self, now: u64) -> Option<f32> {
+        let elapsed = now.wrapping_sub(self.start);
+        if unlikely(elapsed >= self.usual_until) {
+            return self.share_at_slow(now);
+        }
+        // A signed number is quicker to make a float of.
+        Some((elapsed as i64 as f64 / self.divisor) as f32)
+    }
+
+    #[inline(never)]
+    fn share_at_slow(&mut self, now: u64) -> Option<f32> {
+        let lasts = shortened(self.length);
+        let Some(elapsed) = now.checked_sub(self.start) else {
+            (self.start, self.usual_until) = (now, lasts.min(i64::MAX as u64));
+            return Some(0.0);
+        };
+        (elapsed < lasts).then(|| share_before_end(elapsed, self.length))
     }
 }
 
@@ -68,9 +88,12 @@ pub fn tween<F: FnMut(f32)>(secs: impl Seconds, step: F) -> Tween<F> {
     let length = observer::note_length(Call::Tween, length_of(secs, "tween"));
     Tween {
         frames: EachFrame::new(),
-        start: NEVER,
-        lasts: shortened(length),
-        divisor: divisor_for(length),
+        progress: Progress {
+            start: NEVER,
+            length,
+            usual_until: 0,
+            divisor: divisor_for(length),
+        },
         step,
     }
 }
@@ -79,10 +102,7 @@ pub fn tween<F: FnMut(f32)>(secs: impl Seconds, step: F) -> Tween<F> {
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct Tween<F> {
     frames: EachFrame,
-    /// [`NEVER`] until its first call.
-    start: u64,
-    lasts: u64,
-    divisor: f64,
+    progress: Progress,
     step: F,
 }
 
@@ -95,17 +115,9 @@ impl<F: FnMut(f32)> Future for Tween<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let (this, start) = (self.get_mut(), Start::new(WaitKind::Tween, false));
         this.frames.poll(cx.waker(), start, |clock| {
-            let now = clock.read().now;
-            let (share, has_ended) = match now.checked_sub(this.start) {
-                Some(elapsed) if elapsed >= this.lasts => (1.0, true),
-                Some(elapsed) => (share_before_end(elapsed, this.divisor), false),
-                None => {
-                    this.start = now;
-                    (0.0, false)
-                }
-            };
-            (this.step)(share);
-            has_ended.then_some(())
+            let share = this.progress.share_at(clock.read().now);
+            (this.step)(share.unwrap_or(1.0));
+            share.is_none().then_some(())
         })
     }
 }
@@ -185,7 +197,7 @@ impl<F: FnMut(f32)> Future for TimelineTween<'_, F> {
             this.has_looked = true;
             (this.step)(match has_ended {
                 true => 1.0,
-                false => share_before_end(now.saturating_sub(from), divisor_for(this.length)),
+                false => share_before_end(now.saturating_sub(from), this.length),
             });
             has_ended.then_some(())
         }));

@@ -170,9 +170,7 @@ impl Waiter {
     /// The usual wait for the next frame only leaves a mark, which the run loop finds afterwards.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mark_next_frame(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
-        let lease = current::try_lease_unless_noted(waker, kind, State::Waiting(Place::Marked))?;
-        lease.set_site(site);
-        Some(Self(Some(lease)))
+        Self::in_header_unless_noted(waker, kind, site, State::Waiting(Place::Marked))
     }
 
     /// [`Poller::listen`], with the place in the list that a number from the [`order`] gives.

@@ -27,6 +27,19 @@ impl Waiter {
         Some(Self(Some(lease)))
     }
 
+    /// The same, unless the poll has left notes, as it has if a bound or a cancel could be in the way.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn in_header_unless_noted(
+        waker: &Waker,
+        kind: WaitKind,
+        site: Site,
+        state: State,
+    ) -> Option<Self> {
+        let lease = current::try_lease_unless_noted(waker, kind, state)?;
+        lease.set_site(site);
+        Some(Self(Some(lease)))
+    }
+
     /// Takes a slot from the pool. The wait is filed nowhere yet.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn pooled(
@@ -71,6 +84,14 @@ impl Waiter {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_if_fired_in_header(&mut self) -> bool {
         Lease::end_in_poll(&mut self.0, State::Fired)
+    }
+
+    /// Makes it idle, most quickly if [`Self::has_fired_in_header`].
+    #[inline]
+    pub fn end(&mut self) {
+        if !self.end_if_fired_in_header() {
+            *self = Self::IDLE;
+        }
     }
 
     /// Whether this poll can simply return `Pending`: the wait is not ready, and wakes its poller.

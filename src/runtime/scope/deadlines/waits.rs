@@ -17,6 +17,10 @@ use crate::time::NEVER;
 /// that many of its oldest coroutines and pooled waits, however large it has grown since.
 const FEW_MEMBERS: u32 = 8;
 
+/// A scope in step is less than half of this ahead of its parent, so its own clock reaches a deadline
+/// that is before this on the parent's. That spares a look at its clock, which is rarely in the cache.
+const LIFT_BEFORE: u64 = 1 << 63;
+
 /// The parent of the wait's scope, if the wait may be filed there.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
@@ -56,8 +60,9 @@ pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
 #[inline(never)]
 pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
     let scope = wait.scope();
-    let has_room = |node: &Node| axis.of(node.read()).0.saturating_add(ahead) != NEVER;
-    let parent = lifts_to(wait).filter(|it| has_room(it) && (scope.is_plain() || has_room(scope)));
+    let has_room =
+        |parent: &&Rc<Node>| axis.of(parent.read()).0.saturating_add(ahead) < LIFT_BEFORE;
+    let parent = lifts_to(wait).filter(has_room);
     let place = match (axis, parent) {
         (Axis::Time, None) => Place::Timers,
         (Axis::Time, Some(_)) => Place::ParentTimers,

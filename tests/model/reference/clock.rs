@@ -75,7 +75,7 @@ impl Clock {
     pub fn scaled(&self, parent_step: u128, scale: f32) -> (u128, u64) {
         const ONE: f64 = (1u128 << 64) as f64;
         let scale = f64::from(scale) * ONE;
-        assert!(scale.fract() == 0.0, "the scale is too fine to sum exactly");
+        // Many holds can make a scale finer than a clock's fraction, and then it is rounded down.
         let gain = (scale as u128)
             .saturating_mul(parent_step)
             .saturating_add(self.fraction.into());

@@ -222,3 +222,24 @@ fn a_step_that_a_pause_denies_makes_nothing_overdue() {
         assert_trace("spawn@2");
     }
 }
+
+#[test]
+fn a_turn_that_a_pause_of_its_clock_has_kept_waits_for_a_step_once_that_clock_is_manual() {
+    let (mut executor, parent) = start_with_scope();
+    let (scope, (place, inside)) = (parent.new_child(), shared(Some(next_frame())));
+    scope.spawn(poll_and_hand_on(inside));
+    executor.flush();
+    executor.spawn(say_after(place.take().unwrap(), "turn"));
+    executor.flush();
+    parent.pause();
+    executor.tick_scope(&parent, DT);
+    executor.tick(DT);
+    scope.set_manual(true);
+    parent.resume();
+    assert_eq!(executor.next_wake(), NextWake::Idle);
+    assert_eq!(executor.tick(DT).resumed, 0);
+    executor.tick_scope(&scope, DT);
+    assert_ne!(executor.next_wake(), NextWake::Idle);
+    executor.flush();
+    assert_trace("turn");
+}

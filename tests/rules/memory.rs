@@ -8,6 +8,33 @@ use crate::support::*;
 
 #[cfg(not(corotick_no_pool))]
 #[test]
+fn a_warm_enemy_with_a_stun_a_tween_and_an_exit_guard_allocates_nothing() {
+    let (mut executor, stun) = (start(), Signal::new());
+    let (stunned, me) = (stun.clone(), 1_usize);
+    executor.spawn(async move {
+        loop {
+            unless(stunned.wait(), async {
+                tween(DT * 2, |_| {}).await;
+                let _hitbox = on_exit(move |closed: &mut [u32; 2]| closed[me] += 1);
+                wait_frames(9).await;
+            })
+            .await;
+        }
+    });
+    let mut closed = [0_u32; 2];
+    let mut play = |rounds| {
+        for _ in 0..rounds {
+            lend(&mut closed, || tick_times(&mut executor, 5, DT));
+            stun.emit(());
+        }
+    };
+    play(3);
+    assert_eq!(measure(|| play(100)).count_total, 0);
+    assert_eq!(closed, [0, 102]);
+}
+
+#[cfg(not(corotick_no_pool))]
+#[test]
 fn a_warm_frame_of_waits_spawns_joins_and_cancels_allocates_nothing() {
     let mut executor = start();
     for frames in scattered(50, 8) {

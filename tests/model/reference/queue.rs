@@ -247,7 +247,8 @@ impl World {
             overdue,
             ..
         } = &self.queue;
-        let mut jobs = kept.iter().map(|(job, _)| job).chain(ready).chain(overdue);
+        let released = kept.iter().filter(|(_, scope)| self.may_run(*scope));
+        let mut jobs = released.map(|(job, _)| job).chain(ready).chain(overdue);
         jobs.any(|job| self.can_do(job.work) && self.is_alive(self.resumed_by(job.work)))
     }
 }

@@ -52,10 +52,6 @@ impl<S: Saveable> Script<S> {
     #[inline]
     pub(super) fn file(&mut self, schedule: &mut Schedule, outer: Moment, epoch: u64) {
         self.update(outer, epoch);
-        if self.work.is_ready && self.alarm == Alarm::NONE && !self.clock.is_paused() {
-            self.is_awake = true;
-            return self.list_for_next_frame(schedule);
-        }
         let (id, work) = (self.id(), self.all_work());
         let (alarm, is_paused) = (self.clock.alarm_for(&work), self.clock.is_paused());
         self.is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
@@ -65,15 +61,8 @@ impl<S: Saveable> Script<S> {
             &mut self.alarm,
             if sleeps { alarm } else { Alarm::NONE },
         );
-        if self.is_awake {
-            self.list_for_next_frame(schedule);
-        }
-    }
-
-    #[inline]
-    fn list_for_next_frame(&mut self, schedule: &mut Schedule) {
-        if !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
-            schedule.visit_next_frame(self.id());
+        if self.is_awake && !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
+            schedule.visit_next_frame(id);
         }
     }
 }

@@ -159,8 +159,7 @@ impl Resumes {
     /// Whether a pass with the present cover would resume one that is held over.
     #[inline]
     pub fn has_admitted_held_over(&self) -> bool {
-        let tasks = self.held_over.borrow();
-        unlikely(!tasks.is_empty()) && any_is_admitted(&tasks)
+        self.held_over.borrow().iter().any(is_admitted)
     }
 
     /// Who has been deferred since the last tick began.
@@ -189,11 +188,6 @@ impl Resumes {
         self.base.set(ticket);
         self.last_ticket.replace(ticket)
     }
-}
-
-#[cold]
-fn any_is_admitted(tasks: &[Task]) -> bool {
-    tasks.iter().any(is_admitted)
 }
 
 fn is_admitted(task: &Task) -> bool {

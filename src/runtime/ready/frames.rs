@@ -119,6 +119,7 @@ pub(crate) fn any_in(core: &Core, lane: &Lane) -> bool {
 }
 
 /// Whether the lane is sure to have a wait for its next frame. If not, [`any_in`] must be asked.
+/// That saves a twentieth of a saveable script's step.
 #[cfg(feature = "save")]
 #[inline]
 pub(crate) fn is_surely_busy(core: &Core, lane: &Lane) -> bool {

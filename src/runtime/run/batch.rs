@@ -35,17 +35,11 @@ impl Batch {
         });
     }
 
-    /// [`Self::run_all`], with no call for a frame that has only had turns.
-    #[inline]
-    pub fn run_all_if_any(&mut self, core: &Core) {
-        if !self.0.is_empty() || !core.ready.queue.is_empty() || core.detours.has(Detour::Overdue) {
-            self.run_all(core);
-        }
-    }
-
     /// Step 3, if that has been gathered and not run yet, and step 4.
     pub fn run_all(&mut self, core: &Core) {
-        self.run::<false>(core);
+        if !self.0.is_empty() {
+            self.run::<false>(core);
+        }
         loop {
             run_overdue(core);
             if core.ready.queue.is_empty() {

@@ -88,7 +88,7 @@ impl Runner {
         if !buffers.timers.is_empty() {
             turns::of_any(core, &mut buffers.timers);
         }
-        buffers.batch.run_all_if_any(core);
+        buffers.batch.run_all(core);
     }
 }
 

@@ -177,7 +177,8 @@ impl Runner {
         if scope.is_closed() {
             return TickReport::default();
         }
-        let cover = match scope.is_manual() {
+        let heeds_pauses = scope.is_manual();
+        let cover = match heeds_pauses {
             true => Cover::EVERYTHING.narrowed_to(scope),
             false => Cover::overriding(scope),
         };
@@ -191,13 +192,12 @@ impl Runner {
                 if runner.core.tree.skip_count() != 0 {
                     runner.extra_frames(scope, cover);
                 }
-            } else if !scope.path_to_root().any(Node::is_paused) || scope.is_admitted() {
-                // Only a pause shuts out the scope that is stepped, and gates are dear to work out.
-                scope.advance(stride);
-                runner.whole_frame(scope, cover);
-            } else {
+            } else if heeds_pauses && scope.path_to_root().any(Node::is_paused) {
                 scope.sit_out();
                 runner.chores_and_queue();
+            } else {
+                scope.advance(stride);
+                runner.whole_frame(scope, cover);
             }
             runner.core.tree.replace_real_delta(real_delta);
         })

@@ -277,27 +277,13 @@ impl Node {
         self.gear().detached(parent.unwrap_or_default())
     }
 
-    /// Whether it is the root of an executor that has only ever stepped other scopes, as that of
-    /// saveable scripts has. It need not be asked again after each of those steps.
-    #[inline]
-    fn is_unmoved_root(&self) -> bool {
-        let is_unmoved = |node: &Self| node.detail().clock.moved_by.get().number == 0;
-        let top = self.parent().filter(|top| top.is_real_clock());
-        top.is_some_and(|top| is_unmoved(top) && is_unmoved(self))
-    }
-
     /// Moves its clock, and so those below it, while all others stand still. The caller must then
     /// collect what is due in it.
     pub fn advance(&self, stride: Stride) {
         let (clock, Some(parent)) = (&self.detail().clock, self.parent()) else {
             return;
         };
-        // Until the first tick, the root and a manual scope show what they were last given.
-        let is_known = self.is_manual() && parent.is_unmoved_root();
-        let (before, above) = match is_known {
-            true => (clock.reading.get(), Reading::default()),
-            false => (self.read(), parent.read()),
-        };
+        let (before, above) = (self.read(), parent.read());
         let reading = Reading {
             now: before.now.saturating_add(stride.elapsed).min(END_OF_TIME),
             delta: stride.delta,

@@ -96,16 +96,16 @@ impl<S: Saveable> Cx<S> {
     ///
     /// If the value cannot be serialized and deserialized again.
     #[track_caller]
-    pub fn record<T, F>(self, read: F) -> Record<S, F>
-    where
-        F: Fn(&mut S::World) -> T + Send,
-        T: Serialize + DeserializeOwned,
-    {
+    pub fn record<T: Serialize + DeserializeOwned>(
+        self,
+        read: impl Fn(&mut S::World) -> T + Send,
+    ) -> Record<S, impl Fn(&mut S::World) -> T + Send> {
         Record::new(self, read)
     }
 
     /// Waits until `condition` holds. It looks at once, and then once a frame, after the script's
-    /// due waits. Only its end is journaled, so it may wait for ever.
+    /// due waits. Only its end is journaled, so it may wait for ever. Inside a combinator with wakers
+    /// of its own, such as `FuturesUnordered`, each look adds a few bytes.
     #[track_caller]
     pub fn until<F: Fn(&S::World) -> bool + Send>(self, condition: F) -> Until<S, F> {
         Until::new(self, condition)

@@ -42,6 +42,7 @@
 
 // Plain data, and the format.
 mod clock;
+mod digest;
 mod entry;
 mod error;
 mod format;

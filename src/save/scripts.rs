@@ -255,7 +255,7 @@ impl<S: Saveable> Scripts<S> {
     }
 
     /// What every script is waiting on, and where. Each has a scope, named after its id and state.
-    /// The ages of coroutines are not saved, and are all 0.
+    /// It shows from its first tick on. The ages of coroutines are not saved, and are all 0.
     pub fn snapshot(&self) -> Snapshot {
         let scripts = self.scripts.iter().map(|script| {
             script.stage.set_clock(script.clock.read(self.present));

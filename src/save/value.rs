@@ -7,6 +7,7 @@ use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::digest::Digest;
 use super::entry::Entry;
 
 /// A recorded value, as the journal holds it.
@@ -21,9 +22,8 @@ pub(super) struct Encoded {
 impl Encoded {
     /// Also gives the value as a replay will read it.
     pub fn new<T: Serialize + DeserializeOwned>(value: &T) -> Result<(Self, T), String> {
-        let described = rmp_serde::to_vec_named(value).map_err(|error| error.to_string())?;
         let mut encoded = Self {
-            described,
+            described: describe(value)?,
             nested: None,
         };
         let mut decoded = decode(&encoded.described, None)?;
@@ -31,7 +31,7 @@ impl Encoded {
         if sum(&decoded) != sum(value) {
             // Postcard cannot read every type back, such as an untagged enum.
             let nested = postcard::to_allocvec(value).unwrap_or_default();
-            if let Ok(exact) = postcard::from_bytes(&nested) {
+            if let Ok(exact) = decode(&encoded.described, Some(&nested)) {
                 (decoded, encoded.nested) = (exact, Some(nested));
             }
         }
@@ -54,7 +54,7 @@ impl Encoded {
         }
     }
 
-    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, String> {
+    pub fn decode<T: Serialize + DeserializeOwned>(&self) -> Result<T, String> {
         decode(&self.described, self.nested.as_deref())
     }
 }
@@ -75,11 +75,23 @@ impl Flavor for Sum {
     }
 }
 
-fn decode<T: DeserializeOwned>(described: &[u8], nested: Option<&[u8]>) -> Result<T, String> {
+fn describe(value: &impl Serialize) -> Result<Vec<u8>, String> {
+    rmp_serde::to_vec_named(value).map_err(|error| error.to_string())
+}
+
+fn decode<T: Serialize + DeserializeOwned>(
+    described: &[u8],
+    nested: Option<&[u8]>,
+) -> Result<T, String> {
     let value = rmp_serde::from_slice(described).map_err(|error| error.to_string())?;
-    match nested {
-        None => Ok(value),
-        Some(nested) => postcard::from_bytes(nested).map_err(|error| error.to_string()),
+    let Some(nested) = nested else {
+        return Ok(value);
+    };
+    // Postcard names nothing, so a skipped field or a changed type would make it read other values.
+    let exact = postcard::from_bytes(nested).map_err(|error| error.to_string())?;
+    match Digest::of(&describe(&exact)?)? == Digest::of(described)? {
+        true => Ok(exact),
+        false => Err("its nested options were saved for another type".into()),
     }
 }
 

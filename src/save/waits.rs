@@ -82,7 +82,7 @@ fn record<T: Serialize + DeserializeOwned>(
 }
 
 /// A replay that has no such value stops here.
-fn recall<T: DeserializeOwned>(context: &Context, site: Site) -> Poll<T> {
+fn recall<T: Serialize + DeserializeOwned>(context: &Context, site: Site) -> Poll<T> {
     let encoded =
         (context.journal.borrow_mut()).answer(Entry::Record(&[]), site, Encoded::from_entry);
     match encoded.map(|encoded| context.in_closure(|| encoded.decode())) {

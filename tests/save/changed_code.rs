@@ -129,6 +129,21 @@ fn a_record_of_another_shape_stops_the_replay_there() {
 }
 
 #[test]
+fn a_record_with_nested_options_is_never_read_as_another_value() {
+    differs!(
+        async |cx| cx.record(|_| (Some(None::<u8>), 6_u32)).await,
+        async |cx| cx.record(|_| (Some(None::<u8>), 6_i64)).await,
+        ["cx.record", "i64"]
+    );
+    let save = save_of(async |cx| cx.record(|_| (Some(None::<u8>), 6_u32)).await);
+    let widened = async |cx: Cx<Act>| {
+        let value = cx.record(|_| (None::<Option<u8>>, 0_u64)).await;
+        assert_eq!(value, (Some(None), 6));
+    };
+    load_into(&save, widened).unwrap();
+}
+
+#[test]
 fn a_state_that_now_returns_sooner_is_a_mismatch() {
     let save = save_of(|_| next_frame());
     let mut play = Play::of(async |_, _| {

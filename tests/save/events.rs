@@ -3,6 +3,8 @@
 use std::future::pending;
 
 use corotick::{frame, new_scope, spawn, wait_frames};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 
 use crate::support::*;
 
@@ -133,6 +135,34 @@ fn until_looks_at_once_and_then_once_a_frame_and_journals_only_its_end() {
     play.stage.number = 0;
     play.reload();
     assert_eq!((play.hear(5).len(), LOOKS.load(Relaxed)), (0, 101));
+}
+
+/// Each poll changes the order in which `FuturesUnordered` drops its futures.
+#[test]
+fn the_looks_of_a_wrapped_until_are_replayed() {
+    let guards = |reloads: bool| {
+        let mut play = Play::of(async |_, cx| {
+            let guarded = async |name, looks: bool| {
+                let _guard = say_on_exit(cx, name);
+                match looks {
+                    true => cx.until(|_| false).await,
+                    false => pending().await,
+                }
+            };
+            let mut all = FuturesUnordered::from_iter([guarded("a", true), guarded("b", false)]);
+            all.next().await;
+            None
+        });
+        let id = play.start();
+        play.hear(5);
+        if reloads {
+            play.reload();
+        }
+        play.scripts.stop(id);
+        play.hear(1)
+    };
+    assert_eq!(guards(true), guards(false));
+    assert_eq!(guards(true).len(), 2);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `cx.record`, and the limit on a journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 
 use corotick::save::JOURNAL_LIMIT;
@@ -56,6 +56,17 @@ fn values_of_every_shape_come_back_as_they_were() {
     assert_exact(|| BTreeMap::from([((1_u8, 2_u8), vec![Act::Count(3), Act::First])]));
     assert_exact(|| [Loose::Number(1), Loose::Place { x: 0.1, y: 2.0 }]);
     assert_exact(|| [None, Some(None), Some(Some(1_u8))]);
+    assert_exact(|| {
+        (
+            Some(None::<u8>),
+            -1,
+            0.5,
+            f32::NAN,
+            true,
+            "é".to_owned(),
+            u128::MAX,
+        )
+    });
     assert_exact(|| (Some(()), None::<()>, Ok::<(), ()>(())));
 }
 
@@ -66,6 +77,61 @@ fn a_skipped_field_is_missing_live_too() {
 
     let show = |value: &Cached| format!("{} {}", value.0, value.1);
     assert_eq!(seen(|| Cached(1, 2), show), "0 2");
+}
+
+#[test]
+fn a_field_that_is_skipped_in_one_direction_does_not_shift_the_others() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Unread {
+        #[serde(skip_deserializing)]
+        cache: u32,
+        gold: u32,
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Unwritten {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<u8>,
+        #[serde(skip_deserializing)]
+        cache: u8,
+        low: u8,
+        high: u8,
+        done: Option<()>,
+    }
+
+    let unread = || Unread { cache: 5, gold: 7 };
+    let shown = seen(unread, |value| format!("{} {}", value.cache, value.gold));
+    assert_eq!(shown, "0 7");
+    let unwritten = || Unwritten {
+        name: None,
+        cache: 1,
+        low: 2,
+        high: 1,
+        done: None,
+    };
+    let show = |it: &Unwritten| format!("{:?} {} {}", it.name, it.low, it.high);
+    assert_eq!(seen(unwritten, show), "None 2 1");
+}
+
+#[test]
+fn nested_options_are_exact_in_a_hash_map_too() {
+    type Slots = (HashMap<u8, Option<Option<u8>>>, HashSet<u8>);
+    let slots = || -> Slots {
+        let map = (0..40).map(|key| (key, Some((key % 2 == 0).then_some(key))));
+        (map.collect(), (0..40).collect())
+    };
+    let show = |(map, _): &Slots| format!("{:?}", BTreeMap::from_iter(map));
+    assert_eq!(seen(slots, show), show(&slots()));
+}
+
+#[test]
+fn the_type_of_a_record_can_be_named() {
+    let mut play = Play::of(async |_, cx| {
+        say(cx, cx.record::<u64>(|stage| stage.number.into()).await);
+        None
+    });
+    play.start();
+    assert_eq!(play.hear(1), ["0"]);
 }
 
 #[test]

@@ -23,6 +23,9 @@ pub(crate) const NEVER: u64 = u64::MAX;
 /// Where clocks stop.
 pub(crate) const END_OF_TIME: u64 = NEVER - 1;
 
+/// Shortcuts that would be wrong where a clock stops are taken only before this.
+pub(crate) const HALF_OF_TIME: u64 = 1 << 63;
+
 /// A frame's `dt`, in nanoseconds and as the host gave it.
 pub(crate) type Step = (u64, f32);
 

@@ -5,7 +5,7 @@
 //! lets [`Wheel::cascade_ahead`] move the next one down a little at a time, before it is needed.
 
 use super::chunks::{Chunks, List};
-use super::{NEVER, Placed};
+use super::{HALF_OF_TIME, NEVER, Placed};
 
 const LEVEL_BITS: u32 = 8;
 const RING: usize = 2 << LEVEL_BITS;
@@ -70,7 +70,7 @@ fn ring_index(slot: u64) -> usize {
 /// Unlike `cursor`, it is on the clock of the deadlines.
 fn lowest_ends(grain: u32, cursor: u64, skew: u64) -> u64 {
     let width = 1 << (grain + LEVEL_BITS);
-    (cursor & !(width - 1)).saturating_add(2 * width) - skew
+    ((cursor & !(width - 1)).saturating_add(2 * width) - skew).min(HALF_OF_TIME)
 }
 
 pub(super) struct Wheel<T> {
@@ -80,7 +80,7 @@ pub(super) struct Wheel<T> {
     /// No deadline is earlier. Above the lowest level, the slot that holds it is empty. Like the
     /// numbers of slots, it is on the skewed clock.
     cursor: u64,
-    /// Where the ring of the lowest level ends.
+    /// Where the ring of the lowest level ends, or [`HALF_OF_TIME`] if that is sooner.
     lowest_ends: u64,
     /// A slot of the lowest level is `1 << grain` wide.
     grain: u32,

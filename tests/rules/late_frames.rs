@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use corotick::{Executor, Scope, delta, interval, next_frame, wait_seconds, yield_if_over_budget};
+use futures::FutureExt;
 
 use crate::support::{
     DT, assert_trace, begun, counts, log, ms, output, say, say_after, say_every_frame, start,
@@ -179,6 +180,20 @@ fn a_wait_for_the_budget_that_moves_into_a_manual_scope_is_served_by_its_steps()
     });
     executor.flush();
     executor.tick_scope(&scope, DT);
+    executor.tick_scope(&scope, DT);
+    assert_trace("served");
+}
+
+#[test]
+fn a_shared_wait_for_the_budget_is_served_by_steps_after_its_last_poller_has_ended() {
+    let mut executor = start();
+    executor.set_budget(0.0);
+    let (scope, wait) = (executor.new_scope(), yield_if_over_budget().shared());
+    executor.spawn(wait.clone());
+    scope.spawn(say_after(wait.clone(), "served"));
+    let last = scope.spawn(wait);
+    executor.flush();
+    last.cancel();
     executor.tick_scope(&scope, DT);
     assert_trace("served");
 }

@@ -130,6 +130,37 @@ fn a_scaled_clock_saturates() {
 }
 
 #[test]
+fn a_timer_on_a_clock_that_has_stopped_does_not_end_by_its_parents() {
+    let (mut executor, scope) = start_with_scope();
+    scope.set_time_scale((1_u64 << 31) as f32);
+    executor.tick(Duration::from_nanos(1 << 30));
+    scope.set_time_scale(1.0);
+    executor.tick(Duration::from_nanos(u64::MAX - (1 << 60)));
+    // Enough to fill a wheel, which has a quicker way in.
+    (0..200).for_each(|_| _ = executor.spawn(wait_seconds(1.0)));
+    executor.flush();
+    let stuck = scope.spawn(wait_seconds(1.0));
+    executor.flush();
+    assert_eq!(executor.tick(2.0).finished, 200);
+    assert!(!stuck.is_done());
+}
+
+#[test]
+fn frames_beyond_a_scopes_last_do_not_come_by_its_parents() {
+    let (mut executor, scope) = start_with_scope();
+    executor.set_skip_step(Duration::from_nanos(1));
+    scope.set_time_scale(0.125);
+    scope.fast_forward(Duration::from_nanos((1 << 61) - 1_000));
+    executor.tick(0.0);
+    scope.set_time_scale(1.0);
+    tick_times(&mut executor, 200, 0.0);
+    assert!(u64::MAX - scope.frame() < 9_000);
+    let stuck = scope.spawn(wait_frames(10_000));
+    tick_times(&mut executor, 10_010, 0.0);
+    assert!(!stuck.is_done());
+}
+
+#[test]
 fn timers_of_different_clocks_fire_as_their_moments_fall_within_the_tick() {
     let mut executor = start();
     let fast = scaled(executor.new_scope(), 4.0);

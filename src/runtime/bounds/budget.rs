@@ -23,6 +23,8 @@ pub(crate) struct Budget {
     /// When the resume that is being timed was let through.
     since: Cell<Duration>,
     source: Cell<Option<Source>>,
+    /// A wait for it has been polled outside the scope in which it began.
+    pub has_moved_waits: Cell<bool>,
 }
 
 impl Default for Budget {
@@ -32,6 +34,7 @@ impl Default for Budget {
             used: Cell::default(),
             since: Cell::default(),
             source: Cell::default(),
+            has_moved_waits: Cell::new(false),
         }
     }
 }

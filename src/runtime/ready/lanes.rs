@@ -15,6 +15,7 @@ pub(crate) fn open(scope: &Rc<Node>) -> Rc<Lane> {
 
 #[cold]
 fn add(scope: &Rc<Node>) -> Rc<Lane> {
+    let above = scope.nearest_lane();
     let lane = scope.add_lane();
     let mut entries = Vec::new();
     let nodes = scope.subtree(|child| !child.has_own_lane());
@@ -25,8 +26,11 @@ fn add(scope: &Rc<Node>) -> Rc<Lane> {
             entries.push(wait.into_entry());
         }
     }
-    for task in nodes.iter().flat_map(|node| node.tasks()) {
-        task.adopted_waits().iter().for_each(rejoin_if_for_budget);
+    // A wait that has moved is in the line of its last poller, which may not know of it any more.
+    let core = scope.core();
+    if core.budget.has_moved_waits.get() {
+        let above = above.as_deref().unwrap_or(core.tree.top_lane());
+        above.budget().drain(lines::rejoin);
     }
     entries.sort_unstable_by_key(|entry| entry.number);
     for entry in entries {

@@ -66,6 +66,9 @@ pub(super) fn rejoin(entry: Entry) {
     if !scope.core().is_open() {
         // Nobody would ever empty the line.
     } else if entry.slot.kind() == WaitKind::Budget {
+        if !Rc::ptr_eq(&scope, entry.slot.scope()) {
+            scope.core().budget.has_moved_waits.set(true);
+        }
         scope.with_lane(|lane| lane.push_budget_wait(entry));
         scope.core().has_chores.set(true);
     } else {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::node::Node;
 use super::{deadlines, gate};
+use crate::time::HALF_OF_TIME;
 
 pub(crate) struct Settings {
     pub pause_flag: Cell<bool>,
@@ -176,7 +177,8 @@ impl Node {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn update_in_step(&self) {
         // Far from the end of time, where a clock would stop and its parent's go on.
-        let has_room = self.read().now < 1 << 62;
+        let reading = self.read();
+        let has_room = reading.now.max(reading.frame) < HALF_OF_TIME / 2;
         let is_below_scope = self.parent().is_some_and(|parent| !parent.is_real_clock());
         if self.gear().is_level() && !self.has_own_lane() && has_room && is_below_scope {
             self.is_in_step.set(true);

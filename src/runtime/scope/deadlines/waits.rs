@@ -11,7 +11,7 @@ use crate::hint::unlikely;
 use crate::runtime::coroutine::bit;
 use crate::runtime::scope::Node;
 use crate::runtime::wait::{Place, State, Wait};
-use crate::time::NEVER;
+use crate::time::{HALF_OF_TIME, NEVER};
 
 /// A scope lifts only while it has no more members than this. So all its lifted waits are among
 /// that many of its oldest coroutines and pooled waits, however large it has grown since.
@@ -19,7 +19,8 @@ const FEW_MEMBERS: u32 = 8;
 
 /// A scope in step is less than half of this ahead of its parent, so its own clock reaches a deadline
 /// that is before this on the parent's. That spares a look at its clock, which is rarely in the cache.
-const LIFT_BEFORE: u64 = 1 << 63;
+/// A queue's `try_insert` takes no later deadline either.
+const LIFT_BEFORE: u64 = HALF_OF_TIME;
 
 /// The parent of the wait's scope, if the wait may be filed there.
 #[cfg_attr(not(debug_assertions), inline(always))]

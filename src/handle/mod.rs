@@ -204,7 +204,7 @@ fn pass(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: Site) -> Poll
         ready!(waiter.poll(waker, kind));
     }
     *waiter = Waiter::IDLE;
-    let (poller, stamp) = (Poller::new(waker, kind, site), &target.slot().bound_mark);
+    let (poller, stamp) = (Poller::new(waker, kind, site), target.end_stamp());
     ready!(poller.pass(waiter, instant::is_own_doing(&poller.task, stamp.get())));
     // As on the quick path, so that the count does not depend on where the wait was stored.
     if !has_waited {

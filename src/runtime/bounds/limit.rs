@@ -1,6 +1,6 @@
 //! The resume limit. It makes step 4 end, in which a frame resumes whom it has itself woken or spawned.
 //!
-//! A live coroutine's `bound_mark` is a *ticket*: it is above the pass's base by the coroutine's
+//! A live coroutine has a *ticket*, which is above the pass's base by the coroutine's
 //! number of resumes in step 4. The next pass's base is above all of them, so nothing is reset.
 
 use std::cell::{Cell, RefCell};
@@ -100,15 +100,14 @@ impl Resumes {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_reached(&self, task: &Task) -> bool {
-        let ticket = task.slot().bound_mark.get();
+        let ticket = task.ticket();
         unlikely(ticket > self.base.get()) && ticket >= self.used_up()
     }
 
     /// Counts a resume of step 4 against the coroutine's limit.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn charge(&self, task: &Task) {
-        let ticket = &task.slot().bound_mark;
-        ticket.set(ticket.get().max(self.base.get()) + 1);
+        task.set_ticket(task.ticket().max(self.base.get()) + 1);
         self.resuming.set(task.id);
     }
 
@@ -197,7 +196,7 @@ fn is_admitted(task: &Task) -> bool {
 /// Step 4 is to hold it over, rather than resume it again.
 pub(super) fn use_up_resumes(task: &Task) {
     let resumes = &task.core().limits.resumes;
-    task.slot().bound_mark.set(resumes.used_up());
+    task.set_ticket(resumes.used_up());
     resumes.last_ticket.set(resumes.used_up());
 }
 
@@ -229,7 +228,7 @@ pub(crate) fn begin_pass(root: &Rc<Node>) {
 #[cold]
 fn restart_tickets(root: &Rc<Node>) {
     for task in tasks_of(&root.subtree(|_| true)) {
-        task.slot().bound_mark.set(0);
+        task.set_ticket(0);
     }
     root.core().limits.resumes.last_ticket.set(0);
 }

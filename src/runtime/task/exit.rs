@@ -56,12 +56,11 @@ impl Exits {
     }
 }
 
-/// Records how a live coroutine ended, and takes it out of its scope. From here on its `bound_mark`
-/// is an [`instant::stamp`].
+/// Records how a live coroutine ended, and takes it out of its scope.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn record_end(task: &Task, outcome: u8, stamp: u32) {
     task.set(outcome);
-    task.slot().bound_mark.set(stamp);
+    task.end_stamp().set(stamp);
     if task.scope().remove_task(task) {
         became_empty(task.scope());
     }

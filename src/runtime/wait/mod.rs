@@ -14,7 +14,7 @@ use std::rc::Rc;
 pub(crate) use self::list::{Entry, WaitList};
 pub(crate) use self::state::{Place, State};
 pub(crate) use self::target::{Target, Wakes};
-use super::coroutine::Record;
+use super::coroutine::{Record, Task, bit};
 use super::scope::Node;
 use crate::raw;
 use crate::time::Placed;
@@ -26,12 +26,11 @@ pub(crate) type Lease = raw::Lease<Record>;
 
 #[repr(C)]
 pub(crate) struct WaitData {
-    /// Where it is in its queue of deadlines, or which phase's line it is in.
+    /// Its index in the [`Place`] where it waits: among a queue's deadlines, or among the phases.
     position: Cell<u32>,
-    /// Not the wait's, but that of the coroutine whose header this is in: it fills a gap here. While
-    /// that lives, it counts its resumes (see `bounds::limit`). Then it tells when it ended or was
-    /// last joined (see `bounds::instant`).
-    pub bound_mark: Cell<u32>,
+    /// Fills a gap here for the coroutine whose header this is in: its [`Task::ticket`] while it
+    /// lives, and then its [`Task::end_stamp`].
+    bound_mark: Cell<u32>,
     /// The scope whose clock it is on. In a header, that is the coroutine's scope.
     scope: Rc<Node>,
     site: Cell<Site>,
@@ -125,6 +124,27 @@ impl Wait {
             number: self.order(),
             slot: self,
         }
+    }
+}
+
+impl Task {
+    /// Counts the resumes of a live coroutine: see `bounds::limit`. It is arbitrary once that has ended.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn ticket(&self) -> u32 {
+        self.slot().bound_mark.get()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn set_ticket(&self, ticket: u32) {
+        debug_assert!(!self.has(bit::ENDED));
+        self.slot().bound_mark.set(ticket);
+    }
+
+    /// Tells when a coroutine that has ended did so, or was last joined: see `bounds::instant`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn end_stamp(&self) -> &Cell<u32> {
+        debug_assert!(self.has(bit::ENDED));
+        &self.slot().bound_mark
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use corotick::{Executor, Scope, delta, interval, next_frame, wait_seconds, yield_if_over_budget};
+use corotick::{
+    Executor, Phase, Scope, delta, interval, next_frame, wait_phase, wait_seconds,
+    yield_if_over_budget,
+};
 use futures::FutureExt;
 
 use crate::support::{
@@ -182,6 +185,22 @@ fn a_wait_for_the_budget_that_moves_into_a_manual_scope_is_served_by_its_steps()
     executor.tick_scope(&scope, DT);
     executor.tick_scope(&scope, DT);
     assert_trace("served");
+}
+
+#[test]
+fn a_scopes_first_step_serves_who_queued_for_the_budget_before_it() {
+    let mut executor = start();
+    executor.set_budget(0.0);
+    let scope = executor.new_scope();
+    scope.spawn(say_after(wait_seconds(1.0), "timer"));
+    scope.spawn(say_after(wait_phase(Phase::LATE), "phase"));
+    scope.spawn(say_after(yield_if_over_budget(), "served"));
+    executor.flush();
+    executor.tick_scope(&scope, DT);
+    assert_trace("served");
+    executor.run_phase(Phase::LATE);
+    executor.tick(1.0);
+    assert_trace("phase timer");
 }
 
 #[test]

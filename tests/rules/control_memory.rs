@@ -109,6 +109,17 @@ fn scripts_that_come_and_go_in_a_manual_scope_leave_nothing_that_grows() {
 }
 
 #[test]
+fn scopes_that_come_and_go_below_a_pause_leave_nothing_that_grows() {
+    let (mut executor, level) = start_with_scene();
+    level.pause();
+    assert_nothing_grows(&mut executor, async move || {
+        let enemy = level.new_child();
+        enemy.spawn(async {});
+        next_frame().await;
+    });
+}
+
+#[test]
 fn a_long_skip_takes_no_more_memory_than_a_short_one() {
     let peak = |secs: f64| {
         let (mut executor, scene) = start_with_scene();

@@ -224,6 +224,22 @@ fn a_step_that_a_pause_denies_makes_nothing_overdue() {
 }
 
 #[test]
+fn a_spawn_that_misses_a_step_under_a_pause_above_runs_before_the_frame_waits() {
+    for (denied_steps, trace) in [(0, "wait@2 spawn@2"), (1, "spawn@2 wait@2")] {
+        let (mut executor, parent, manual) = start_with_manual();
+        manual.spawn(next_frame().map(|()| log_frame("wait")));
+        executor.tick_scope(&manual, DT);
+        manual.spawn(async { log_frame("spawn") });
+        executor.tick(DT);
+        parent.pause();
+        step_times(&mut executor, &manual, denied_steps, DT);
+        parent.resume();
+        executor.tick_scope(&manual, DT);
+        assert_trace(trace);
+    }
+}
+
+#[test]
 fn a_turn_that_a_pause_of_its_clock_has_kept_waits_for_a_step_once_that_clock_is_manual() {
     let (mut executor, parent) = start_with_scope();
     let (scope, (place, inside)) = (parent.new_child(), shared(Some(next_frame())));

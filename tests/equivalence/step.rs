@@ -30,6 +30,7 @@ struct Case {
     bystander: Scene,
     dt: Duration,
     resume_limit: u32,
+    wrapper: Wrapper,
 }
 
 fn cases(
@@ -47,6 +48,7 @@ fn cases(
             bystander,
             dt,
             resume_limit,
+            wrapper: Wrapper::Bare,
         },
     )
 }
@@ -62,7 +64,7 @@ fn compare(case: &Case) -> Result<(), String> {
         Shield::Paused => scope.pause(),
         Shield::ParentPaused => parent.pause(),
     }
-    let stepped = Stage::start(&case.scene, &scope, Wrapper::Bare, drop);
+    let stepped = Stage::start(&case.scene, &scope, case.wrapper, drop);
     let ticked = Stage::start(&case.bystander, &beside, Wrapper::Bare, drop);
     play_out(&mut executor, &[&scope, &beside], |executor| {
         let is_shielded = !matches!(case.shield, Shield::None);
@@ -114,4 +116,18 @@ fn stepping_through_a_pause_equals_ticking() {
         Just(u32::MAX),
     );
     check(cases, &["a bound"], compare);
+}
+
+#[test]
+fn wrapped_and_stepped_equals_bare_and_ticked() {
+    let shields = &[
+        Shield::None,
+        Shield::Manual,
+        Shield::Paused,
+        Shield::ParentPaused,
+    ];
+    let bare = cases(Extras::default(), shields, Just(u32::MAX));
+    let wrappers = select(&[Wrapper::Unordered, Wrapper::JoinAll][..]);
+    let cases = (bare, wrappers).prop_map(|(case, wrapper)| Case { wrapper, ..case });
+    check(cases, &[], compare);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::observer::{self, Unsaveable};
-use crate::runtime::current;
+use crate::runtime::task::current;
 
 /// The frame number of the calling coroutine's scope. Frames stand still while it is paused.
 ///

@@ -8,8 +8,11 @@ use std::time::Duration;
 
 use crate::handle::Handle;
 use crate::run_to_end::{RunError, run_to_end};
+use crate::runtime::close::cancel_all;
+use crate::runtime::close::shut_down;
+use crate::runtime::inspect;
+use crate::runtime::run::sleep;
 use crate::runtime::run::Runner;
-use crate::runtime::{control, inspect};
 use crate::scope::{AsScope, Scope, ScopeHandle};
 use crate::snapshot::{self, Snapshot};
 use crate::spawner::{Spawner, spawn_in};
@@ -286,7 +289,7 @@ impl Executor {
 
     /// [Cancels](Handle::cancel) the coroutines that are alive now, in spawn order.
     pub fn cancel_all(&self) {
-        control::cancel_all(&self.0.root);
+        cancel_all(&self.0.root);
     }
 
     /// Hands every panic of a coroutine or its destructors to `handler`, instead of raising it.
@@ -363,7 +366,7 @@ impl Executor {
     /// assert_eq!(executor.frame(), 2);
     /// ```
     pub fn next_wake(&self) -> NextWake {
-        let next = inspect::next_wake(&self.0.core);
+        let next = sleep::next_wake(&self.0.core);
         // The hook may have been called for work that has since been cancelled.
         if next != NextWake::NextFrame {
             self.0.arm_hook(false);
@@ -423,7 +426,7 @@ impl Default for Executor {
 
 impl Drop for Executor {
     fn drop(&mut self) {
-        control::shut_down(&self.0.root);
+        shut_down(&self.0.root);
     }
 }
 

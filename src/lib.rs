@@ -62,6 +62,7 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+mod cells;
 mod clock;
 mod executor;
 mod handle;
@@ -132,6 +133,10 @@ struct Porting;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rules.md")]
 struct Rules;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/corner-cases.md")]
+struct CornerCases;
 
 #[cfg(all(doctest, feature = "save"))]
 #[doc = include_str!("../README.md")]

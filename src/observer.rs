@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::panic::Location;
 
 use crate::hint::unlikely;
-use crate::runtime::scope::Node;
+use crate::runtime::scope::node::Node;
 use crate::values::Site;
 
 /// A call that a replay must repeat. Lengths are in nanoseconds, and scales are the bits of an `f32`.

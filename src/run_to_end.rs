@@ -7,8 +7,8 @@ use std::rc::Rc;
 use futures::future::FusedFuture;
 
 use crate::handle::Handle;
-use crate::runtime::coroutine::Task;
 use crate::runtime::run::Runner;
+use crate::runtime::task::Task;
 use crate::snapshot::{self, WaitInfo};
 use crate::time::Step;
 use crate::values::{JoinError, PanicReport};

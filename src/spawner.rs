@@ -8,8 +8,9 @@ use futures::task::{LocalFutureObj, LocalSpawn, SpawnError};
 
 use crate::handle::Handle;
 use crate::observer::{self, Call};
-use crate::runtime::scope::Node;
-use crate::runtime::{current, task};
+use crate::runtime::scope::node::Node;
+use crate::runtime::task;
+use crate::runtime::task::current;
 use crate::values::Site;
 
 #[cfg_attr(not(debug_assertions), inline(always))]

@@ -8,8 +8,9 @@ use std::panic::Location;
 use crate::observer::{self, Unsaveable};
 use crate::raw::Action;
 use crate::raw::loan::{self, Refusal};
-use crate::runtime::current;
-use crate::runtime::task::{Guard, borrow, postpone};
+use crate::runtime::task::current;
+use crate::runtime::task::guards::Guard;
+use crate::runtime::task::postpone;
 
 /// Lends `state` to everything that `f` runs, which borrows it through [`with`].
 ///
@@ -105,7 +106,7 @@ pub fn with<S: ?Sized + 'static, R>(f: impl FnOnce(&mut S) -> R) -> R {
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn borrow_state<S: ?Sized + 'static, R>(f: impl FnOnce(&mut S) -> R) -> R {
-    match borrow::with(f) {
+    match postpone::with(f) {
         Ok(result) => result,
         Err(refusal) => refuse(refusal, type_name::<S>()),
     }
@@ -126,7 +127,7 @@ fn refuse(refusal: Refusal, wanted: &'static str) -> ! {
 #[cfg_attr(feature = "save", track_caller)]
 pub fn try_with<S: ?Sized + 'static, R>(f: impl FnOnce(&mut S) -> R) -> Result<R, StateError> {
     observer::refuse(Unsaveable::TryWith);
-    borrow::with(f).map_err(|refusal| StateError::new(refusal, type_name::<S>()))
+    postpone::with(f).map_err(|refusal| StateError::new(refusal, type_name::<S>()))
 }
 
 /// Why [`try_with`] could not borrow the state.
@@ -229,7 +230,7 @@ impl OnExit {
     #[track_caller]
     pub(crate) fn at_once(run: impl FnOnce() + 'static) -> Self {
         let (task, site) = (current::task_for("cx.on_exit"), Location::caller());
-        Self(Some(Guard::at_once(task, site, Action::new(run))))
+        Self(Some(crate::runtime::manual::immediate_guard(task, site, Action::new(run))))
     }
 
     /// Drops the guard without calling its function.

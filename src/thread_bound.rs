@@ -7,7 +7,7 @@ use std::panic::Location;
 
 use crate::raw::Bound;
 use crate::runtime::core::Core;
-use crate::runtime::current;
+use crate::runtime::task::current;
 
 /// A value that is `Send + Sync`, and can only be used on its executor's thread.
 ///

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use futures::future::FusedFuture;
 
 use super::Handle;
-use crate::runtime::suspend::Waiter;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::JoinError;
 
 /// A [`Handle`] that cancels its coroutine when it is dropped. It can be awaited like one.

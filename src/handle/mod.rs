@@ -15,12 +15,17 @@ pub use self::cancel_on_drop::CancelOnDrop;
 pub use self::join::{Join, join};
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
-use crate::runtime::bounds::instant;
-use crate::runtime::coroutine::{Claim, Task, bit};
-use crate::runtime::current;
-use crate::runtime::suspend::{Poller, Waiter};
-use crate::runtime::task::{self, joiners};
-use crate::runtime::wait::{Place, State};
+use crate::runtime::limits::instant;
+use crate::runtime::task;
+use crate::runtime::task::Claim;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::current;
+use crate::runtime::task::joiners;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{CoroutineId, JoinError, Site, Status, WaitKind};
 
 /// A coroutine's status and output, and the way to stop it. Dropping it lets the coroutine run on.

@@ -17,7 +17,7 @@ use loom::sync::atomic::AtomicUsize;
 use loom::thread;
 
 use super::block::Header;
-use crate::runtime::coroutine::Record;
+use crate::runtime::task::Record;
 use crate::{Executor, Handle, Status};
 
 /// Too aligned for the pool, so its block is freed as soon as it is released.

@@ -2,16 +2,46 @@
 //!
 //! Scopes keep the core alive, and coroutines and waits their scopes, so handles and waits can
 //! outlive the executor.
+//!
+//! Passes on the events that start in `raw`.
 
+use crate::cells::bump;
+use crate::raw::Current;
+use crate::raw::Hooks;
+use crate::raw::Obstacles;
+use crate::raw::Pool;
+use crate::raw::WakerTable;
+use crate::runtime::limits::Limits;
+use crate::runtime::limits::budget::Budget;
+use crate::runtime::limits::instant::note_interruption;
+use crate::runtime::pause::release::Overdue;
+use crate::runtime::scope::Tree;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task;
+use crate::runtime::task::Coroutines;
+use crate::runtime::task::Record;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::exit::Exits;
+use crate::runtime::task::guards::Guards;
+use crate::runtime::task::panics::Panics;
+use crate::runtime::task::queue::ReadyQueue;
+use crate::runtime::task::queue::wake;
+use crate::runtime::wait::State;
+use crate::runtime::wait::next_frame::list_marked_wait;
+use crate::runtime::wait::WaitData;
+use crate::runtime::wait::list::Phases;
+use crate::runtime::wait::order;
+use crate::runtime::wait::target::Target;
+use crate::values::WaitKind;
 use std::cell::Cell;
+use std::hint;
+use std::mem;
+use std::rc::Rc;
+use std::thread::LocalKey;
 
-use super::bounds::{Budget, Limits};
-use super::coroutine::{Coroutines, Record, bit};
-use super::panics::Panics;
-use super::ready::{Phases, Ready};
-use super::scope::Tree;
-use super::task::{Exits, Guards};
-use crate::raw::{Obstacles, Pool};
+
+
 
 #[derive(Default)]
 pub(crate) struct Core {
@@ -28,14 +58,14 @@ pub(crate) struct Core {
     pub coroutines: Coroutines,
     pub panics: Panics,
     pub tree: Tree,
-    pub ready: Ready,
+    pub queue: ReadyQueue,
+    pub overdue: Overdue,
     pub phases: Phases,
     pub limits: Limits,
     pub budget: Budget,
     pub exits: Exits,
     pub guards: Guards,
     /// See [`Self::note_trace`].
-    #[cfg(feature = "save")]
     pub traces: Cell<u64>,
 }
 
@@ -53,8 +83,9 @@ impl Core {
     /// steps that have neither.
     #[inline]
     pub fn note_trace(&self) {
-        #[cfg(feature = "save")]
-        self.traces.set(self.traces.get() + 1);
+        if cfg!(feature = "save") {
+            bump(&self.traces);
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -120,4 +151,64 @@ impl Detours {
             }
         }
     }
+}
+
+
+
+
+thread_local!(static CURRENT: Current<Record> = const { Current::new(order::FIRST) });
+
+impl Hooks for Record {
+    type Wait = WaitData;
+    type Kind = WaitKind;
+    type State = State;
+    type Target = Target;
+
+    const FIRST_KIND: WaitKind = WaitKind::External;
+    const FIRST_BITS: u8 = bit::QUEUED;
+    const CURRENT: &'static LocalKey<Current<Self>> = &CURRENT;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn waker_table() -> &'static WakerTable<Self> {
+        static TABLE: WakerTable<Record> = WakerTable::new();
+        &TABLE
+    }
+
+    #[inline]
+    fn woken(task: &Task) {
+        wake(task);
+    }
+
+    #[inline]
+    fn interrupted(task: &Task) {
+        list_marked_wait(task);
+        note_interruption(task);
+    }
+
+    fn output_unclaimed(task: &Task) {
+        // Until it has ended, whoever is finishing it has yet to look at the output.
+        if task.has(bit::ENDED) {
+            task::discard_output(task);
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn release(self, wait: WaitData, bits: u8) -> Rc<impl Sized> {
+        // An ended coroutine has no joiner left, and forgetting it spares the test.
+        let joiner = self.joiner.into_inner();
+        debug_assert!(joiner.is_none());
+        mem::forget(joiner);
+        if bits & bit::EXTRA != 0 {
+            return forget_extra(wait.into_scope(), self.id);
+        }
+        wait.into_scope()
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn forget_extra(scope: Rc<Node>, id: u64) -> Rc<Node> {
+    scope.core().coroutines.forget_extra(id);
+    // If the compiler saw that it comes back, every release would save a register for it.
+    hint::black_box(scope)
 }

@@ -21,21 +21,17 @@
 //!
 //! A function named `.._slow` does in general what its namesake does for the usual case.
 
-pub(crate) mod bounds;
-mod cells;
-pub(crate) mod control;
+pub(crate) mod close;
 pub(crate) mod core;
-pub(crate) mod coroutine;
-pub(crate) mod current;
-mod hooks;
 pub(crate) mod inspect;
-mod panics;
-pub(crate) mod ready;
+pub(crate) mod limits;
+#[cfg(feature = "save")]
+pub(crate) mod manual;
+pub(crate) mod pause;
 pub(crate) mod run;
 pub(crate) mod scope;
-pub(crate) mod suspend;
+pub(crate) mod skip;
 pub(crate) mod task;
-mod trace;
 pub(crate) mod wait;
 
 #[cfg(test)]

@@ -1,13 +1,17 @@
 //! Bookkeeping that changes only how much work a tick does, which the public API cannot show.
 
-use std::rc::Rc;
+use crate::runtime::core::Core;
+use crate::runtime::core::Detour;
+use crate::runtime::limits::LAST_BASE;
+use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
 
-use super::bounds::limit::LAST_BASE;
-use super::core::{Core, Detour};
-use super::scope::Axis;
-use super::wait::{Place, State};
+use std::rc::Rc;
 use crate::time::NEVER;
 use crate::{Executor, Handle, Scope, next_frame, wait_seconds};
+
+
 
 fn core_of(executor: &Executor) -> Rc<Core> {
     Rc::clone(&executor.0.core)

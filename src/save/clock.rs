@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::orders::is_time_scale;
-use crate::runtime::run::Work;
+use crate::save::orders::is_time_scale;
+use crate::runtime::manual::Work;
 use crate::time::{END_OF_TIME, Gear, NEVER, Reading, Step, Stride, as_f32};
 
 /// No skip and no save takes a count of frames beyond this, so sums of counts cannot overflow.
@@ -14,7 +14,7 @@ const SKIP_STEP: Step = (16_666_667, 1.0 / 60.0);
 
 /// All that a script can read of its clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Moment {
+pub(in crate::save) struct Moment {
     pub frame: u64,
     pub now: u64,
     pub delta: u64,
@@ -82,7 +82,7 @@ impl Moment {
 
 /// The frame and the time of `Scripts` at which a sleeper may have work, whichever comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Alarm {
+pub(in crate::save) struct Alarm {
     pub frame: u64,
     pub time: u64,
 }
@@ -101,7 +101,7 @@ impl Alarm {
 
 /// `None` while it has always shown the same as `Scripts`. This is part of the save format.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct ScriptClock(Option<Anchor>);
+pub(in crate::save) struct ScriptClock(Option<Anchor>);
 
 /// What both clocks showed when the script was last paused, scaled or skipped, and its pace since.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -4,17 +4,17 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Identifies a script among all that its [`Scripts`](super::Scripts) has started.
+/// Identifies a script among all that its [`Scripts`](crate::save::Scripts) has started.
 ///
 /// Ids compare in the order of starting, and are never reused in one history. A load rewinds the
 /// counter, so keep them in the world, which is saved and loaded along with the scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct ScriptId(pub(super) u64);
+pub struct ScriptId(pub(in crate::save) u64);
 
 impl ScriptId {
     /// No id reaches this, so all of them pass through JavaScript unharmed.
-    pub(super) const LIMIT: Self = Self(1 << 53);
+    pub(in crate::save) const LIMIT: Self = Self(1 << 53);
 }
 
 impl fmt::Display for ScriptId {

@@ -40,48 +40,23 @@
 //! **A script may depend only on its state, its `cx` and corotick's clock**: not on statics, hash
 //! order, outside channels or `futures::select!`. `docs/saving.md` shows how to check one.
 
-// Plain data, and the format.
 mod clock;
-mod digest;
-mod entry;
-mod error;
 mod format;
 mod id;
-mod journal;
 mod orders;
-mod saved;
-mod value;
-mod wire;
-// What a script's own code reaches.
-mod calls;
-mod context;
-mod cx;
-mod registry;
-mod waits;
-// What runs one script, and all of them.
-mod load;
-mod play;
-mod replay;
-mod roster;
-mod schedule;
+mod scheduler;
 mod script;
-mod scripts;
-mod stage;
-mod tick;
-
-#[cfg(test)]
-mod tests;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::cx::Cx;
-pub use self::error::{LoadError, Mismatch};
+pub use self::script::cx::Cx;
+pub use self::format::error::{LoadError, Mismatch};
 pub use self::id::ScriptId;
-pub use self::journal::JOURNAL_LIMIT;
-pub use self::saved::Save;
-pub use self::scripts::Scripts;
-pub use self::waits::{Listen, Record, Until};
+pub use self::script::journal::JOURNAL_LIMIT;
+pub use self::format::saved::Save;
+pub use self::scheduler::Scripts;
+pub use self::script::waits::{Listen, Record, Until};
 
 /// The version of the format in which saves are written. Saves of every version up to it load.
 pub const FORMAT_VERSION: u32 = 1;

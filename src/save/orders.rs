@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::Saveable;
-use super::id::ScriptId;
+use crate::save::Saveable;
+use crate::save::id::ScriptId;
 
 #[derive(Clone)]
-pub(super) enum Order<E> {
+pub(in crate::save) enum Order<E> {
     /// Starts the first of [`Orders::starting`].
     Start,
     Broadcast(E),
@@ -16,7 +16,7 @@ pub(super) enum Order<E> {
 
 /// An order for one script.
 #[derive(Clone)]
-pub(super) enum Command<E> {
+pub(in crate::save) enum Command<E> {
     Stop,
     Send(E),
     SetPaused(bool),
@@ -36,12 +36,12 @@ impl<E> Command<E> {
     }
 }
 
-pub(super) fn is_time_scale(scale: f32) -> bool {
+pub(in crate::save) fn is_time_scale(scale: f32) -> bool {
     scale.is_finite() && scale >= 0.0
 }
 
 /// A state, with the [version](Saveable::version) of the code that it was made by.
-pub(super) struct State<S> {
+pub(in crate::save) struct State<S> {
     pub value: Arc<S>,
     pub version: u32,
 }
@@ -65,7 +65,7 @@ impl<S> Clone for State<S> {
 }
 
 #[derive(Clone)]
-pub(super) struct Orders<S: Saveable> {
+pub(in crate::save) struct Orders<S: Saveable> {
     pub queue: VecDeque<Order<S::Event>>,
     /// The scripts of the queue's `Start`s, so in the order of their ids.
     pub starting: VecDeque<(ScriptId, State<S>)>,

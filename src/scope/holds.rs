@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::runtime::control;
-use crate::runtime::scope::Node;
+use crate::runtime::pause::change_scope_settings;
+use crate::runtime::scope::node::Node;
+use crate::runtime::skip::count_skip_hold;
+use crate::runtime::skip::stop_skips_here_and_above;
 use crate::runtime::wait::order;
 use crate::wait::opaque_debug;
 
@@ -36,7 +38,7 @@ impl Drop for PauseHold {
 }
 
 fn count_pause_holds(scope: &Rc<Node>, change: i32) {
-    control::change(scope, |settings| {
+    change_scope_settings(scope, |settings| {
         let holds = &settings.pause_holds;
         holds.set(holds.get().saturating_add_signed(change));
     });
@@ -88,7 +90,7 @@ impl TimeScaleHold {
     }
 
     fn change(&self, change: impl FnOnce(&mut Vec<(u64, f32)>)) {
-        control::change(&self.scope, |settings| {
+        change_scope_settings(&self.scope, |settings| {
             change(&mut settings.scale_holds.borrow_mut());
         });
     }
@@ -114,15 +116,15 @@ pub struct SkipHold(Rc<Node>);
 
 impl SkipHold {
     pub(super) fn new(scope: &Rc<Node>) -> Self {
-        control::stop_skipping(scope);
-        control::count_skip_holds(scope, 1);
+        stop_skips_here_and_above(scope);
+        count_skip_hold(scope, 1);
         Self(Rc::clone(scope))
     }
 }
 
 impl Drop for SkipHold {
     fn drop(&mut self) {
-        control::count_skip_holds(&self.0, -1);
+        count_skip_hold(&self.0, -1);
     }
 }
 

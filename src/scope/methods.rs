@@ -65,7 +65,7 @@ macro_rules! scope_methods {
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn cancel_all(&self) {
                     observer::note_on(self.node(), Call::CancelAll);
-                    control::cancel_all(self.node());
+                    cancel_all(self.node());
                 }
 
                 /// How many coroutines are alive in this scope and below it. It takes constant time,
@@ -132,14 +132,14 @@ macro_rules! scope_methods {
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn pause(&self) {
                     observer::note_on(self.node(), Call::Pause);
-                    control::change(self.node(), |settings| settings.pause_flag.set(true));
+                    change_scope_settings(self.node(), |settings| settings.pause_flag.set(true));
                 }
 
                 /// Undoes [`pause`](Self::pause). Holds, and pauses above, stay.
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn resume(&self) {
                     observer::note_on(self.node(), Call::Resume);
-                    control::change(self.node(), |settings| settings.pause_flag.set(false));
+                    change_scope_settings(self.node(), |settings| settings.pause_flag.set(false));
                 }
 
                 /// Pauses the scope for as long as the hold lives, whatever other systems do.
@@ -165,7 +165,7 @@ macro_rules! scope_methods {
                 pub fn set_time_scale(&self, scale: f32) {
                     observer::note_on(self.node(), Call::SetTimeScale(scale.to_bits()));
                     holds::check_scale(scale, "set_time_scale");
-                    control::change(self.node(), |settings| settings.scale.set(scale));
+                    change_scope_settings(self.node(), |settings| settings.scale.set(scale));
                 }
 
                 /// What [`set_time_scale`](Self::set_time_scale) was last given, or 1.
@@ -195,7 +195,7 @@ macro_rules! scope_methods {
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn set_manual(&self, is_manual: bool) {
                     observer::note_on(self.node(), Call::SetManual(is_manual));
-                    control::change(self.node(), |settings| settings.is_manual.set(is_manual));
+                    change_scope_settings(self.node(), |settings| settings.is_manual.set(is_manual));
                 }
 
                 /// Whether this scope itself is [manual](Self::set_manual).
@@ -242,7 +242,7 @@ macro_rules! scope_methods {
                         "`skip` cannot be used on the root scope: give the scene a scope of its own, \
                          or use `fast_forward`"
                     );
-                    control::skip(self.node(), None);
+                    begin_skip(self.node(), None);
                 }
 
                 /// Gives the scope exactly `secs` more of its own time, in extra frames as
@@ -259,7 +259,7 @@ macro_rules! scope_methods {
                         "`fast_forward` was given an endless time: to play to the end, use `skip`"
                     );
                     observer::note_on(self.node(), Call::FastForward(nanos));
-                    control::skip(self.node(), Some(nanos));
+                    begin_skip(self.node(), Some(nanos));
                 }
 
                 /// Whether this scope, or one above it, is skipping or fast-forwarding. Scripts ask
@@ -274,7 +274,7 @@ macro_rules! scope_methods {
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn stop_skipping(&self) {
                     observer::note_on(self.node(), Call::StopSkipping);
-                    control::stop_skipping(self.node());
+                    stop_skips_here_and_above(self.node());
                 }
 
                 /// [Stops skipping](Self::stop_skipping), and has new skips and fast-forwards ignored,

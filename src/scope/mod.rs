@@ -11,8 +11,13 @@ use std::rc::Rc;
 
 pub use self::holds::{PauseHold, SkipHold, TimeScaleHold};
 use crate::observer::{self, Call};
-use crate::runtime::scope::Node;
-use crate::runtime::{control, current};
+use crate::runtime::close::cancel_all;
+use crate::runtime::close::close_scope;
+use crate::runtime::pause::change_scope_settings;
+use crate::runtime::scope::node::Node;
+use crate::runtime::skip::begin_skip;
+use crate::runtime::skip::stop_skips_here_and_above;
+use crate::runtime::task::current;
 use crate::thread_bound::ThreadBound;
 use crate::values::Site;
 
@@ -120,7 +125,7 @@ scope_methods!(ScopeHandle);
 impl Drop for Scope {
     fn drop(&mut self) {
         if let Some(node) = self.0.take() {
-            control::close(&node);
+            close_scope(&node);
             node.recycle();
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::info::Snapshot;
 use super::take;
-use crate::runtime::scope::Node;
+use crate::runtime::scope::node::Node;
 use crate::values::ScopeId;
 
 /// What to show for a script's manual scope.

@@ -4,9 +4,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
-use crate::runtime::coroutine::{Task, bit};
-use crate::runtime::inspect::{self, OpenWait};
-use crate::runtime::scope::{Node, tasks_of};
+use crate::runtime::inspect;
+use crate::runtime::inspect::OpenWait;
+use crate::runtime::scope::node::Node;
+use crate::runtime::scope::node::tasks_of;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
 use crate::values::{ScopeId, WaitKind};
 
 /// Of `top` and the scopes below it.

@@ -4,19 +4,22 @@ use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
-use std::ptr;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
 
 use futures::future::FusedFuture;
 
 use crate::observer::{self, Call};
-use crate::runtime::bounds::{instant, notes};
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::ready;
-use crate::runtime::scope::{Admission, Node, pauses_lifted};
-use crate::runtime::suspend::{Poller, Waiter};
-use crate::runtime::wait::{State, WaitList};
+use crate::runtime::limits::instant;
+use crate::runtime::pause::permission::is_paused_for_permits;
+use crate::runtime::pause::permission::pauses_lifted;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::State;
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::target::fire;
+use crate::runtime::wait::target::wake_without_ending;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
 
@@ -51,17 +54,6 @@ struct Shared {
     passed_over_at: Cell<Option<u64>>,
 }
 
-/// A pause over the coroutine that is being resumed does not count until that resume has ended, or
-/// the coroutine could overtake those that were paused with it.
-fn is_paused(scope: &Node) -> bool {
-    let is_paused_apart_from = |resumed: &Node| {
-        let is_apart = |node: &&Node| !resumed.path_to_root().any(|above| ptr::eq(above, *node));
-        scope.admission() == Admission::Shut
-            || (scope.path_to_root().take_while(is_apart)).any(Node::is_paused)
-    };
-    scope.is_held_by_pause()
-        && notes::resumed(scope.core()).is_none_or(|task| is_paused_apart_from(task.scope()))
-}
 
 impl Shared {
     /// Gives the free permits to the first waiters that are not paused. A wait that has fired owns one.
@@ -73,13 +65,13 @@ impl Shared {
             let Some(entry) = self.line.pop() else { return };
             let wait = entry.slot.clone();
             // One that has ended counts too, since its end would not bring it out of `passed_over`.
-            if (wait.last_poller()).is_some_and(|poller| is_paused(poller.scope())) {
+            if (wait.last_poller()).is_some_and(|poller| is_paused_for_permits(poller.scope())) {
                 self.passed_over.push(entry);
                 // Its pause keeps this wake, so that it looks for a permit when that ends.
-                ready::nudge(&wait);
+                wake_without_ending(&wait);
             } else {
                 self.free.set(self.free.get() - 1);
-                ready::fire(wait);
+                fire(wait);
             }
         }
     }

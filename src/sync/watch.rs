@@ -11,11 +11,12 @@ use std::task::{Context, Poll, ready};
 use futures::future::FusedFuture;
 
 use crate::observer::{self, Call};
-use crate::runtime::bounds::instant;
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::ready::fire_all;
-use crate::runtime::suspend::{Poller, Waiter};
-use crate::runtime::wait::WaitList;
+use crate::runtime::limits::instant;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::target::fire_all;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
 

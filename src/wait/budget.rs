@@ -5,9 +5,10 @@ use std::task::{Context, Poll};
 
 use super::once::Once;
 use crate::observer::{self, Unsaveable};
-use crate::runtime::bounds::{budget, instant};
-use crate::runtime::current;
-use crate::runtime::suspend::Waiter;
+use crate::runtime::limits::budget;
+use crate::runtime::limits::instant;
+use crate::runtime::task::current;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::WaitKind;
 
 /// Goes on at once while this tick has [budget](crate::Executor::set_budget) left, and otherwise

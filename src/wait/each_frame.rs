@@ -6,11 +6,12 @@ use std::task::{Poll, Waker, ready};
 
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
-use crate::runtime::bounds::instant;
-use crate::runtime::current;
-use crate::runtime::scope::Node;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::limits::instant;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::current;
 use crate::runtime::wait::State;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
 /// It keeps one wait from frame to frame, and with it the clock of its first poll.

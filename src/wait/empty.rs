@@ -7,9 +7,10 @@ use std::task::{Context, Poll, ready};
 
 use futures::future::FusedFuture;
 
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::scope::Node;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
 /// The future of [`Scope::wait_empty`](crate::Scope::wait_empty).

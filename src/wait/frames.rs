@@ -10,8 +10,9 @@ use super::once::Once;
 use crate::hint::rarely;
 use crate::observer::{self, Call};
 use crate::raw::WakerRef;
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
 /// Waits for the next frame of the coroutine's scope.

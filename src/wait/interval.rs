@@ -12,8 +12,8 @@ use futures::stream::{FusedStream, Stream};
 use super::timeline::{Leg, Timeline, timeline};
 use crate::observer::{self, Call};
 use crate::raw::WakerRef;
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::suspend::Poller;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::poller::Poller;
 use crate::time::{Reading, Seconds, length_of, longest_ended_by};
 use crate::values::{Site, WaitKind};
 

@@ -8,9 +8,11 @@ use std::task::{Context, Poll, ready};
 use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
-use crate::runtime::bounds::instant;
-use crate::runtime::coroutine::{OpenLabel, Task};
-use crate::runtime::current::{self, polled_after_its_end};
+use crate::runtime::limits::instant;
+use crate::runtime::task::OpenLabel;
+use crate::runtime::task::Task;
+use crate::runtime::task::current;
+use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::order;
 use crate::values::Name;
 

@@ -5,7 +5,8 @@ use std::panic::Location;
 use std::task::{Poll, Waker};
 
 use crate::raw::WakerRef;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
 /// With an argument of up to 8 bytes this takes 16, in every sleeping coroutine.

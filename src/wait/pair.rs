@@ -8,9 +8,9 @@ use futures::future::Either;
 use pin_project_lite::pin_project;
 
 use crate::hint::unlikely;
-use crate::runtime::bounds::instant;
-use crate::runtime::current::polled_after_its_end;
-use crate::runtime::suspend::Waiter;
+use crate::runtime::limits::instant;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::waiter::Waiter;
 
 /// Which future may take the slot in the coroutine's header at the first poll. That slot is the
 /// quickest, and should go to the one that waits most often.

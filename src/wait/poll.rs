@@ -8,8 +8,8 @@ use pin_project_lite::pin_project;
 
 use super::each_frame::{EachFrame, Start};
 use crate::observer::{self, Call};
-use crate::runtime::bounds::instant;
-use crate::runtime::current::polled_after_its_end;
+use crate::runtime::limits::instant;
+use crate::runtime::task::current::polled_after_its_end;
 use crate::values::WaitKind;
 
 /// Polls `future` once a frame, for futures that never wake, such as macroquad's loaders.

@@ -9,9 +9,11 @@ use std::time::Duration;
 use futures::future::FusedFuture;
 
 use crate::observer::{self, Call};
-use crate::runtime::current::{self, polled_after_its_end};
-use crate::runtime::scope::Node;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::current;
+use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::time::{NEVER, Reading, Seconds, length_of, shortened};
 use crate::values::{Site, WaitKind};
 

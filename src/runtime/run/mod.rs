@@ -7,31 +7,39 @@
 //! timers, 3 what was queued before, and 4 what all of those queue. The wakes that a pause has delayed
 //! go before them, as step 0.
 
-mod batch;
-mod extra;
-mod frame;
-mod hook;
-mod lookahead;
-mod pass;
-mod resume;
-mod turns;
+pub(crate) mod frame;
+pub(crate) mod prefetch;
+pub(crate) mod resume;
+pub(crate) mod sleep;
+pub(crate) mod turns;
 
+use crate::hint::unlikely;
+use crate::runtime::core::Core;
+use crate::runtime::core::Detour;
+use crate::runtime::limits::end_resume_accounts;
+use crate::runtime::pause::catch_up::run_overdue;
+use crate::runtime::pause::parked::first_that_may_run;
+use crate::runtime::pause::permission::Cover;
+use crate::runtime::run::frame::Buffers;
+use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::node::Node;
+use crate::runtime::skip::extra_frames::DEFAULT_SKIP_DT;
+use crate::runtime::task::current;
+use crate::runtime::task::panics;
+use crate::runtime::task::postpone::ignoring_outer_with;
+use crate::runtime::wait::next_frame::close_own_frame_list;
+use crate::runtime::wait::order;
+use crate::time::END_OF_TIME;
+use crate::time::Step;
+use crate::time::Stride;
+use crate::values::Phase;
+use crate::values::Site;
+use crate::values::TickReport;
 use std::rc::Rc;
 
-#[cfg(feature = "save")]
-pub(crate) use self::extra::Work;
-pub(crate) use self::extra::has_extra_frames;
-use self::pass::Buffers;
-use super::bounds::limit;
-use super::core::{Core, Detour};
-use super::ready::{lanes, lines};
-use super::scope::{Axis, Cover, Node};
-use super::task::borrow;
-use super::wait::order;
-use super::{current, panics};
-use crate::hint::unlikely;
-use crate::time::{END_OF_TIME, Step, Stride};
-use crate::values::{Phase, Site, TickReport};
+
+
+
 
 /// What only the owner of the executor touches.
 pub(crate) struct Runner {
@@ -40,8 +48,8 @@ pub(crate) struct Runner {
     /// The real clock.
     top: Rc<Node>,
     has_hook: bool,
-    skip_step: Step,
-    buffers: Buffers,
+    pub skip_step: Step,
+    pub buffers: Buffers,
 }
 
 impl Runner {
@@ -52,7 +60,7 @@ impl Runner {
             top: root.core().tree.top(),
             root,
             has_hook: false,
-            skip_step: extra::DEFAULT_STEP,
+            skip_step: DEFAULT_SKIP_DT,
             buffers: Buffers::default(),
         }
     }
@@ -109,7 +117,7 @@ impl Runner {
         core.tree.first_due(Axis::Time) <= core.tree.real_time()
             || core.tree.first_due(Axis::Frames) <= core.tree.ticks()
             || core.tree.top_lane().has_frame_waits()
-            || !core.ready.queue.is_empty()
+            || !core.queue.is_empty()
             || core.pool.inbox().has_mail()
             || core.tree.next_cascade() <= core.tree.epoch()
     }
@@ -138,7 +146,7 @@ impl Runner {
         self.whole_frame(top, Cover::EVERYTHING);
         if self.core.tree.should_look_for_idle_lanes() {
             for scope in self.core.tree.take_idle_lanes() {
-                lanes::close(&scope);
+                close_own_frame_list(&scope);
             }
         }
     }
@@ -156,24 +164,10 @@ impl Runner {
         report
     }
 
-    /// The same for a stride of any length. One of no frames only flushes the scope, and gives the
-    /// skips in it their extra frames.
-    #[cfg(feature = "save")]
-    pub fn step_by(&mut self, scope: &Rc<Node>, stride: Stride) -> TickReport {
-        self.step(scope, |_| stride)
-    }
 
-    /// Calls `f`, which runs no user code, with a manual scope admitted as it is in its steps.
-    #[cfg(feature = "save")]
-    pub fn as_in_step<R>(&self, scope: &Node, f: impl FnOnce() -> R) -> R {
-        self.core.set_cover(Cover::EVERYTHING.narrowed_to(scope));
-        let result = f();
-        self.core.set_cover(Cover::EVERYTHING);
-        result
-    }
 
     /// `stride` is asked once the scope has caught up, which may change its scale.
-    fn step(&mut self, scope: &Rc<Node>, stride: impl FnOnce(&Node) -> Stride) -> TickReport {
+    pub(in crate::runtime) fn step(&mut self, scope: &Rc<Node>, stride: impl FnOnce(&Node) -> Stride) -> TickReport {
         if scope.is_closed() {
             return TickReport::default();
         }
@@ -188,7 +182,6 @@ impl Runner {
             let stride = stride(scope);
             if scope.is_closed() || stride.frames == 0 {
                 runner.chores_and_queue();
-                #[cfg(feature = "save")]
                 if runner.core.tree.skip_count() != 0 {
                     runner.extra_frames(scope, cover);
                 }
@@ -218,8 +211,8 @@ impl Runner {
             let (core, batch) = (&*runner.core, &mut runner.buffers.batch);
             batch.gather(core);
             if let Some(line) = line {
-                batch::run_overdue(core);
-                while lines::first_admitted(&line).is_some_and(|first| first < end) {
+                run_overdue(core);
+                while first_that_may_run(&line).is_some_and(|first| first < end) {
                     turns::take_first_in(core, &line);
                 }
             }
@@ -235,9 +228,9 @@ impl Runner {
         let finished_before = core.exits.finished();
         core.is_running.set(true);
         self.disarm_hook();
-        current::leave(|| borrow::ignoring_outer_with(core, || passes(self, &top)));
+        current::leave(|| ignoring_outer_with(core, || passes(self, &top)));
         self.end_passes();
-        let (resumed, deferred) = limit::end_run(core);
+        let (resumed, deferred) = end_resume_accounts(core);
         let report = TickReport {
             resumed,
             finished: (core.exits.finished() - finished_before) as usize,
@@ -256,7 +249,8 @@ impl Runner {
     pub fn shrink_to_fit(&mut self) {
         let core = &*self.core;
         self.buffers = Buffers::default();
-        core.ready.shrink_to_fit();
+        core.queue.shrink_to_fit();
+        core.overdue.shrink_to_fit();
         core.phases.shrink_to_fit();
         core.limits.resumes.shrink_to_fit();
         core.exits.shrink_to_fit();

@@ -1,24 +1,44 @@
 //! Polls one coroutine, and sees to what that leaves.
 //!
 //! The loops' functions are passed `core`, so that it stays in a register.
+//!
+//! Empties the ready queue in *batches*: each is all that the one before has queued.
 
 use crate::hint::unlikely;
-use crate::raw::{Obstacles, Payload, Polled};
-use crate::runtime::bounds::{budget, notes};
+use crate::raw::Obstacles;
+use crate::raw::Payload;
+use crate::raw::Polled;
+use crate::raw::drain_ahead;
 use crate::runtime::core::Core;
-use crate::runtime::coroutine::{Task, bit};
-use crate::runtime::ready::frames;
-use crate::runtime::scope::Lane;
-use crate::runtime::wait::{Place, State};
-use crate::runtime::{panics, task, trace};
+use crate::runtime::limits::budget;
+use crate::runtime::limits::instant::close_counters;
+use crate::runtime::pause::catch_up::run_overdue;
+use crate::runtime::pause::parked::park_interrupted_wake;
+use crate::runtime::run::prefetch::Mover;
+use crate::runtime::task;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::current::enter_span;
+use crate::runtime::task::current::is_tracing;
+use crate::runtime::task::panics;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
+use crate::runtime::wait::Wait;
+use crate::runtime::wait::next_frame::IN_FRAME_LIST;
+use crate::runtime::wait::next_frame::Lane;
+use crate::runtime::wait::next_frame::add_to_nearest_frame_list;
+use crate::runtime::wait::next_frame::frame_list_entry;
+use crate::runtime::wait::next_frame::list_marked_wait;
+
+
 
 /// What the usual poll leaves in its slot.
-pub(super) const MARKED: State = State::Waiting(Place::Marked);
+pub(in crate::runtime) const MARKED: State = State::Waiting(Place::Marked);
 
 /// Resumes a coroutine that is admitted, off the usual path, and counts that.
 #[inline(never)]
-pub(super) fn resume(core: &Core, task: Task) {
-    let span = trace::span(&task);
+pub(in crate::runtime) fn resume(core: &Core, task: Task) {
+    let span = enter_span(&task);
     // A subscriber to the span is user code, and may have cancelled it.
     let count = |_: &Task| core.limits.resumes.add(1);
     let ended = Obstacles::new(bit::ENDED);
@@ -31,16 +51,16 @@ pub(super) fn resume(core: &Core, task: Task) {
 /// `lane` is the coroutine's, if the caller knows it and will link it. This takes the reference,
 /// since a coroutine that waits for the next frame needs one again.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn follow_up(core: &Core, task: Task, polled: Polled, lane: Option<&Lane>) {
+pub(in crate::runtime) fn follow_up(core: &Core, task: Task, polled: Polled, lane: Option<&Lane>) {
     let has_notes = || unlikely(task.has(bit::NOTES));
     // With one arm for all of the slow cases, every resume would work out which it is.
     match polled {
         Polled::Usual => {
             debug_assert!(!has_notes());
-            task.slot().set_state(frames::LISTED);
+            task.slot().set_state(IN_FRAME_LIST);
             match lane {
-                Some(lane) => lane.push_frame_wait_unlinked(frames::entry_for(task)),
-                None => frames::list_in_lane(core, task),
+                Some(lane) => lane.push_frame_wait_unlinked(frame_list_entry(task)),
+                None => add_to_nearest_frame_list(core, task),
             }
         }
         Polled::Pending => {}
@@ -78,11 +98,100 @@ fn fail(core: &Core, task: Task, payload: Payload) {
 
 /// Sees to the mark and the notes that a poll has left. Returns whether it was cancelled meanwhile.
 fn tidy_up(core: &Core, task: &Task) -> bool {
-    frames::list_marked(task);
+    list_marked_wait(task);
     let is_halted = task.has(bit::HALTED);
     task.clear(bit::HALTED);
-    if notes::close(task).is_some_and(|notes| notes.is_timed) {
+    if close_counters(task).is_some_and(|notes| notes.is_timed) {
         panics::guard_task(task, || budget::take_reading(core, true));
     }
     is_halted
 }
+
+
+
+/// Entries that have been taken from the ready queue.
+#[derive(Default)]
+pub(crate) struct Batch(pub Vec<Task>);
+
+impl Batch {
+    /// Takes all that is queued. The last batch must have been run.
+    #[inline]
+    pub fn gather(&mut self, core: &Core) {
+        core.queue.take_into(&mut self.0);
+    }
+
+
+    /// Step 3, if that has been gathered and not run yet, and step 4.
+    pub fn run_all(&mut self, core: &Core) {
+        if !self.0.is_empty() {
+            self.run::<false>(core);
+        }
+        loop {
+            run_overdue(core);
+            if core.queue.is_empty() {
+                break;
+            }
+            self.gather(core);
+            core.limits.resumes.begin_batch();
+            self.run::<true>(core);
+        }
+        core.limits.resumes.leave_step_four();
+        core.queue.use_larger(&mut self.0);
+    }
+
+    #[inline(never)]
+    fn run<const IS_LIMITED: bool>(&mut self, core: &Core) {
+        let resumes = &core.limits.resumes;
+        resumes.add(self.0.len());
+        drain_ahead(&mut self.0, Mover, |task| {
+            if unlikely(is_tracing()) || IS_LIMITED && resumes.is_reached(&task) {
+                return run_slow(core, task.into_slot(), IS_LIMITED);
+            }
+            let charge = |task: &Task| {
+                if IS_LIMITED {
+                    resumes.charge(task);
+                }
+            };
+            let (slot, in_queue) = (task.into_slot(), bit::QUEUED | bit::DELAYED);
+            match slot.resume(&core.detours.of_any, in_queue, MARKED, charge) {
+                Ok((task, polled)) => {
+                    follow_up(core, task, polled, Some(core.tree.top_lane()))
+                }
+                Err(slot) => run_slow(core, slot, IS_LIMITED),
+            }
+        });
+    }
+}
+
+/// For the slot in a queued coroutine's header.
+#[cold]
+#[inline(never)]
+fn run_slow(core: &Core, slot: Wait, is_limited: bool) {
+    core.limits.resumes.take_back();
+    run_overdue(core);
+    if let Some(task) = slot.into_task() {
+        run_any(core, task, is_limited);
+    }
+}
+
+/// Sees to any entry of the ready queue.
+#[inline]
+pub(in crate::runtime) fn run_any(core: &Core, task: Task, is_limited: bool) {
+    let resumes = &core.limits.resumes;
+    if task.has(bit::ENDED) {
+        return;
+    }
+    task.clear(bit::DELAYED);
+    if !task.scope().is_admitted() {
+        return park_interrupted_wake(task);
+    }
+    if is_limited {
+        if resumes.is_reached(&task) {
+            return resumes.hold_over(task);
+        }
+        resumes.charge(&task);
+    }
+    task.clear(bit::QUEUED);
+    resume(core, task);
+}
+

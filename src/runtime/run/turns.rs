@@ -1,32 +1,51 @@
 //! A wait's *turn*: it ends, and whoever waits is resumed at once, without being queued.
 
-use super::lookahead::{Guarded, Mover, Sleeper, are_guarded};
-use super::{batch, resume};
 use crate::hint::unlikely;
-use crate::raw::{Lookahead, Obstacles, drain_ahead};
-use crate::runtime::core::{Core, Detour, Detours, UNUSUAL_BITS};
-use crate::runtime::coroutine::{Record, Task, bit};
-use crate::runtime::ready::{self, keep};
-use crate::runtime::scope::Lane;
-use crate::runtime::trace;
-use crate::runtime::wait::{Entry, State, Wait, WaitList, Wakes};
+use crate::raw::Lookahead;
+use crate::raw::Obstacles;
+use crate::raw::drain_ahead;
+use crate::runtime::core::Core;
+use crate::runtime::core::Detour;
+use crate::runtime::core::Detours;
+use crate::runtime::core::UNUSUAL_BITS;
+use crate::runtime::pause::catch_up::run_overdue;
+use crate::runtime::pause::parked::park_turn;
+use crate::runtime::pause::permission::blocker_of_turn;
+use crate::runtime::run::prefetch::Guarded;
+use crate::runtime::run::prefetch::Mover;
+use crate::runtime::run::prefetch::Sleeper;
+use crate::runtime::run::prefetch::are_guarded;
+use crate::runtime::run::resume;
+use crate::runtime::task::Record;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::current::is_tracing;
+use crate::runtime::wait::State;
+use crate::runtime::wait::Wait;
+use crate::runtime::wait::list::Entry;
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::next_frame::Lane;
+use crate::runtime::wait::target::Wakes;
+use crate::runtime::wait::target::wake_foreign;
+
+
 
 /// Step 1, for waits that were taken from the executor's own lane. All were admitted then, and until
 /// something disturbs that, no scope needs to be asked.
 #[inline]
-pub(super) fn of_top_lane(core: &Core, turns: &mut Vec<Entry>) {
+pub(in crate::runtime) fn of_top_lane(core: &Core, turns: &mut Vec<Entry>) {
     take_in_top_lane(core, turns, Mover, |detours| &detours.of_admitted);
 }
 
 /// The same for a scope's lane, which the caller must link afterwards.
 #[inline(never)]
-pub(super) fn of_lane(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
+pub(in crate::runtime) fn of_lane(core: &Core, turns: &mut Vec<Entry>, lane: &Lane) {
     take_all(core, turns, Mover, lane, &core.detours.of_admitted);
 }
 
 /// Step 2, and step 1 for waits of any lanes.
 #[inline]
-pub(super) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
+pub(in crate::runtime) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
     take_in_top_lane(core, turns, Sleeper, |detours| &detours.of_any);
 }
 
@@ -74,19 +93,19 @@ fn take_all(
 }
 
 /// The turn of the first in a line, which is known to be admitted.
-pub(super) fn take_first_in(core: &Core, line: &WaitList) {
+pub(in crate::runtime) fn take_first_in(core: &Core, line: &WaitList) {
     if let Some(entry) = line.pop() {
         // A wait that has changed hands has an old entry for each time.
         entry.slot.leave_lists_for_good();
         take_admitted(core, entry.slot);
     }
-    batch::run_overdue(core);
+    run_overdue(core);
 }
 
 /// For an entry that has been counted as a resume. Without any of `obstacles`, it is in `lane`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take(core: &Core, entry: Entry, lane: &Lane, obstacles: &Obstacles) {
-    if unlikely(!entry.is_live()) || unlikely(trace::is_on()) {
+    if unlikely(!entry.is_live()) || unlikely(is_tracing()) {
         return take_slow(core, entry);
     }
     take_in_header(core, entry, Some(lane), obstacles, take_with_detours);
@@ -121,30 +140,30 @@ fn take_in_header(
 #[inline(never)]
 fn take_slow(core: &Core, entry: Entry) {
     core.limits.resumes.take_back();
-    batch::run_overdue(core);
+    run_overdue(core);
     if !entry.is_live() {
         return;
     }
     core.note_trace();
-    match keep::blocker_of_turn(&entry.slot) {
-        Some(scope) => keep::turn(&scope, entry),
+    match blocker_of_turn(&entry.slot) {
+        Some(scope) => park_turn(&scope, entry),
         None => take_admitted(core, entry.slot),
     }
 }
 
 /// The turn of any wait that has left its list, and that nothing blocks.
 #[inline]
-pub(super) fn take_admitted(core: &Core, wait: Wait) {
+pub(in crate::runtime) fn take_admitted(core: &Core, wait: Wait) {
     wait.set_state(State::Fired);
     let Wakes { mut owner, foreign } = wait.take_wakes();
     if let Some(waker) = foreign {
         // The waker belongs to something like `FuturesUnordered`. If it passes the wake on to the
         // coroutine, that runs now, or a later timer could be ready first.
         let was_queued = owner.as_ref().is_some_and(|owner| owner.has(bit::QUEUED));
-        ready::wake_foreign(&wait, owner.as_ref(), waker);
+        wake_foreign(&wait, owner.as_ref(), waker);
         owner = owner.filter(|owner| owner.has(bit::QUEUED) && owner.scope().is_admitted());
         if let Some(owner) = owner.as_ref().filter(|_| !was_queued) {
-            core.ready.queue.remove(owner);
+            core.queue.remove(owner);
         }
     }
     drop(wait);

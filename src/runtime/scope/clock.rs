@@ -4,29 +4,40 @@
 //! Each tick, and each step of one scope, is an *epoch*. A clock has moved if the epoch that last moved
 //! its parent is not the one that it has followed.
 
+use crate::cells::bump;
+use crate::runtime::scope::Tree;
+use crate::runtime::scope::deadlines;
+use crate::runtime::scope::node::Node;
+use crate::time;
+use crate::time::END_OF_TIME;
+use crate::time::Gear;
+use crate::time::HALF_OF_TIME;
+use crate::time::NEVER;
+use crate::time::Reading;
+use crate::time::Step;
+use crate::time::Stride;
 use std::cell::Cell;
+use std::rc::Rc;
 
-use super::Tree;
-use super::node::Node;
-use crate::runtime::cells::bump;
-use crate::time::{self, END_OF_TIME, Gear, NEVER, Reading, Step, Stride};
+
+
 
 #[derive(Default)]
-pub(super) struct Clock {
+pub(in crate::runtime) struct Clock {
     /// The epoch as of which `reading` holds.
-    read_in: Cell<u64>,
+    pub read_in: Cell<u64>,
     reading: Cell<Reading>,
-    moved_by: Cell<Epoch>,
+    pub moved_by: Cell<Epoch>,
     /// The last of the epochs that moved its parent that it has followed.
     followed: Cell<u64>,
     /// The last epoch that its own pause made it sit out. Its reading stays that of its last frame.
-    sat_out: Cell<u64>,
+    pub sat_out: Cell<u64>,
     gear: Cell<Gear>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Epoch {
-    number: u64,
+pub(crate) struct Epoch {
+    pub number: u64,
     /// The step that it gave the first clock that it moved, or [`NEVER`] below a scaled clock.
     nanos: u64,
     /// The same as the host wrote it.
@@ -34,8 +45,8 @@ struct Epoch {
 }
 
 #[derive(Default)]
-pub(super) struct Shared {
-    epoch: Cell<u64>,
+pub(crate) struct Clocks {
+    pub epoch: Cell<u64>,
     /// What the real clock shows.
     ticks: Cell<u64>,
     real_time: Cell<u64>,
@@ -155,7 +166,7 @@ impl Node {
 
     /// For a node that has a detail, if that takes no call.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn read_if_fresh(&self) -> Option<Reading> {
+    pub(in crate::runtime) fn read_if_fresh(&self) -> Option<Reading> {
         let clock = &self.any_detail()?.clock;
         (clock.read_in.get() == self.core().tree.epoch()).then(|| clock.reading.get())
     }
@@ -170,43 +181,13 @@ impl Node {
         }
     }
 
-    /// The epoch of its last frame.
-    pub(super) fn moved_in(&self) -> u64 {
-        self.fresh_clock().moved_by.get().number
-    }
 
-    /// It and the scopes above it whose frames are its own.
-    fn pacemakers(&self) -> impl Iterator<Item = &Clock> {
-        let nodes = std::iter::successors(Some(self.detailed()), |&node| {
-            node.parent().filter(|_| !node.is_manual()).map(|it| &**it)
-        });
-        nodes.map(|node| &node.detail().clock)
-    }
 
-    /// Whether a pause has made it sit out a frame since its `fresh` clock last moved.
-    #[inline]
-    fn has_sat_out(&self, fresh: &Clock) -> bool {
-        let moved = fresh.moved_by.get().number;
-        moved != fresh.read_in.get() && self.pacemakers().any(|clock| clock.sat_out.get() > moved)
-    }
 
-    /// Lets a frame go by without it.
-    pub fn sit_out(&self) {
-        let epoch = bump(&self.core().tree.clocks.epoch) + 1;
-        self.detail().clock.sat_out.set(epoch);
-    }
 
-    /// Goes back to the frame that a pause has interrupted, so that it shows that frame's step again.
-    /// What it had sat out by the epoch `interrupted_in` is part of that frame, and stays.
-    pub fn return_to_last_frame(&self, interrupted_in: u64) {
-        if self.has_sat_out(self.fresh_clock()) {
-            let later = (self.pacemakers()).filter(|clock| clock.sat_out.get() > interrupted_in);
-            later.for_each(|clock| clock.sat_out.set(0));
-        }
-    }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fresh_clock(&self) -> &Clock {
+    pub(in crate::runtime) fn fresh_clock(&self) -> &Clock {
         match self.nearest_detail() {
             Some(detail) if detail.clock.read_in.get() == self.core().tree.epoch() => &detail.clock,
             _ => self.fresh_clock_slow(),
@@ -254,13 +235,13 @@ impl Node {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn gear(&self) -> Gear {
+    pub(in crate::runtime) fn gear(&self) -> Gear {
         (self.any_detail()).map_or(Gear::DIRECT, |detail| detail.clock.gear.get())
     }
 
     /// Gives the clock other settings, from its next frame on. The caller has read it in this epoch,
     /// and must refile its deadlines.
-    pub(super) fn shift_gear(&self, scale: f32, is_stopped: bool) {
+    pub(in crate::runtime) fn shift_gear(&self, scale: f32, is_stopped: bool) {
         let (clock, Some(parent)) = (&self.detail().clock, self.parent()) else {
             return;
         };
@@ -305,3 +286,52 @@ impl Node {
         }
     }
 }
+
+impl Node {
+    /// Without its holds.
+    pub fn time_scale(&self) -> f32 {
+        self.settings().map_or(1.0, |settings| settings.scale.get())
+    }
+
+    /// With its holds.
+    pub fn own_time_scale(&self) -> f32 {
+        self.gear().scale()
+    }
+
+    pub fn effective_time_scale(&self) -> f32 {
+        (self.path_to_root().map(Self::own_time_scale)).fold(1.0, product)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::runtime) fn follow_with_clock(self: &Rc<Self>, scale: f32, is_stopped: bool) {
+        let gear = self.detail().clock.gear();
+        if gear.scale() != scale || gear.is_stopped() != is_stopped {
+            deadlines::leave_step(self);
+            self.shift_gear(scale, is_stopped);
+            deadlines::refile_upwards(self);
+            if scale == 1.0 && !is_stopped {
+                self.update_in_step();
+            }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::runtime) fn update_in_step(&self) {
+        // Far from the end of time, where a clock would stop and its parent's go on.
+        let reading = self.read();
+        let has_room = reading.now.max(reading.frame) < HALF_OF_TIME / 2;
+        let is_below_scope = self.parent().is_some_and(|parent| !parent.is_real_clock());
+        if self.gear().is_level() && !self.has_own_lane() && has_room && is_below_scope {
+            self.is_in_step.set(true);
+        } else {
+            deadlines::leave_step(self);
+        }
+    }
+
+}
+
+/// It stays finite, so that a later factor of 0 gives 0.
+pub(in crate::runtime) fn product(a: f32, b: f32) -> f32 {
+    (a * b).min(f32::MAX)
+}
+

@@ -3,27 +3,27 @@
 //! The top node is the real clock, which has no coroutines. Its one child is the executor's own
 //! scope, the root.
 
-mod clock;
-mod count;
+pub(crate) mod clock;
 pub(crate) mod deadlines;
-mod due;
-mod gate;
-mod kept;
-mod lane;
-mod node;
-mod settings;
-mod skip;
+pub(crate) mod members;
+pub(crate) mod node;
 
+use crate::runtime::pause::parked::ParkedSearch;
+use crate::runtime::pause::permission::Permissions;
+use crate::runtime::scope::clock::Clocks;
+use crate::runtime::scope::deadlines::TreeDeadlines;
+use crate::runtime::scope::members::Counts;
+use crate::runtime::scope::node::Node;
+use crate::runtime::scope::node::Nodes;
+use crate::runtime::skip::Skips;
+use crate::runtime::wait::next_frame::FrameLists;
 use std::cell::OnceCell;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
+use std::rc::Weak;
 
-pub(crate) use self::deadlines::Axis;
-pub(crate) use self::due::Collector;
-pub(crate) use self::gate::{Admission, Cover, pauses_lifted};
-pub(crate) use self::kept::{Item, Kept};
-pub(crate) use self::lane::Lane;
-pub(crate) use self::node::{Node, tasks_of};
-pub(crate) use self::settings::Settings;
+
+
+
 
 /// What the scopes of one executor share. Each file has its own part.
 #[derive(Default)]
@@ -31,14 +31,14 @@ pub(crate) struct Tree {
     /// Every node keeps it alive.
     top: OnceCell<Weak<Node>>,
     root: OnceCell<Weak<Node>>,
-    nodes: node::Shared,
-    counts: count::Shared,
-    clocks: clock::Shared,
-    deadlines: deadlines::Shared,
-    gates: gate::Shared,
-    lanes: lane::Shared,
-    kept: kept::Shared,
-    skips: skip::Shared,
+    nodes: Nodes,
+    counts: Counts,
+    pub clocks: Clocks,
+    deadlines: TreeDeadlines,
+    pub gates: Permissions,
+    pub lanes: FrameLists,
+    pub kept: ParkedSearch,
+    pub skips: Skips,
 }
 
 impl Tree {

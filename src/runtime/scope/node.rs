@@ -1,29 +1,40 @@
 //! One scope, and the shape of the tree.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::iter;
-use std::rc::{Rc, Weak};
-
-use slab::Slab;
-
-use super::clock::Clock;
-use super::count::Count;
-use super::deadlines::Deadlines;
-use super::gate::Gate;
-use super::kept::Store;
-use super::lane::LaneSlot;
-use super::settings::Settings;
-use super::skip::Skip;
-use crate::raw::{self, List};
-use crate::runtime::cells::{bump, look};
+use crate::cells::bump;
+use crate::cells::look;
+use crate::raw;
+use crate::raw::List;
 use crate::runtime::core::Core;
-use crate::runtime::coroutine::{Record, Task};
-use crate::runtime::wait::{Wait, WaitList};
-use crate::values::{Name, ScopeId, Site};
+use crate::runtime::pause::Settings;
+use crate::runtime::pause::parked::Store;
+use crate::runtime::pause::permission::Gate;
+use crate::runtime::scope::clock::Clock;
+use crate::runtime::scope::deadlines::Deadlines;
+use crate::runtime::scope::members::Count;
+use crate::runtime::skip::Skip;
+use crate::runtime::task::Record;
+use crate::runtime::task::Task;
+use crate::runtime::wait::Wait;
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::next_frame::LaneSlot;
+use crate::values::Name;
+use crate::values::ScopeId;
+use crate::values::Site;
+use slab::Slab;
+use std::cell::Cell;
+use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::iter;
+use std::rc::Rc;
+use std::rc::Weak;
+
+
+
+
 
 /// The `key` of a node that has been dropped, or is below one that has.
 const CLOSED: u32 = u32::MAX;
-pub(super) const TOP_ID: u64 = u64::MAX;
+pub(in crate::runtime) const TOP_ID: u64 = u64::MAX;
 
 /// Most scopes belong to one entity, and are never paused or scaled. They need no more than this.
 #[repr(C)]
@@ -31,17 +42,17 @@ pub(crate) struct Node {
     core: Rc<Core>,
     parent: Option<Rc<Node>>,
     detail: OnceCell<Box<Detail>>,
-    pub(super) count: Count,
+    pub(in crate::runtime) count: Count,
     /// Whether its clock keeps pace with its parent's, and so its deadlines may be filed there.
-    pub(super) is_in_step: Cell<bool>,
+    pub(in crate::runtime) is_in_step: Cell<bool>,
     /// Whether any has been, since they were last lowered.
-    pub(super) has_lifted: Cell<bool>,
+    pub(in crate::runtime) has_lifted: Cell<bool>,
     /// Its place among its parent's children, or [`CLOSED`].
     key: Cell<u32>,
     /// Its live coroutines.
-    pub(super) tasks: List<Record>,
+    pub(in crate::runtime) tasks: List<Record>,
     /// The pooled waits on its clock.
-    pub(super) waits: List<Record>,
+    pub(in crate::runtime) waits: List<Record>,
     id: u64,
     site: Site,
     name: Cell<Option<Box<Name>>>,
@@ -49,7 +60,7 @@ pub(crate) struct Node {
 
 /// What a scope needs once it has children, or differs from its parent. Every parent has one.
 #[derive(Default)]
-pub(super) struct Detail {
+pub(in crate::runtime) struct Detail {
     pub clock: Clock,
     pub deadlines: [Deadlines; 2],
     pub gate: Gate,
@@ -62,13 +73,13 @@ pub(super) struct Detail {
 }
 
 #[derive(Default)]
-pub(super) struct Shared {
+pub(in crate::runtime) struct Nodes {
     made: Cell<u64>,
     /// Nodes of dropped scopes, which nothing else refers to, for new scopes to use.
     spares: RefCell<Vec<Rc<Node>>>,
 }
 
-impl Shared {
+impl Nodes {
     pub fn forget_spares(&self) {
         self.spares.take();
     }
@@ -134,7 +145,7 @@ impl Node {
 
     /// The scope above it, or the real clock.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn parent(&self) -> Option<&Rc<Self>> {
+    pub(in crate::runtime) fn parent(&self) -> Option<&Rc<Self>> {
         self.parent.as_ref()
     }
 
@@ -165,12 +176,12 @@ impl Node {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn any_detail(&self) -> Option<&Detail> {
+    pub(in crate::runtime) fn any_detail(&self) -> Option<&Detail> {
         self.detail.get().map(|detail| &**detail)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn detail(&self) -> &Detail {
+    pub(in crate::runtime) fn detail(&self) -> &Detail {
         self.any_detail().unwrap_or_else(|| self.add_detail())
     }
 
@@ -185,13 +196,13 @@ impl Node {
 
     /// Itself if it has a detail, and otherwise its parent, from which it differs in nothing.
     #[inline]
-    pub(super) fn detailed(&self) -> &Self {
+    pub(in crate::runtime) fn detailed(&self) -> &Self {
         (self.parent.as_deref().filter(|_| self.is_plain())).unwrap_or(self)
     }
 
     /// The detail of that node. It is always there, but callers take no call to make sure.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn nearest_detail(&self) -> Option<&Detail> {
+    pub(in crate::runtime) fn nearest_detail(&self) -> Option<&Detail> {
         (self.any_detail()).or_else(|| self.parent.as_ref()?.any_detail())
     }
 
@@ -227,7 +238,7 @@ impl Node {
     }
 
     /// Itself and the nodes above it, with the real clock last.
-    pub(super) fn upwards(&self) -> impl Iterator<Item = &Self> {
+    pub(in crate::runtime) fn upwards(&self) -> impl Iterator<Item = &Self> {
         iter::successors(Some(self), |node| node.parent.as_deref())
     }
 
@@ -239,7 +250,7 @@ impl Node {
     /// Visits itself and the nodes above it as long as they are stale, from the top down. It
     /// allocates only for a long chain.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn refresh_downwards(
+    pub(in crate::runtime) fn refresh_downwards(
         &self,
         is_stale: impl Fn(&Self) -> bool + Copy,
         visit: impl Fn(&Self) + Copy,
@@ -330,7 +341,7 @@ impl Node {
         self.waits.prefetch_oldest();
     }
 
-    pub(super) fn shrink_to_fit(&self) {
+    pub(in crate::runtime) fn shrink_to_fit(&self) {
         self.empty_waiters().shrink_to_fit();
         self.detail()
             .children

@@ -6,22 +6,34 @@
 //!
 //! The rare paths take a clone of the task, so that the usual one can keep it in a register.
 
-use std::cell::{Cell, RefCell};
+use crate::cells::bump;
+use crate::hint::unlikely;
+use crate::raw::Payload;
+use crate::runtime::close::let_go_of_everything;
+use crate::runtime::core::Core;
+use crate::runtime::core::Life;
+use crate::runtime::limits::instant;
+use crate::runtime::limits::instant::counters_of;
+use crate::runtime::scope::deadlines;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::current;
+use crate::runtime::task::current::enter_span;
+use crate::runtime::task::joiners;
+use crate::runtime::task::panics;
+use crate::runtime::task::postpone;
+use crate::runtime::wait::next_frame::unlist_frame_wait;
+use crate::runtime::wait::order;
+use crate::runtime::wait::target::fire_all;
+use crate::values::Status;
+use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{joiners, postpone, shutdown};
-use crate::hint::unlikely;
-use crate::raw::Payload;
-use crate::runtime::bounds::{instant, notes};
-use crate::runtime::cells::bump;
-use crate::runtime::core::{Core, Life};
-use crate::runtime::coroutine::{Task, bit};
-use crate::runtime::ready::{self, frames};
-use crate::runtime::scope::{Node, deadlines};
-use crate::runtime::wait::order;
-use crate::runtime::{current, panics, trace};
-use crate::values::Status;
+
+
 
 #[derive(Default)]
 pub(crate) struct Exits {
@@ -32,7 +44,7 @@ pub(crate) struct Exits {
     /// `doomed` may not be empty, or the executor is closing.
     has_more: Cell<bool>,
     /// The next executor whose destructors wait for the same `with`.
-    pub(super) next_postponed: Cell<Option<Rc<Core>>>,
+    pub(in crate::runtime) next_postponed: Cell<Option<Rc<Core>>>,
 }
 
 impl Exits {
@@ -47,7 +59,7 @@ impl Exits {
         self.has_more.set(true);
     }
 
-    pub(super) fn has_doomed(&self) -> bool {
+    pub(in crate::runtime) fn has_doomed(&self) -> bool {
         !self.doomed.borrow().is_empty()
     }
 
@@ -76,7 +88,7 @@ fn became_empty(scope: &Node) {
         .take(count)
         .filter(|node| !node.is_plain())
     {
-        ready::fire_all(node.empty_waiters());
+        fire_all(node.empty_waiters());
     }
 }
 
@@ -87,7 +99,7 @@ pub(crate) fn settle_own_wait(task: &Task) {
     #[cold]
     #[inline(never)]
     fn slow(task: Task) {
-        frames::unlist(task.slot());
+        unlist_frame_wait(task.slot());
         deadlines::lower(task.slot());
     }
 
@@ -188,7 +200,7 @@ fn record_cancel(task: &Task) -> bool {
 /// Makes a coroutine that is being polled stop at its next wait. The run loop then cancels it.
 #[cold]
 fn halt(task: Task) {
-    notes::of(&task);
+    counters_of(&task);
     task.set(bit::HALTED);
 }
 
@@ -236,7 +248,7 @@ fn destroy_doomed_soon(core: &Rc<Core>) {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn destroy_doomed(core: &Core) {
+pub(in crate::runtime) fn destroy_doomed(core: &Core) {
     if core.exits.has_more.get() {
         destroy_queued(core);
     }
@@ -254,7 +266,7 @@ fn destroy_queued(core: &Core) {
         if core.is_open() {
             return core.exits.has_more.set(false);
         }
-        shutdown::let_go_of_everything(core);
+        let_go_of_everything(core);
         if !core.exits.has_doomed() {
             return;
         }
@@ -263,7 +275,7 @@ fn destroy_queued(core: &Core) {
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn destroy(task: &Task) {
-    let span = trace::span(task);
+    let span = enter_span(task);
     let dropped = panics::catch(
         #[cfg_attr(not(debug_assertions), inline(always))]
         || current::enter(task, || task.drop_body()),

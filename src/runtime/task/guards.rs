@@ -3,29 +3,37 @@
 //! Guards that must wait are grouped by the type of that state. So a run looks at each type once,
 //! and guards whose state is never lent cost it nothing more.
 
-use std::any::{TypeId, type_name};
-use std::cell::{Cell, RefCell};
+use crate::raw::Action;
+use crate::raw::loan;
+use crate::runtime::core::Life;
+use crate::runtime::task::Task;
+use crate::runtime::task::current;
+use crate::runtime::task::current::enter_span;
+use crate::runtime::task::panics;
+use crate::runtime::task::queue::call_wake_hook;
+use crate::runtime::wait::order;
+use crate::values::Site;
+use std::any::TypeId;
+use std::any::type_name;
+use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::raw::{Action, loan};
-use crate::runtime::core::Life;
-use crate::runtime::coroutine::Task;
-use crate::runtime::wait::order;
-use crate::runtime::{current, panics, ready, trace};
-use crate::values::Site;
+
+
 
 pub(crate) struct Guard {
     task: Task,
-    state: &'static StateType,
+    pub state: &'static StateType,
     site: Site,
     action: Action,
 }
 
-struct StateType {
-    id: fn() -> TypeId,
-    name: fn() -> &'static str,
-    is_available: fn() -> bool,
+pub(crate) struct StateType {
+    pub id: fn() -> TypeId,
+    pub name: fn() -> &'static str,
+    pub is_available: fn() -> bool,
 }
 
 struct Group {
@@ -62,19 +70,6 @@ impl Guard {
         }
     }
 
-    /// One that never waits: `action` finds its state by itself.
-    #[cfg(feature = "save")]
-    pub fn at_once(task: Task, site: Site, action: Action) -> Self {
-        let state = &StateType {
-            id: TypeId::of::<()>,
-            name: type_name::<()>,
-            is_available: || true,
-        };
-        Self {
-            state,
-            ..Self::new::<()>(task, site, action)
-        }
-    }
 
     pub fn task(&self) -> &Task {
         &self.task
@@ -97,7 +92,7 @@ impl Guard {
             let core = Rc::clone(self.task.core());
             core.guards.add(self);
             core.has_chores.set(true);
-            return ready::ring(&core);
+            return call_wake_hook(&core);
         }
         let Self { task, action, .. } = self;
         let run = || action.run();
@@ -149,7 +144,7 @@ impl Guards {
         self.has_new.set(false);
         let end = order::now();
         while let Some(Guard { task, action, .. }) = self.pop_before(end) {
-            let span = trace::span(&task);
+            let span = enter_span(&task);
             current::enter(&task, || panics::guard_task(&task, || action.run()));
             span.exit();
         }
@@ -175,7 +170,7 @@ impl Guards {
     }
 
     /// For an executor that is gone. They never run.
-    pub(super) fn let_go(&self) {
+    pub(in crate::runtime) fn let_go(&self) {
         let groups = self.groups.take();
         let mut guards: Vec<_> = groups.into_iter().flat_map(|group| group.guards).collect();
         guards.sort_unstable_by_key(|(number, _)| *number);

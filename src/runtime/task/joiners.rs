@@ -1,17 +1,26 @@
 //! The waits for a coroutine's end. The first is in its header, and later ones in its `Extra`.
 
+use crate::cells::look;
+use crate::hint::unlikely;
+use crate::raw::WakerRef;
+use crate::runtime::core::Core;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::task::current;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
+use crate::runtime::wait::Wait;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::target::fire_all;
+use crate::runtime::wait::target::fire_in;
+use crate::runtime::wait::waiter::Waiter;
+use crate::values::Site;
+use crate::values::WaitKind;
 use std::mem;
 use std::task::Waker;
 
-use crate::hint::unlikely;
-use crate::raw::WakerRef;
-use crate::runtime::cells::look;
-use crate::runtime::core::Core;
-use crate::runtime::coroutine::{Task, bit};
-use crate::runtime::suspend::{Poller, Waiter};
-use crate::runtime::wait::{Place, State, Wait};
-use crate::runtime::{current, ready};
-use crate::values::{Site, WaitKind};
+
+
 
 const LISTED: State = State::Waiting(Place::List);
 
@@ -78,7 +87,7 @@ fn add(target: &Task, wait: &Wait) {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn wake_all(target: &Task) {
+pub(in crate::runtime) fn wake_all(target: &Task) {
     wake_first(target.core(), target);
     if target.has(bit::EXTRA) {
         wake_later(target.clone());
@@ -86,10 +95,10 @@ pub(super) fn wake_all(target: &Task) {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn wake_first(core: &Core, target: &Task) {
+pub(in crate::runtime) fn wake_first(core: &Core, target: &Task) {
     if look(&target.joiner, |first| first.is_some()) {
         if let Some(first) = take_first(target) {
-            ready::fire_in(core, first);
+            fire_in(core, first);
         }
     }
 }
@@ -97,14 +106,14 @@ pub(super) fn wake_first(core: &Core, target: &Task) {
 /// Also lets go of the waits that it has adopted, which could keep it alive in turn.
 #[cold]
 #[inline(never)]
-pub(super) fn wake_later(target: Task) {
+pub(in crate::runtime) fn wake_later(target: Task) {
     let Some(mut extra) = target.any_extra() else {
         return;
     };
     let joiners = mem::take(&mut extra.later_joiners);
     let _adopted = mem::take(&mut extra.adopted);
     drop(extra);
-    ready::fire_all(&joiners);
+    fire_all(&joiners);
 }
 
 /// Visits the waits that join `target`.

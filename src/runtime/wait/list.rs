@@ -2,14 +2,33 @@
 //!
 //! A wait does not know which list it is in. It leaves by changing its number, which makes its entry
 //! stale, and stale entries are dropped as they are met.
+//!
+//! The *lines* for phases and for the budget: lists whose waits get their turns one by one.
+//!
+//! A waiter that is found paused leaves its line, and is kept by its scope. When the pause ends it
+//! comes back, and its number gives it its old place.
 
-use std::cell::{Cell, RefCell};
-use std::cmp::Reverse;
-
+use crate::cells::sweep_and_push;
 use crate::hint::unlikely;
-use crate::raw::{CellVec, HeaderAhead, Numbered, drain_ahead};
-use crate::runtime::cells::sweep_and_push;
-use crate::runtime::coroutine::Record;
+use crate::time::Placed;
+use crate::raw::CellVec;
+use crate::raw::HeaderAhead;
+use crate::raw::Numbered;
+use crate::raw::drain_ahead;
+use crate::runtime::pause::parked::first_that_may_run;
+use crate::runtime::task::Record;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
+use crate::runtime::wait::Wait;
+use crate::values::Phase;
+use crate::values::WaitKind;
+use std::cell::Cell;
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+
+
 
 pub(crate) type Entry = Numbered<Record>;
 
@@ -134,3 +153,72 @@ impl WaitList {
         shrink(&mut self.older.borrow_mut());
     }
 }
+
+
+
+
+#[derive(Default)]
+pub(crate) struct Phases(RefCell<Vec<(Phase, Rc<WaitList>)>>);
+
+impl Phases {
+    pub fn line(&self, phase: Phase) -> Option<Rc<WaitList>> {
+        let phases = self.0.borrow();
+        let (_, line) = phases.iter().find(|(known, _)| *known == phase)?;
+        Some(Rc::clone(line))
+    }
+
+    /// For a wait that is in line for a phase.
+    pub fn phase_of(&self, wait: &Wait) -> Option<Phase> {
+        Some(self.0.borrow().get(wait.position() as usize)?.0)
+    }
+
+    pub fn any_admitted(&self) -> bool {
+        (self.0.borrow().iter()).any(|(_, line)| first_that_may_run(line).is_some())
+    }
+
+    pub fn let_go(&self) {
+        self.0.take();
+    }
+
+    pub fn shrink_to_fit(&self) {
+        (self.0.borrow().iter()).for_each(|(_, line)| line.shrink_to_fit());
+    }
+}
+
+pub(crate) fn join_phase_queue(wait: &Wait, phase: Phase) {
+    let mut phases = wait.scope().core().phases.0.borrow_mut();
+    let known = phases.iter().position(|(known, _)| *known == phase);
+    let index = known.unwrap_or_else(|| {
+        phases.push((phase, Rc::default()));
+        phases.len() - 1
+    });
+    drop(phases);
+    wait.set_position(index as u32);
+    join_queue(wait);
+}
+
+/// Puts a wait in the line that its kind and position name, and takes it from wherever it was.
+pub(crate) fn join_queue(wait: &Wait) {
+    wait.set_state(State::Waiting(Place::Line));
+    wait.leave_lists();
+    rejoin_queue(wait.clone().into_entry());
+}
+
+pub(in crate::runtime) fn rejoin_queue(entry: Entry) {
+    // A wait that has moved takes its turn in a run that covers its last poller.
+    let poller = entry.slot.last_poller();
+    let scope = Rc::clone(poller.as_ref().map_or(entry.slot.scope(), |it| it.scope()));
+    if !scope.core().is_open() {
+        // Nobody would ever empty the line.
+    } else if entry.slot.kind() == WaitKind::Budget {
+        if !Rc::ptr_eq(&scope, entry.slot.scope()) {
+            scope.core().budget.has_moved_waits.set(true);
+        }
+        scope.with_lane(|lane| lane.push_budget_wait(entry));
+        scope.core().has_chores.set(true);
+    } else {
+        let phases = scope.core().phases.0.borrow();
+        phases[entry.slot.position() as usize].1.push(entry);
+    }
+}
+

@@ -2,23 +2,45 @@
 //!
 //! One [`Waiter`](super::suspend::Waiter) holds it, inside the user's future. Lists and queues only
 //! refer to it. Its memory is the slot in a coroutine's header if that is free, or a pooled one.
+//!
+//! The states of a wait.
+//!
+//! ```text
+//!                        an event, or the turn of a frame wait
+//!                    ┌────────────────────────────────────────────┐
+//!          begins    │     its deadline          its turn         ▼      it is polled
+//!   Free ────────▶ Waiting ───────────▶ Due ──────────────────▶ Fired ───────────────▶ Free
+//!                    ▲ │                 │ a pause stops its turn ▲ │
+//!                    │ │                 ├──────▶ Kept ───────────┤ │
+//!                    │ │ its frame       ▼                        │ │
+//!                    │ └──────────────▶ Arrived ──────────────────┘ │
+//!                    └──────────────────────────────────────────────┘
+//!                                 it looks, and goes on waiting
+//! ```
+//!
+//! A wait that is dropped goes to `Free` from any state.
 
-mod list;
+pub(crate) mod list;
+pub(crate) mod next_frame;
 pub(crate) mod order;
-mod state;
-mod target;
+pub(crate) mod poller;
+pub(crate) mod target;
+pub(crate) mod waiter;
 
+use crate::raw;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::Record;
+use crate::runtime::task::Task;
+use crate::runtime::task::bit;
+use crate::runtime::wait::list::Entry;
+use crate::time::Placed;
+use crate::values::Site;
 use std::cell::Cell;
 use std::rc::Rc;
 
-pub(crate) use self::list::{Entry, WaitList};
-pub(crate) use self::state::{Place, State};
-pub(crate) use self::target::{Target, Wakes};
-use super::coroutine::{Record, Task, bit};
-use super::scope::Node;
-use crate::raw;
-use crate::time::Placed;
-use crate::values::Site;
+
+
+
 
 pub(crate) type Wait = raw::Slot<Record>;
 /// The reference to a wait that its waiter has.
@@ -152,5 +174,56 @@ impl Placed for Wait {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn set_position(&self, position: u32) {
         self.position.set(position);
+    }
+}
+
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum State {
+    /// No wait has the slot.
+    Free,
+    Waiting(Place),
+    /// Its deadline has passed. It is not ready until its turn, so that the earlier of two wins.
+    Due,
+    /// A timer whose turn a pause has kept. It is ready for any coroutine but its last poller.
+    Kept,
+    /// A frame wait that is ready, and still has its turn to come.
+    Arrived,
+    /// It is ready, and in no list.
+    Fired,
+}
+
+/// Where a wait is filed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    /// It will never end.
+    Nowhere,
+    /// In the list of an event: a signal, a coroutine's end and the like.
+    List,
+    /// In line for a phase or the budget, or kept from that line by a pause.
+    Line,
+    /// Among the deadlines of its scope.
+    Timers,
+    FrameCounts,
+    /// Among those of its scope's parent.
+    ParentTimers,
+    ParentFrameCounts,
+    RealTimers,
+    /// It is to be listed for the next frame when the poll that began it returns.
+    Marked,
+    /// In its lane's list for the next frame, which may have begun since.
+    NextFrame,
+}
+
+impl State {
+    /// The arrows of the drawing, but for those to and from `Free`. A wait may also be filed elsewhere while it is waiting.
+    pub(in crate::runtime) fn may_become(self, next: Self) -> bool {
+        match next {
+            Self::Free => false,
+            Self::Fired | Self::Waiting(_) => self != Self::Free,
+            Self::Due => matches!(self, Self::Waiting(_)),
+            Self::Kept => matches!(self, Self::Due | Self::Kept),
+            Self::Arrived => matches!(self, Self::Waiting(_) | Self::Due | Self::Arrived),
+        }
     }
 }

@@ -3,15 +3,17 @@
 //! They are the thread's and not an executor's, since signals and joins reach across executors. Only
 //! their order is ever used, so other executors on the thread change nothing.
 
+use crate::runtime::task::Record;
 use std::cell::Cell;
-
 use crate::raw::Hooks;
-use crate::runtime::coroutine::Record;
+
+
+
 
 /// Each number has this many revisions, which all sort between it and the next.
 const REVISIONS: u64 = 256;
 /// No entry in any list has this number.
-pub(super) const NONE: u64 = 0;
+pub(in crate::runtime) const NONE: u64 = 0;
 pub(crate) const FIRST: u64 = REVISIONS;
 
 // Unlike `with`, `try_with` is always inlined. It cannot fail without a destructor.
@@ -33,7 +35,7 @@ pub(crate) fn now() -> u64 {
 
 /// Another number with the same place in the order.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn revised(number: u64) -> u64 {
+pub(in crate::runtime) fn revised(number: u64) -> u64 {
     number - number % REVISIONS + number.wrapping_add(1) % REVISIONS
 }
 

@@ -10,9 +10,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::mem;
 use std::rc::Rc;
 
-use crate::runtime::bounds::instant;
-use crate::runtime::ready;
-use crate::runtime::wait::WaitList;
+use crate::runtime::limits::instant;
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::target::fire_all;
 
 /// How many emptied values and links are kept, so that a warm signal does not allocate.
 const SPARES: usize = 128;
@@ -95,7 +95,7 @@ impl<T> Channel<T> {
         self.senders.set(self.senders.get() - 1);
         if self.is_closed() && !self.waiting.is_empty() {
             self.closed_at.set(instant::stamp());
-            ready::fire_all(&self.waiting);
+            fire_all(&self.waiting);
         }
     }
 
@@ -142,7 +142,7 @@ impl<T> Channel<T> {
         } else {
             drop(shared);
         }
-        ready::fire_all(&self.waiting);
+        fire_all(&self.waiting);
     }
 }
 

@@ -6,10 +6,11 @@ use std::task::{Poll, Waker, ready};
 
 use super::channel::{Channel, Stamped};
 use crate::raw::WakerRef;
-use crate::runtime::bounds::instant;
-use crate::runtime::coroutine::bit;
-use crate::runtime::suspend::{Poller, Waiter};
+use crate::runtime::limits::instant;
+use crate::runtime::task::bit;
 use crate::runtime::wait::order;
+use crate::runtime::wait::poller::Poller;
+use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
 pub(super) struct Listener<T> {

@@ -14,7 +14,7 @@ use self::channel::{Channel, Link, Value};
 use self::listener::Listener;
 use crate::observer::{self, Call};
 use crate::raw::WakerRef;
-use crate::runtime::current::polled_after_its_end;
+use crate::runtime::task::current::polled_after_its_end;
 use crate::values::WaitKind;
 use crate::wait::opaque_debug;
 

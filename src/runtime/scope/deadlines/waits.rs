@@ -3,15 +3,24 @@
 //! A scope with few members whose clock keeps pace with its parent's *lifts* its waits straight into
 //! the parent's queue, and so needs no queue of its own. They are lowered before the clocks part.
 
+use crate::hint::unlikely;
+use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::deadlines::FAR;
+use crate::runtime::scope::deadlines::due::note_crowd;
+use crate::runtime::scope::deadlines::file_earlier_upwards;
+use crate::runtime::scope::deadlines::refile_upwards;
+use crate::runtime::scope::deadlines::unfile_upwards;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::bit;
+use crate::runtime::wait::Place;
+use crate::runtime::wait::State;
+use crate::runtime::wait::Wait;
+use crate::time::HALF_OF_TIME;
+use crate::time::NEVER;
 use std::rc::Rc;
 
-use super::entries::{FAR, file_earlier_upwards, refile_upwards, unfile_upwards};
-use super::{Axis, cascade};
-use crate::hint::unlikely;
-use crate::runtime::coroutine::bit;
-use crate::runtime::scope::Node;
-use crate::runtime::wait::{Place, State, Wait};
-use crate::time::{HALF_OF_TIME, NEVER};
+
+
 
 /// A scope lifts only while it has no more members than this. So all its lifted waits are among
 /// that many of its oldest coroutines and pooled waits, however large it has grown since.
@@ -94,7 +103,7 @@ fn insert_in(node: &Rc<Node>, wait: &Wait, axis: Axis, ahead: u64, place: Place)
     let is_first = deadline < waits.earliest();
     waits.insert(deadline, wait.clone(), now, axis.grid(node));
     if !deadlines.is_crowded.get() && waits.is_crowded() {
-        cascade::note_crowd(node, axis);
+        note_crowd(node, axis);
     }
     drop(waits);
     if is_first {
@@ -198,7 +207,7 @@ pub(crate) fn leave_step(node: &Node) {
 
 /// Panics unless each of the node's waits is in the queue that its state names.
 #[cfg(debug_assertions)]
-pub(super) fn check(node: &Node) {
+pub(in crate::runtime) fn check_waits(node: &Node) {
     for wait in node.all_waits() {
         if let Some((holder, axis)) = with_holder(&wait, |node, axis| (Rc::clone(node), axis)) {
             let waits = holder.deadlines(axis).waits.borrow();

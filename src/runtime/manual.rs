@@ -1,0 +1,163 @@
+//! The one interface through which saveable scripts drive the runtime.
+//!
+//! `Scripts` never ticks its executor. Each script has a manual scope, and `Scripts` steps that
+//! scope only when the script has work. A replay leaves out the steps in which nothing happened. So
+//! this interface tells what each step did, and keeps the steps of one script from affecting
+//! another script.
+
+use std::any::{TypeId, type_name};
+use std::rc::Rc;
+
+use crate::raw::Action;
+use crate::runtime::close::shut_down;
+use crate::runtime::core::Core;
+use crate::runtime::pause::change_scope_settings;
+use crate::runtime::pause::permission::Cover;
+use crate::runtime::run::Runner;
+use crate::runtime::scope::node::Node;
+pub(crate) use crate::runtime::skip::extra_frames::Work;
+use crate::runtime::skip::extra_frames::is_due;
+use crate::runtime::skip::stays_listed;
+use crate::runtime::task::guards::{Guard, StateType};
+use crate::runtime::task::{self, Claim, Task, postpone};
+use crate::runtime::wait::list::Entry;
+use crate::runtime::wait::next_frame::Lane;
+use crate::time::{NEVER, Stride};
+use crate::values::{PanicReport, Site, TickReport};
+
+/// An executor that is never ticked, and whose manual scopes are stepped one at a time.
+pub(crate) struct ManualExecutor(Runner);
+
+/// The skipping scopes inside one manual scope.
+///
+/// They are in the executor's list of skips only during a step of that manual scope. If they stayed
+/// there, the steps of other manual scopes would change their order.
+#[derive(Default)]
+pub(crate) struct InnerSkips(Vec<Rc<Node>>);
+
+/// What a step has done.
+pub(crate) struct Stepped {
+    pub report: TickReport,
+    /// The step changed something that no resume shows. For example, a wait's turn went to another
+    /// crate's waker, or a pause parked a wake.
+    pub has_left_traces: bool,
+}
+
+impl ManualExecutor {
+    /// `watcher` sees each panic as soon as it is caught. The step then raises the panic as usual.
+    pub fn new(site: Site, watcher: fn(&PanicReport)) -> Self {
+        let runner = Runner::new(site);
+        runner.core.panics.set_handler(Some(Box::new(watcher)));
+        runner.core.panics.is_only_watched.set(true);
+        Self(runner)
+    }
+
+    #[inline]
+    pub fn root(&self) -> &Rc<Node> {
+        &self.0.root
+    }
+
+    /// Makes a new scope below the root manual, so that it can be stepped.
+    pub fn make_manual(&self, scope: &Rc<Node>) {
+        change_scope_settings(scope, |settings| settings.is_manual.set(true));
+    }
+
+    /// Empties the list of deferred coroutines that snapshots show. A tick would do that.
+    #[inline]
+    pub fn forget_runaways(&self) {
+        self.0.core.limits.resumes.runaways.borrow_mut().1.clear();
+    }
+
+    /// Spawns `future` into `scope`, which is inside the manual scope `manual`.
+    pub fn spawn<F: Future + 'static>(
+        &self,
+        manual: &Node,
+        scope: &Rc<Node>,
+        future: F,
+        site: Site,
+    ) -> Claim<F::Output> {
+        // Outside a step the spawn would be parked, which makes its scope slower for good.
+        self.as_in_step(manual, || task::spawn(scope, future, site))
+    }
+
+    /// Moves the clock of a manual scope by `stride`, and runs what is then due or queued there.
+    /// With a stride of no frames, only what is queued runs, and skips get their extra frames.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn step(&mut self, scope: &Rc<Node>, skips: &mut InnerSkips, stride: Stride) -> Stepped {
+        let traces = self.0.core.traces.get();
+        if !skips.0.is_empty() {
+            (self.0.core.tree.skips.listed.borrow_mut()).extend(skips.0.drain(..));
+        }
+        let report = self.0.step(scope, |_| stride);
+        let core = &*self.0.core;
+        if core.tree.skip_count() != 0 {
+            let mut listed = core.tree.skips.listed.borrow_mut();
+            skips.0.extend(listed.drain(..).filter(stays_listed));
+        }
+        Stepped {
+            report,
+            has_left_traces: core.traces.get() != traces,
+        }
+    }
+
+    /// When a manual scope next needs a step.
+    pub fn next_work(&self, scope: &Rc<Node>, skips: &InnerSkips) -> Work {
+        if (scope.own_lane()).is_some_and(|lane| is_surely_busy(&self.0.core, &lane)) {
+            return Work::READY;
+        }
+        let cover = Cover::EVERYTHING.narrowed_to(scope);
+        self.as_in_step(scope, || {
+            let mut work = Work::of(scope);
+            work.is_ready |= (skips.0.iter()).any(|inner| is_due(inner, cover, self.0.skip_step));
+            work
+        })
+    }
+
+    /// Calls `f` while the manual scope counts as able to run. `f` must run no user code.
+    fn as_in_step<R>(&self, scope: &Node, f: impl FnOnce() -> R) -> R {
+        self.0.core.set_cover(Cover::EVERYTHING.narrowed_to(scope));
+        let result = f();
+        self.0.core.set_cover(Cover::EVERYTHING);
+        result
+    }
+}
+
+impl Drop for ManualExecutor {
+    fn drop(&mut self) {
+        shut_down(&self.0.root);
+    }
+}
+
+/// Whether the frame list is known to have a live wait, without a search for paused ones. This
+/// shortcut saves a twentieth of a saveable script's step.
+#[inline]
+fn is_surely_busy(core: &Core, lane: &Lane) -> bool {
+    lane.checked_at.get() == core.tree.stops()
+        && lane.edit_frame_waits(|entries| entries.last().is_some_and(Entry::is_live))
+}
+
+impl Work {
+    /// The work of a scope that needs the next frame, so that its deadlines do not matter.
+    pub const READY: Self = Self {
+        is_ready: true,
+        frame: NEVER,
+        time: NEVER,
+    };
+}
+
+/// Calls `end`, which cancels coroutines of the executor of `scope`, and runs their destructors at
+/// once, even inside a `with`.
+pub(crate) fn destroying_at_once(scope: &Node, end: impl FnOnce()) {
+    postpone::ignoring_outer_with(scope.core(), end);
+}
+
+/// An exit guard that never waits for lent state, because `action` finds the world by itself.
+pub(crate) fn immediate_guard(task: Task, site: Site, action: Action) -> Guard {
+    let mut guard = Guard::new::<()>(task, site, action);
+    guard.state = &StateType {
+        id: TypeId::of::<()>,
+        name: type_name::<()>,
+        is_available: || true,
+    };
+    guard
+}

@@ -1,0 +1,116 @@
+//! Works out when the executor next has work.
+//!
+//! Waits that it finds paused are moved to their scopes, as the next run would do, so that the next
+//! call does not meet them again. Wakes stay in the queue, since they would lose their places.
+//!
+//! The wake hook, which tells a sleeping host of new work. It is called once, and then armed again.
+
+use crate::runtime::core::Core;
+use crate::runtime::core::Detour;
+use crate::runtime::pause::parked::first_that_may_run;
+use crate::runtime::pause::permission::blocker_of_turn;
+use crate::runtime::run::Runner;
+use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::node::Node;
+use crate::runtime::skip::extra_frames::has_extra_frames;
+use crate::runtime::task::bit;
+use crate::runtime::task::panics;
+use crate::runtime::wait::next_frame::Lane;
+use crate::runtime::wait::next_frame::has_live_frame_wait;
+use crate::time::NEVER;
+use crate::values::NextWake;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+
+
+
+pub(crate) fn next_wake(core: &Core) -> NextWake {
+    let top = core.tree.top();
+    if wants_a_frame(core, &top) {
+        return NextWake::NextFrame;
+    }
+    match first_timer(core, &top) {
+        NEVER => NextWake::Idle,
+        due if due <= top.read().now => NextWake::NextFrame,
+        due => NextWake::After(Duration::from_nanos(due - top.read().now)),
+    }
+}
+
+/// On the real clock.
+fn first_timer(core: &Core, top: &Node) -> u64 {
+    let due = core.tree.first_due(Axis::Time);
+    let mut first = core.tree.root_due(Axis::Time);
+    if !core.detours.has(Detour::Gates) || first <= due {
+        return due;
+    }
+    // A pause takes a scope's timers out of the tree, but not its waits for real time.
+    top.for_each_timer(|deadline, wait| {
+        if deadline < first && blocker_of_turn(wait).is_none() {
+            first = deadline;
+        }
+    });
+    first
+}
+
+fn wants_a_frame(core: &Core, top: &Rc<Node>) -> bool {
+    let has_work =
+        |lane: &Lane| has_live_frame_wait(core, lane) || first_that_may_run(lane.budget()).is_some();
+    core.pool.inbox().has_mail()
+        || core.guards.has_new()
+        || core.panics.is_pending()
+        || core.tree.first_due(Axis::Frames) != NEVER
+        || has_work(core.tree.top_lane())
+        || has_queued(core)
+        || core.overdue.has_work()
+        || top.any_kept(has_work)
+        || core.phases.any_admitted()
+        || has_extra_frames(core)
+}
+
+fn has_queued(core: &Core) -> bool {
+    let queue = &core.queue;
+    queue.any(|task| !task.has(bit::ENDED) && task.scope().is_admitted())
+}
+
+
+
+
+impl Runner {
+    pub fn set_wake_hook(&mut self, hook: Arc<dyn Fn() + Send + Sync>) {
+        self.has_hook = true;
+        self.core.has_chores.set(true);
+        self.core.detours.set(Detour::Hook, true);
+        self.core.pool.inbox().replace_hook(Some(hook));
+    }
+
+    #[inline]
+    pub(in crate::runtime) fn disarm_hook(&self) {
+        if self.has_hook {
+            self.core.detours.set(Detour::Hook, false);
+            self.core.pool.inbox().disarm();
+        }
+    }
+
+    #[inline]
+    pub(in crate::runtime) fn arm_hook_after_run(&self) {
+        if self.has_hook {
+            let core = &*self.core;
+            self.arm_hook(
+                !core.queue.is_empty()
+                    || core.guards.has_new()
+                    || self.top.any_kept(|_| false)
+                    || has_extra_frames(core),
+            );
+        }
+    }
+
+    /// Arms the hook, if there is one, or calls it if there is work already.
+    pub fn arm_hook(&self, has_work: bool) {
+        if self.has_hook {
+            self.core.detours.set(Detour::Hook, !has_work);
+            panics::keep_panic_of(&self.core, || self.core.pool.inbox().arm(has_work));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A save in memory.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::save::Saveable;
+use crate::save::clock::ScriptClock;
+use crate::save::format::error::LoadError;
+use crate::save::id::ScriptId;
+use crate::save::orders::{Orders, State};
+
+/// All of a [`Scripts`](crate::save::Scripts) between two ticks. Keep it as it is for a rollback, or
+/// write it in any serde format.
+///
+/// Saves share what has not changed from one to the next, and a clone shares everything.
+///
+/// Deserializing fails only where serde's format, a state or an event does. A save that is damaged
+/// otherwise, or is from a newer corotick, is refused by [`load`](crate::save::Scripts::load), since some
+/// formats cannot carry an error's message.
+pub struct Save<S: Saveable>(pub(in crate::save) Result<Arc<Contents<S>>, LoadError>);
+
+pub(in crate::save) struct Contents<S: Saveable> {
+    pub frame: u64,
+    pub now: u64,
+    /// In the order of their ids.
+    pub scripts: Vec<Arc<SavedScript<S>>>,
+    pub orders: Orders<S>,
+}
+
+/// Nothing here changes while the script sleeps.
+pub(in crate::save) struct SavedScript<S: Saveable> {
+    pub id: ScriptId,
+    pub state: State<S>,
+    pub clock: ScriptClock,
+    pub is_skipping: bool,
+    /// Empty if the state has not begun.
+    pub journal: Box<[u8]>,
+    /// One for each of the journal's `Event` entries.
+    pub heard: Vec<S::Event>,
+    pub unread: Vec<S::Event>,
+}
+
+impl<S: Saveable> Clone for Save<S> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<S: Saveable> fmt::Debug for Save<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut save = f.debug_struct("Save");
+        match &self.0 {
+            Ok(contents) => save
+                .field("frame", &contents.frame)
+                .field("scripts", &contents.scripts.len())
+                .field("orders", &contents.orders.queue.len()),
+            Err(error) => save.field("error", error),
+        };
+        save.finish_non_exhaustive()
+    }
+}

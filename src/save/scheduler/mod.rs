@@ -1,0 +1,295 @@
+//! The scripts of one game, as the game sees them.
+
+pub(super) mod load;
+pub(super) mod roster;
+pub(super) mod schedule;
+pub(super) mod tick;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::panic::{self, Location};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::save::Saveable;
+use crate::save::clock::Moment;
+use crate::save::format::error::{LoadError, Mismatch};
+use crate::save::id::ScriptId;
+use crate::save::orders::{Command, Order, Orders, State};
+use crate::save::scheduler::roster::Roster;
+use crate::save::format::saved::{Contents, Save};
+use crate::save::scheduler::schedule::Schedule;
+use crate::save::script::{Script, catch, end_running_state};
+use crate::raw::Payload;
+use crate::runtime::manual::ManualExecutor;
+use crate::snapshot::{self, ScriptInfo, Snapshot};
+use crate::state::lend;
+use crate::time::{Seconds, step_of};
+use crate::values::{PanicReport, Site, TickReport};
+
+/// Runs [saveable](Saveable) scripts, a frame at a time, and saves and loads them between frames.
+///
+/// It is not `Send`, and a tick borrows both it and the world, so keep it beside the world.
+/// Dropping it runs no effect and no guard.
+///
+/// The methods from [`start`](Self::start) to [`stop_skipping`](Self::stop_skipping) are *orders*.
+/// They apply in the order given, as the next tick starts, and a save has those still to apply. An
+/// order for a script that has ended is ignored.
+pub struct Scripts<S: Saveable> {
+    /// Before `executor`, so that the scripts are dropped first.
+    pub(in crate::save) scripts: Roster<Box<Script<S>>>,
+    pub(in crate::save) orders: Orders<S>,
+    pub(in crate::save) schedule: Schedule,
+    /// The scripts that are being skipped. Some may have stopped that, or ended.
+    pub(in crate::save) skipping: BTreeSet<ScriptId>,
+    /// It is at rest between ticks.
+    pub(in crate::save) present: Moment,
+    /// Changes whenever `present` does. Unlike the frame, it never goes back.
+    pub(in crate::save) epoch: u64,
+    /// Empty between ticks, and kept for its capacity.
+    pub(in crate::save) round: Vec<ScriptId>,
+    pub(in crate::save) failures: Failures,
+    pub(in crate::save) executor: ManualExecutor,
+    pub(in crate::save) site: Site,
+    handler: Option<Handler>,
+}
+
+type Handler = Box<dyn FnMut(&PanicReport)>;
+
+/// The panics of this tick.
+#[derive(Default)]
+pub(in crate::save) struct Failures {
+    pub first: Option<Payload>,
+    pub reports: Vec<PanicReport>,
+}
+
+impl<S: Saveable> Scripts<S> {
+    /// No scripts, at frame 0 and time 0.
+    #[track_caller]
+    pub fn new() -> Self {
+        let site = Location::caller();
+        let executor = ManualExecutor::new(site, end_running_state);
+        Self {
+            scripts: Roster::new(),
+            orders: Orders::new(),
+            schedule: Schedule::new(),
+            skipping: BTreeSet::new(),
+            present: Moment::START,
+            epoch: 1,
+            round: Vec::new(),
+            failures: Failures::default(),
+            executor,
+            site,
+            handler: None,
+        }
+    }
+
+    /// Runs one frame, in which scripts reach `world` through their [`Cx`](crate::save::Cx).
+    ///
+    /// The orders apply, the clock moves, and the scripts that have work run in the order of their
+    /// ids: each takes its due waits, then its `until`s, then its events. Then the orders that they
+    /// gave apply, and those affected run, for up to 64 more rounds. Last come the extra frames of
+    /// skips. Sleeping scripts cost nothing.
+    ///
+    /// `dt` is as for [`Executor::tick`](crate::Executor::tick). The report's `finished` leaves out
+    /// states that have a successor, and its `deferred` includes the orders left for the next tick.
+    ///
+    /// # Panics
+    ///
+    /// If a script panics and there is no [handler](Self::on_panic), the rest of the frame runs, and
+    /// the first panic is then raised again from here. The other scripts go on.
+    pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
+        let step = step_of(dt);
+        let report = lend(world, || self.run_frame(step));
+        if self.failures.first.is_some() {
+            self.raise_failures();
+        }
+        report
+    }
+
+    #[cold]
+    fn raise_failures(&mut self) {
+        let Failures { mut first, reports } = std::mem::take(&mut self.failures);
+        if let Some(handler) = &mut self.handler {
+            let failures = reports.iter().map(|report| catch(|| handler(report)).err());
+            first = failures.fold(None, Option::or);
+        }
+        if let Some(payload) = first {
+            panic::resume_unwind(payload);
+        }
+    }
+
+    /// All the scripts, their clock and the orders still to apply.
+    ///
+    /// Equal histories give equal saves, on every platform. It copies only the scripts that have
+    /// changed since the last save, and shares the others.
+    pub fn save(&self) -> Save<S> {
+        let mut scripts = Vec::with_capacity(self.scripts.len());
+        scripts.extend(self.scripts.iter().map(|script| Arc::clone(script.save())));
+        Save(Ok(Arc::new(Contents {
+            frame: self.present.frame,
+            now: self.present.now,
+            scripts,
+            orders: self.orders.clone(),
+        })))
+    }
+
+    /// Replaces all scripts and orders with those of `save`. Load the world that goes with it too.
+    ///
+    /// No effect and no guard runs, of the old scripts or the new. Scripts that have not changed
+    /// since this very save was made or loaded are kept, and the others are replayed.
+    ///
+    /// # Errors
+    ///
+    /// If the save is damaged, is from a newer corotick, or has a script whose code has changed.
+    /// Then nothing is replaced.
+    pub fn load(&mut self, save: &Save<S>) -> Result<(), LoadError> {
+        self.replace_all(save, &mut |mismatch| Err(mismatch.into_error()))
+    }
+
+    /// Loads a save that may be from an older build of the game.
+    ///
+    /// For each script that no longer replays, `mend` gives the state in which it starts afresh in
+    /// the next tick, or `None` to drop it. It keeps its id, clock, pause, scale and unread events.
+    /// Its old guards never run, so `mend` must repair the world.
+    ///
+    /// # Errors
+    ///
+    /// If the save is damaged, or is from a newer corotick. Then `mend` has not been called, and
+    /// nothing is replaced.
+    pub fn load_with(
+        &mut self,
+        save: &Save<S>,
+        mut mend: impl FnMut(&Mismatch<S>) -> Option<S>,
+    ) -> Result<(), LoadError> {
+        self.replace_all(save, &mut |mismatch| Ok(mend(&mismatch).map(State::new)))
+    }
+
+    /// Starts a script, whose clock starts at this one. It counts as alive from this call on.
+    pub fn start(&mut self, state: S) -> ScriptId {
+        self.orders.start(State::new(state))
+    }
+
+    fn give(&mut self, id: ScriptId, command: Command<S::Event>) {
+        self.orders.queue.push_back(Order::To(id, command));
+    }
+
+    /// Ends a script, and runs its guards.
+    pub fn stop(&mut self, id: ScriptId) {
+        self.give(id, Command::Stop);
+    }
+
+    /// Gives a script an event: see [`Cx::event`](crate::save::Cx::event). A script that has only just
+    /// been started runs first, so it hears the event if it listens at once.
+    pub fn send(&mut self, id: ScriptId, event: S::Event) {
+        self.give(id, Command::Send(event));
+    }
+
+    /// Sends an event to every script that was started before this call.
+    pub fn broadcast(&mut self, event: S::Event) {
+        self.orders.queue.push_back(Order::Broadcast(event));
+    }
+
+    /// Stops a script and its clock, or lets them go on. Its events are kept meanwhile.
+    pub fn set_paused(&mut self, id: ScriptId, is_paused: bool) {
+        self.give(id, Command::SetPaused(is_paused));
+    }
+
+    /// Sets how fast a script's clock runs.
+    ///
+    /// # Panics
+    ///
+    /// If `scale` is negative, NaN or infinite.
+    #[track_caller]
+    pub fn set_time_scale(&mut self, id: ScriptId, scale: f32) {
+        self.give(id, Command::set_time_scale(scale));
+    }
+
+    /// Gives a script extra frames of 1/60 s until it has ended, through all its states, as
+    /// [`Scope::skip`](crate::Scope::skip) does. In the script, `current_scope()` knows of it:
+    /// `is_skipping`, `stop_skipping` and `hold_skip` all work.
+    pub fn skip(&mut self, id: ScriptId) {
+        self.give(id, Command::SetSkipping(true));
+    }
+
+    /// Ends a [`skip`](Self::skip).
+    pub fn stop_skipping(&mut self, id: ScriptId) {
+        self.give(id, Command::SetSkipping(false));
+    }
+
+    /// How many scripts are alive.
+    pub fn len(&self) -> usize {
+        self.scripts.len() + self.orders.starting.len()
+    }
+
+    /// Whether no script is alive.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many ticks this history has had.
+    pub fn frame(&self) -> u64 {
+        self.present.frame
+    }
+
+    /// The sum of their `dt`s.
+    pub fn now(&self) -> Duration {
+        Duration::from_nanos(self.present.now)
+    }
+
+    /// The state that a script is in, as it was when it began. `None` once the script has ended.
+    pub fn state(&self, id: ScriptId) -> Option<&S> {
+        let running = self.scripts.get(id).map(|script| &*script.state.value);
+        running.or_else(|| self.orders.starting_state(id))
+    }
+
+    /// The bytes in the journal of a script's present state, with 16 for each event that it has
+    /// heard; 0 if there is no such script. If this keeps growing, the state should return now and
+    /// then: see [`JOURNAL_LIMIT`](crate::save::JOURNAL_LIMIT).
+    pub fn journal_len(&self, id: ScriptId) -> usize {
+        (self.scripts.get(id)).map_or(0, |script| script.context.journal.borrow().len())
+    }
+
+    /// Hands every panic of a script to `handler` at the end of its tick, instead of raising it. The
+    /// report's name has the script's id and state.
+    ///
+    /// A panic, also of a coroutine that the script has spawned, ends that script alone.
+    pub fn on_panic(&mut self, handler: impl FnMut(&PanicReport) + 'static) {
+        self.handler = Some(Box::new(handler));
+    }
+
+    /// What every script is waiting on, and where. Each has a scope, named after its id and state.
+    /// It shows from its first tick on. The ages of coroutines are not saved, and are all 0.
+    pub fn snapshot(&self) -> Snapshot {
+        let scripts = self.scripts.iter().map(|script| {
+            script.stage.set_clock(script.clock.read(self.present));
+            ScriptInfo {
+                scope: script.stage.node().id(),
+                name: script.name(),
+                is_paused: script.clock.is_paused(),
+                time_scale: script.clock.scale(),
+                is_skipping: script.context.is_skipping.get(),
+            }
+        });
+        let scripts = scripts.collect();
+        snapshot::take_of_scripts(self.executor.root(), self.frame(), self.now(), scripts)
+    }
+}
+
+impl<S: Saveable> Default for Scripts<S> {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+
+impl<S: Saveable> fmt::Debug for Scripts<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scripts")
+            .field("len", &self.len())
+            .field("frame", &self.frame())
+            .field("now", &self.now())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,68 @@
+//! Things by the ids of their scripts, in order: a sorted list, since new ids are always the highest.
+
+use crate::save::id::ScriptId;
+
+pub(in crate::save) struct Roster<T> {
+    /// One that has been removed leaves a gap, until there are as many gaps as things.
+    entries: Vec<(ScriptId, Option<T>)>,
+    len: usize,
+}
+
+impl<T> Roster<T> {
+    pub const fn new() -> Self {
+        Self {
+            entries: Vec::new(),
+            len: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    fn place_of(&self, id: ScriptId) -> Option<usize> {
+        (self.entries.binary_search_by_key(&id, |entry| entry.0)).ok()
+    }
+
+    #[inline]
+    pub fn get(&self, id: ScriptId) -> Option<&T> {
+        self.entries[self.place_of(id)?].1.as_ref()
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: ScriptId) -> Option<&mut T> {
+        let place = self.place_of(id)?;
+        self.entries[place].1.as_mut()
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().filter_map(|entry| entry.1.as_ref())
+    }
+
+    /// `id` must be above all that it has had since it was made.
+    pub fn push(&mut self, id: ScriptId, thing: T) {
+        debug_assert!(self.entries.last().is_none_or(|last| last.0 < id));
+        self.entries.push((id, Some(thing)));
+        self.len += 1;
+    }
+
+    pub fn remove(&mut self, id: ScriptId) -> Option<T> {
+        let place = self.place_of(id)?;
+        let thing = self.entries[place].1.take()?;
+        self.len -= 1;
+        if self.entries.len() > 2 * self.len {
+            self.entries.retain(|entry| entry.1.is_some());
+            self.entries.shrink_to(4 * self.len);
+        }
+        Some(thing)
+    }
+
+    /// Takes all out, and leaves it as new but for its room.
+    pub fn take_all(&mut self) -> impl Iterator<Item = (ScriptId, T)> + use<T> {
+        let room = Vec::with_capacity(std::mem::take(&mut self.len));
+        let entries = std::mem::replace(&mut self.entries, room);
+        (entries.into_iter()).filter_map(|(id, thing)| Some((id, thing?)))
+    }
+}

@@ -1,0 +1,231 @@
+//! A script's one door to the world.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::save::Saveable;
+use crate::save::script::context::{self, Context};
+use crate::save::format::entry::{Entry, OrderKind};
+use crate::save::id::ScriptId;
+use crate::save::script::journal::Mode;
+use crate::save::orders::{Command, Order, Orders, State};
+use crate::save::script::waits::{Listen, Record, Until};
+use crate::state::{OnExit, borrow_state};
+use crate::values::Site;
+
+/// All that a script may know of the world, or do to it, goes through this.
+///
+/// A replay calls none of the closures. They must be `Fn` and `Send`, so that nothing they learn can
+/// reach the script by accident:
+///
+/// ```compile_fail,E0594
+/// # use corotick::save::{Cx, Saveable};
+/// fn peek<S: Saveable<World = u32>>(cx: Cx<S>) -> u32 {
+///     let mut gold = 0;
+///     cx.with(|world| gold = *world); // Use `cx.record`.
+///     gold
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// # use corotick::save::{Cx, Saveable};
+/// fn peek<S: Saveable<World = u32>>(cx: Cx<S>) -> u32 {
+///     let gold = std::cell::Cell::new(0);
+///     cx.with(|world| gold.set(*world));
+///     gold.get()
+/// }
+/// ```
+///
+/// # Panics
+///
+/// Every method but `id` panics outside this script. Inside a closure, the orders work, and the
+/// other methods panic, as do `spawn` and whatever changes one of the script's scopes.
+pub struct Cx<S> {
+    id: ScriptId,
+    state: PhantomData<fn() -> S>,
+}
+
+impl<S: Saveable> Cx<S> {
+    pub(in crate::save) fn new(id: ScriptId) -> Self {
+        let state = PhantomData;
+        Self { id, state }
+    }
+
+    /// For a call that cannot be made inside a closure.
+    #[track_caller]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::save) fn context(self, function: &str, site: Site) -> Rc<Context> {
+        let context = context::of(self.id, function);
+        context.refuse_in_closure(&function, site);
+        context
+    }
+
+    /// This script's id.
+    pub fn id(self) -> ScriptId {
+        self.id
+    }
+
+    /// Changes the world. A replay does not call `effect`.
+    #[inline]
+    #[track_caller]
+    pub fn with(self, effect: impl Fn(&mut S::World) + Send) {
+        self.affect("cx.with", Location::caller(), effect);
+    }
+
+    #[inline]
+    #[track_caller]
+    fn affect(self, function: &str, site: Site, effect: impl FnOnce(&mut S::World)) {
+        let context = self.context(function, site);
+        context.journal.borrow_mut().note_effect(site);
+        if context.mode() == Mode::Live {
+            context.in_closure(|| borrow_state(effect));
+        }
+    }
+
+    /// Reads the world, or rolls its dice, and keeps the value in the journal for a replay.
+    ///
+    /// The script gets the value as it is read back from there, live too, so a field that serde
+    /// skips is never seen. It does not suspend, except to stop a replay that has gone astray.
+    ///
+    /// # Panics
+    ///
+    /// If the value cannot be serialized and deserialized again.
+    #[track_caller]
+    pub fn record<T: Serialize + DeserializeOwned>(
+        self,
+        read: impl Fn(&mut S::World) -> T + Send,
+    ) -> Record<S, impl Fn(&mut S::World) -> T + Send> {
+        Record::new(self, read)
+    }
+
+    /// Waits until `condition` holds. It looks at once, and then once a frame, after the script's
+    /// due waits. Only its end is journaled, so it may wait for ever. Inside a combinator with wakers
+    /// of its own, such as `FuturesUnordered`, each look adds a few bytes.
+    #[track_caller]
+    pub fn until<F: Fn(&S::World) -> bool + Send>(self, condition: F) -> Until<S, F> {
+        Until::new(self, condition)
+    }
+
+    /// Waits for the next event that `filter` wants. It listens from this call on.
+    ///
+    /// Events arrive one at a time, at every listener that wants them, and the script runs between
+    /// them, so a loop hears them all. One that nobody wants is dropped. A pause keeps them.
+    #[track_caller]
+    pub fn event(self, filter: impl Fn(&S::Event) -> bool + Send + 'static) -> Listen<S::Event> {
+        let site = Location::caller();
+        Listen::new(&self.context("cx.event", site), filter, site)
+    }
+
+    /// A guard that calls `effect` when it is dropped, however the state ends, as
+    /// [`on_exit`](crate::on_exit) does. It does not run in a replay, nor when a load or the drop of
+    /// `Scripts` ends the script.
+    #[track_caller]
+    pub fn on_exit(self, effect: impl FnOnce(&mut S::World) + Send + 'static) -> OnExit {
+        let site = Location::caller();
+        self.context("cx.on_exit", site).note(Entry::OnExit, site);
+        OnExit::at_once(move || self.affect("cx.on_exit", site, effect))
+    }
+
+    /// Starts another script, as [`Scripts::start`](crate::save::Scripts::start) does. Like all orders
+    /// that scripts give, it applies later in this tick. A replay gives the same id, and no order.
+    #[track_caller]
+    pub fn start(self, state: S) -> ScriptId {
+        let (context, site) = (context::of(self.id, "cx.start"), Location::caller());
+        let start = || {
+            let state = context.in_closure(|| State::new(state));
+            borrow_state(|orders: &mut Orders<S>| orders.start(state))
+        };
+        if context.is_in_closure() {
+            return start();
+        }
+        match context.learn(
+            Entry::Start(ScriptId::LIMIT),
+            site,
+            || Entry::Start(start()),
+        ) {
+            Entry::Start(id) => id,
+            _ => ScriptId::LIMIT,
+        }
+    }
+
+    #[track_caller]
+    fn give(self, kind: OrderKind, order: Order<S::Event>) {
+        let context = context::of(self.id, kind.function());
+        if !context.is_in_closure() {
+            context.note(Entry::Order(kind), Location::caller());
+        }
+        if context.mode() == Mode::Live {
+            borrow_state(|orders: &mut Orders<S>| orders.queue.push_back(order));
+        }
+    }
+
+    /// As [`Scripts::stop`](crate::save::Scripts::stop). A script that stops itself runs on to its next wait.
+    #[track_caller]
+    pub fn stop(self, id: ScriptId) {
+        self.give(OrderKind::Stop, Order::To(id, Command::Stop));
+    }
+
+    /// As [`Scripts::send`](crate::save::Scripts::send).
+    #[track_caller]
+    pub fn send(self, id: ScriptId, event: S::Event) {
+        self.give(OrderKind::Send, Order::To(id, Command::Send(event)));
+    }
+
+    /// As [`Scripts::broadcast`](crate::save::Scripts::broadcast), so to this script too.
+    #[track_caller]
+    pub fn broadcast(self, event: S::Event) {
+        self.give(OrderKind::Broadcast, Order::Broadcast(event));
+    }
+
+    /// As [`Scripts::set_paused`](crate::save::Scripts::set_paused).
+    #[track_caller]
+    pub fn set_paused(self, id: ScriptId, is_paused: bool) {
+        self.give(
+            OrderKind::SetPaused,
+            Order::To(id, Command::SetPaused(is_paused)),
+        );
+    }
+
+    /// As [`Scripts::set_time_scale`](crate::save::Scripts::set_time_scale).
+    #[track_caller]
+    pub fn set_time_scale(self, id: ScriptId, scale: f32) {
+        self.give(
+            OrderKind::SetTimeScale,
+            Order::To(id, Command::set_time_scale(scale)),
+        );
+    }
+
+    /// As [`Scripts::skip`](crate::save::Scripts::skip).
+    #[track_caller]
+    pub fn skip(self, id: ScriptId) {
+        self.give(OrderKind::Skip, Order::To(id, Command::SetSkipping(true)));
+    }
+
+    /// As [`Scripts::stop_skipping`](crate::save::Scripts::stop_skipping).
+    #[track_caller]
+    pub fn stop_skipping(self, id: ScriptId) {
+        self.give(
+            OrderKind::StopSkipping,
+            Order::To(id, Command::SetSkipping(false)),
+        );
+    }
+}
+
+impl<S> Clone for Cx<S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S> Copy for Cx<S> {}
+
+impl<S> fmt::Debug for Cx<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cx").field(&self.id).finish()
+    }
+}

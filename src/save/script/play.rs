@@ -1,0 +1,183 @@
+//! A script's turn in live play: its due waits, its `until`s, and its events.
+//!
+//! Each step is written to the journal before it is made, and taken back if nothing came of it.
+
+use crate::save::Saveable;
+use crate::save::clock::Moment;
+use crate::save::format::entry::Entry;
+use crate::save::orders::State;
+use crate::save::script::registry::Listener;
+use crate::save::script::Script;
+use crate::runtime::manual::Stepped;
+use crate::runtime::manual::ManualExecutor;
+use crate::values::TickReport;
+
+/// How many states of one script may follow each other in a frame.
+const MOST_RETURNS: u32 = 64;
+
+/// What is to run in a turn, besides events.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(in crate::save) enum Due {
+    Nothing,
+    Waits,
+    WaitsAndUntils,
+}
+
+#[derive(PartialEq)]
+pub(in crate::save) enum Life {
+    GoesOn,
+    Ended,
+}
+
+pub(in crate::save) struct Turn<'a, S: Saveable> {
+    pub script: &'a mut Script<S>,
+    pub executor: &'a mut ManualExecutor,
+    pub report: &'a mut TickReport,
+}
+
+impl<S: Saveable> Turn<'_, S> {
+    /// The script must not be paused, and its `this_frame` must be up to date.
+    pub fn play(mut self, due: Due) -> Life {
+        let _entered = self.script.enter();
+        let mut has_stepped = false;
+        if self.script.main.is_some() && due != Due::Nothing {
+            self.run_due(due);
+            has_stepped = true;
+        }
+        loop {
+            match self.script.main.as_mut().map(|main| main.try_take()) {
+                Some(Some(Ok(Some(next)))) => self.change_state(next),
+                Some(Some(Ok(None) | Err(_))) => return Life::Ended,
+                Some(None) => match self.script.unread.pop_front() {
+                    Some(event) => has_stepped |= self.deliver(event),
+                    None => break,
+                },
+                None if self.script.this_frame.returns > MOST_RETURNS => return Life::GoesOn,
+                None => {
+                    self.begin();
+                    has_stepped = true;
+                }
+            }
+        }
+        if has_stepped {
+            self.script.work = self.script.stage.next_work(self.executor);
+        }
+        Life::GoesOn
+    }
+
+    #[inline]
+    fn present(&self) -> Moment {
+        self.script.this_frame.present
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn write(&mut self, entry: Entry) {
+        self.script.context.journal.borrow_mut().write(entry);
+    }
+
+    #[inline]
+    fn written(&self) -> usize {
+        self.script.context.journal.borrow().bytes().len()
+    }
+
+    /// Closes a step's entries, and counts its resumes.
+    #[inline]
+    fn finish(&mut self, Stepped { report, .. }: &Stepped) {
+        self.script.context.journal.borrow_mut().end_effects();
+        self.report.resumed += report.resumed;
+        self.report.finished += report.finished;
+        self.report.deferred += report.deferred;
+    }
+
+    /// Keeps the steps that have been written, the last of which took place at the present.
+    #[inline]
+    fn commit(&mut self) {
+        self.script.journaled = self.present();
+        self.script.note_change();
+        self.script.context.check_limit();
+    }
+
+    fn begin(&mut self) {
+        let present = self.present();
+        self.write(Entry::between(Moment::START, present));
+        let stepped = self.script.begin(self.executor, present);
+        self.finish(&stepped);
+        self.commit();
+    }
+
+    fn change_state(&mut self, next: S) {
+        let script = &mut *self.script;
+        script.state = script.context.in_closure(|| State::new(next));
+        script.main = None;
+        script.heard = Vec::new();
+        script.context.journal.borrow_mut().clear();
+        script.context.registry.clear();
+        script.note_change();
+        script.this_frame.returns += 1;
+        // A state that has a successor does not count as finished.
+        self.report.finished -= 1;
+        self.report.deferred += usize::from(script.this_frame.returns > MOST_RETURNS);
+    }
+
+    #[inline]
+    fn run_due(&mut self, due: Due) {
+        let (present, mut kept) = (self.present(), self.written());
+        let (before, mut has_held_over) = (kept, false);
+        if present != self.script.journaled {
+            self.write(Entry::between(self.script.journaled, present));
+            let stepped = self.script.step(self.executor, present);
+            self.finish(&stepped);
+            has_held_over = stepped.report.deferred != 0;
+            if stepped.report.resumed != 0 || stepped.has_left_traces {
+                kept = self.written();
+            }
+        }
+        let has_untils = due == Due::WaitsAndUntils && self.script.context.registry.has_untils();
+        // Those who were held over run along with the looks.
+        if has_untils && (self.look() || has_held_over) {
+            kept = self.written();
+        }
+        self.script.context.journal.borrow_mut().truncate(kept);
+        if kept != before {
+            self.commit();
+        }
+    }
+
+    /// Returns whether anything has happened but looks that found nothing.
+    fn look(&mut self) -> bool {
+        if !self.script.context.registry.wake_untils() {
+            return false;
+        }
+        self.write(Entry::Look);
+        let written = self.written();
+        let stepped = self.script.stage.flush(self.executor);
+        self.finish(&stepped);
+        stepped.has_left_traces
+            || self.written() != written
+            || !self.script.context.registry.have_all_looked()
+    }
+
+    /// Returns whether anyone wanted it.
+    fn deliver(&mut self, event: S::Event) -> bool {
+        let (context, present) = (&*self.script.context, self.present());
+        let wants = |_, listener: &dyn Listener| listener.wants(&event);
+        let listeners = context.in_closure(|| context.registry.take_listeners(wants));
+        if listeners.is_empty() {
+            // It may have been saved as unread.
+            if (self.script.saved.get()).is_some_and(|saved| !saved.unread.is_empty()) {
+                self.script.note_change();
+            }
+            return false;
+        }
+        if present != self.script.journaled {
+            self.write(Entry::between(self.script.journaled, present));
+            self.script.stage.set_clock(present);
+        }
+        (listeners.iter()).for_each(|(number, _)| self.write(Entry::Wanted(*number)));
+        self.write(Entry::Event);
+        let stepped = self.script.hear(self.executor, listeners, event);
+        self.finish(&stepped);
+        self.commit();
+        true
+    }
+}

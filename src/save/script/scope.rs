@@ -1,0 +1,84 @@
+//! A script's place in the executor: a manual scope, which only steps move.
+//!
+//! Live play and a replay make the same steps, except that a replay leaves out those that left no
+//! trace. So nothing here may depend on such steps, or on the steps of other scripts.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::save::clock::Moment;
+use crate::runtime::manual::ManualExecutor;
+use crate::runtime::scope::node::Node;
+use crate::runtime::manual::Work;
+use crate::runtime::manual::{InnerSkips, Stepped};
+use crate::scope::Scope;
+use crate::time::Stride;
+use crate::values::Site;
+
+pub(in crate::save) struct Stage {
+    scope: Scope,
+    /// What its clock shows. That is behind the script's while the script sleeps.
+    shown: Cell<Moment>,
+    skipping: InnerSkips,
+}
+
+
+impl Stage {
+    /// Its clock starts at 0, as the executor is never ticked.
+    pub fn new(executor: &ManualExecutor, site: Site) -> Self {
+        let scope = Scope::unobserved_below(executor.root(), site);
+        executor.make_manual(scope.node());
+        Self {
+            scope,
+            shown: Cell::new(Moment::START),
+            skipping: InnerSkips::default(),
+        }
+    }
+
+    #[inline]
+    pub fn node(&self) -> &Rc<Node> {
+        self.scope.node()
+    }
+
+    #[inline]
+    pub fn shown(&self) -> Moment {
+        self.shown.get()
+    }
+
+    /// Moves its clock, and runs nothing. No wait may come due on the way.
+    #[inline]
+    pub fn set_clock(&self, to: Moment) {
+        let from = self.shown.replace(to);
+        if from != to {
+            self.node().advance(from.stride_to(to));
+        }
+    }
+
+    /// Moves its clock, and runs what is then due or queued.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn step(&mut self, executor: &mut ManualExecutor, to: Moment) -> Stepped {
+        let from = self.shown();
+        if from.frame == to.frame {
+            self.set_clock(to);
+            return self.flush(executor);
+        }
+        self.shown.set(to);
+        self.run(executor, from.stride_to(to))
+    }
+
+    /// Runs what is queued.
+    #[inline]
+    pub fn flush(&mut self, executor: &mut ManualExecutor) -> Stepped {
+        self.run(executor, Stride::default())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn run(&mut self, executor: &mut ManualExecutor, stride: Stride) -> Stepped {
+        executor.step(self.scope.node(), &mut self.skipping, stride)
+    }
+
+    #[inline]
+    pub fn next_work(&self, executor: &ManualExecutor) -> Work {
+        executor.next_work(self.node(), &self.skipping)
+    }
+}

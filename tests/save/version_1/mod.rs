@@ -1,6 +1,7 @@
 //! Saves of format version 1 load for good. Never write these files again.
 
 pub mod game;
+mod random_games;
 
 use corotick::save::{Save, Scripts};
 use serde_json::Value;

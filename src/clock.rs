@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::observer::{self, Unsaveable};
+use crate::observer::{
+    Unsaveable, {self},
+};
 use crate::runtime::task::current;
 
 /// The frame number of the calling coroutine's scope. Frames stand still while it is paused.

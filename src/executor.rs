@@ -8,17 +8,16 @@ use std::time::Duration;
 
 use crate::handle::Handle;
 use crate::run_to_end::{RunError, run_to_end};
-use crate::runtime::close::cancel_all;
-use crate::runtime::close::shut_down;
-use crate::runtime::inspect;
-use crate::runtime::run::sleep;
-use crate::runtime::run::Runner;
+use crate::runtime::lifecycle::close::{cancel_all, shut_down};
+use crate::runtime::run::{Runner, sleep};
 use crate::scope::{AsScope, Scope, ScopeHandle};
-use crate::snapshot::{self, Snapshot};
+use crate::snapshot::{
+    Snapshot, {self},
+};
 use crate::spawner::{Spawner, spawn_in};
 use crate::state::lend;
 use crate::thread_bound::ThreadBound;
-use crate::time::{Seconds, length_of, step_of};
+use crate::time::{Seconds, dt_of, length_of};
 use crate::values::{NextWake, PanicReport, Phase, TickReport};
 
 /// Runs coroutines on one thread, a frame at a time. Dropping it cancels them all.
@@ -88,7 +87,7 @@ impl Executor {
     /// and the first panic is then raised again from here. The executor stays usable.
     #[inline]
     pub fn tick(&mut self, dt: impl Seconds) -> TickReport {
-        self.0.tick(step_of(dt))
+        self.0.tick(dt_of(dt))
     }
 
     /// A [`tick`](Self::tick) in which coroutines can borrow `state` through [`with`](crate::with).
@@ -133,7 +132,7 @@ impl Executor {
             Rc::ptr_eq(node.core(), &self.0.core),
             "`tick_scope` was given a scope of another executor"
         );
-        self.0.tick_scope(node, step_of(dt))
+        self.0.tick_scope(node, dt_of(dt))
     }
 
     /// A [`tick_scope`](Self::tick_scope) that [lends](lend) `state`.
@@ -204,7 +203,7 @@ impl Executor {
         dt: impl Seconds,
         most_frames: u64,
     ) -> Result<T, RunError> {
-        run_to_end(&mut self.0, handle, step_of(dt), most_frames)
+        run_to_end(&mut self.0, handle, dt_of(dt), most_frames)
     }
 
     /// A [`run_to_end`](Self::run_to_end) that [lends](lend) `state`.
@@ -321,7 +320,7 @@ impl Executor {
     /// If `secs` is under a nanosecond, or is not finite.
     #[track_caller]
     pub fn set_skip_step(&mut self, secs: impl Seconds) {
-        let Some(step) = step_of(secs).filter(|(nanos, _)| *nanos != 0) else {
+        let Some(step) = dt_of(secs).filter(|(nanos, _)| *nanos != 0) else {
             panic!("`set_skip_step` needs a finite step of at least a nanosecond")
         };
         self.0.set_skip_step(step);
@@ -413,7 +412,7 @@ impl Executor {
     #[cfg(debug_assertions)]
     #[doc(hidden)]
     pub fn check_invariants(&self) {
-        inspect::check_invariants(&self.0.root);
+        crate::runtime::inspect::check_invariants(&self.0.root);
     }
 }
 

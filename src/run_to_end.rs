@@ -9,8 +9,10 @@ use futures::future::FusedFuture;
 use crate::handle::Handle;
 use crate::runtime::run::Runner;
 use crate::runtime::task::Task;
-use crate::snapshot::{self, WaitInfo};
-use crate::time::Step;
+use crate::snapshot::{
+    WaitInfo, {self},
+};
+use crate::time::Dt;
 use crate::values::{JoinError, PanicReport};
 
 /// Why [`run_to_end`](crate::Executor::run_to_end) has no output.
@@ -78,7 +80,7 @@ impl Drop for ExpectPanic {
 pub(crate) fn run_to_end<T>(
     runner: &mut Runner,
     mut handle: Handle<T>,
-    step: Option<Step>,
+    step: Option<Dt>,
     most_frames: u64,
 ) -> Result<T, RunError> {
     let task = handle.task().clone();

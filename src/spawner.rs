@@ -7,9 +7,11 @@ use std::rc::Rc;
 use futures::task::{LocalFutureObj, LocalSpawn, SpawnError};
 
 use crate::handle::Handle;
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
+use crate::runtime::lifecycle;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task;
 use crate::runtime::task::current;
 use crate::values::Site;
 
@@ -19,7 +21,7 @@ where
     F: IntoFuture<IntoFuture: 'static>,
 {
     observer::note_on_at(scope, Call::Spawn, site);
-    Handle::new(task::spawn(scope, future.into_future(), site))
+    Handle::new(lifecycle::spawn(scope, future.into_future(), site))
 }
 
 /// Starts a coroutine in the scope of the calling one. It first runs later in the same tick.

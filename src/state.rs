@@ -5,12 +5,16 @@ use std::error::Error;
 use std::fmt;
 use std::panic::Location;
 
-use crate::observer::{self, Unsaveable};
+use crate::observer::{
+    Unsaveable, {self},
+};
 use crate::raw::Action;
-use crate::raw::loan::{self, Refusal};
+use crate::raw::loan::{
+    Refusal, {self},
+};
+use crate::runtime::lifecycle::guards::Guard;
+use crate::runtime::lifecycle::postpone;
 use crate::runtime::task::current;
-use crate::runtime::task::guards::Guard;
-use crate::runtime::task::postpone;
 
 /// Lends `state` to everything that `f` runs, which borrows it through [`with`].
 ///
@@ -230,7 +234,11 @@ impl OnExit {
     #[track_caller]
     pub(crate) fn at_once(run: impl FnOnce() + 'static) -> Self {
         let (task, site) = (current::task_for("cx.on_exit"), Location::caller());
-        Self(Some(crate::runtime::manual::immediate_guard(task, site, Action::new(run))))
+        Self(Some(crate::runtime::manual::immediate_guard(
+            task,
+            site,
+            Action::new(run),
+        )))
     }
 
     /// Drops the guard without calling its function.

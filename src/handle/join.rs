@@ -1,10 +1,9 @@
 //! The wait for a coroutine's end, which owns its handle.
 
-use std::fmt;
-use std::mem;
 use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::{fmt, mem};
 
 use futures::future::FusedFuture;
 

@@ -15,17 +15,13 @@ pub use self::cancel_on_drop::CancelOnDrop;
 pub use self::join::{Join, join};
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
+use crate::runtime::lifecycle;
+use crate::runtime::lifecycle::joiners;
 use crate::runtime::limits::instant;
-use crate::runtime::task;
-use crate::runtime::task::Claim;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::current;
-use crate::runtime::task::joiners;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::poller::Poller;
+use crate::runtime::poller::Poller;
+use crate::runtime::task::{Claim, Task, bit, current};
 use crate::runtime::wait::waiter::Waiter;
+use crate::runtime::wait::{Place, State};
 use crate::values::{CoroutineId, JoinError, Site, Status, WaitKind};
 
 /// A coroutine's status and output, and the way to stop it. Dropping it lets the coroutine run on.
@@ -85,7 +81,7 @@ impl<T> Handle<T> {
     /// [handler](crate::Executor::on_panic).
     #[inline]
     pub fn cancel(&self) {
-        task::cancel(self.task());
+        lifecycle::cancel(self.task());
     }
 
     /// Where the coroutine is in its life.

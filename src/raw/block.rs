@@ -11,7 +11,7 @@
 //! | `shared`, `site` | any thread | while it owns a unit of `shared`, or has the lent waker; `site` also after giving up the last unit |
 //! | the slot's `refs` | the home thread | the same; it stays 0 once the home side has let go |
 //! | all other fields | the home side | while `refs` is not 0 or the slot is leased, and then once to release them |
-//! | the body | the home side | as its [`Stage`] says |
+//! | the body | the home side | as its [`BodyState`] says |
 //!
 //! The home side owns one unit of `shared`, and each waker clone another. With no reference and no lease left,
 //! the home side drops all that the block holds. If its unit is then the only one, the block goes
@@ -20,19 +20,23 @@
 
 use std::alloc::Layout;
 use std::cell::Cell;
-use std::mem::{self, ManuallyDrop};
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::mem::{
+    ManuallyDrop, {self},
+};
+use std::panic::{
+    AssertUnwindSafe, Location, {self},
+};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use super::body_state::BodyState;
 use super::free_list::{FreeList, is_pooled};
 use super::hooks::Hooks;
 use super::inbox::Inbox;
 use super::pool::Home;
 use super::slot::{Pointer, SlotData};
-use super::stage::Stage;
 use super::sync::AtomicU32;
 
 /// In `shared`: a wake is in the inbox, and will schedule the task after this bit is cleared.
@@ -180,16 +184,18 @@ unsafe fn after_poll<H: Hooks, T>(
     drop_future: unsafe fn(Pointer<H>),
 ) -> Option<H::State> {
     // SAFETY: the caller's task keeps the slot alive.
-    let SlotData { stage, state, .. } = unsafe { slot.as_ref() };
+    let SlotData {
+        body_state, state, ..
+    } = unsafe { slot.as_ref() };
     let Poll::Ready(output) = poll else {
         return state.get();
     };
-    stage.set(Stage::Finishing);
+    body_state.set(BodyState::Finishing);
     // SAFETY: the body still holds the future, and nobody else touches a `Finishing` one.
     let dropped = panic::catch_unwind(AssertUnwindSafe(|| unsafe { drop_future(slot) }));
     // SAFETY: the body is unused now, and the union has room for the output.
     unsafe { body.write(output) };
-    stage.set(Stage::of_output::<T>());
+    body_state.set(BodyState::of_output::<T>());
     // The output is stored even so, since dropping it during a panic could abort.
     dropped.unwrap_or_else(|payload| panic::resume_unwind(payload));
     None

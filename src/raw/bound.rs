@@ -1,6 +1,8 @@
 //! A value that may travel between threads, but is only used and dropped on its own.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 use std::panic::Location;
 use std::sync::Arc;
 

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 
 /// The parts of a `Vec`, as pointers, which makes a push shorter. No reference to an item is ever
 /// made while the items are in here. It is neither `Send` nor `Sync`.

@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 
+use super::body_state::BodyState;
 use super::hooks::Hooks;
-use super::stage::Stage;
 use super::sync::increment;
 use super::task::Task;
 use crate::hint::rarely;
@@ -88,7 +90,7 @@ impl<H: Hooks, T> Claim<H, T> {
             // SAFETY: checked above, and the claim is now spent.
             return Some(unsafe { Self::move_out(&self.task) });
         }
-        let is_there = self.task.stage() == Stage::of_output::<T>();
+        let is_there = self.task.body_state() == BodyState::of_output::<T>();
         let value = match self.mode.get() {
             Mode::Untyped(make) => Some(make()),
             // SAFETY: the body holds a `T`. This claim stays counted until `clone` returns, so
@@ -115,7 +117,7 @@ impl<H: Hooks, T> Claim<H, T> {
                 false
             }
         };
-        is_alone && self.task.stage() == Stage::of_output::<T>()
+        is_alone && self.task.body_state() == BodyState::of_output::<T>()
     }
 
     /// [`Self::take`] and the claim's drop in one, which is shorter if this is the only claim.
@@ -152,7 +154,7 @@ impl<H: Hooks, T> Claim<H, T> {
     /// The caller is the only claim on the output, which is there, and gives up its count.
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn move_out(task: &Task<H>) -> T {
-        task.slot().data().stage.set(Stage::Empty);
+        task.slot().data().body_state.set(BodyState::Empty);
         task.header().claims.set(0);
         // SAFETY: the body held a `T`, and is now `Empty`.
         unsafe { Self::output(task).read() }

@@ -3,14 +3,16 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::ptr::{self, NonNull};
+use std::ptr::{
+    NonNull, {self},
+};
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::task::Waker;
 
+use super::body_state::BodyState;
 use super::hooks::Hooks;
 use super::lease::Lease;
 use super::slot::{Pointer, Slot};
-use super::stage::Stage;
 use super::sync::abort_for_switched_stack;
 use super::task::Task;
 use crate::hint::unlikely;
@@ -198,7 +200,7 @@ impl<H: Hooks> Drop for Restore<H> {
 unsafe fn check_and_let_go<H: Hooks>(address: *const ()) {
     // SAFETY: promised by the caller, and so there is a slot.
     let outer = unsafe { Task::around(Slot::<H>::from_raw(Current::slot().unwrap_unchecked())) };
-    let is_in_poll = outer.is_being_polled() || outer.stage() == Stage::Finishing;
+    let is_in_poll = outer.is_being_polled() || outer.body_state() == BodyState::Finishing;
     if address.addr() & NOT_POLLED == 0 && !is_in_poll {
         abort_for_switched_stack();
     }

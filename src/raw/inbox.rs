@@ -1,6 +1,8 @@
 //! How other threads reach an executor: they leave mail, which it collects as a run starts.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
@@ -20,7 +22,7 @@ pub(crate) struct Inbox {
 #[derive(Default)]
 struct State {
     wakes: Vec<Waker>,
-    parcels: Vec<Parcel>,
+    returned_values: Vec<ReturnedValue>,
     hook: Option<Hook>,
     /// Whether the hook is still to be called before the next run.
     armed: bool,
@@ -28,7 +30,7 @@ struct State {
 }
 
 /// A value on its way home to be dropped. It leaks unless it is opened.
-pub(crate) struct Parcel {
+pub(crate) struct ReturnedValue {
     value: ManuallyDrop<Box<dyn Anything>>,
     home: ThreadKey,
     pub made_at: &'static Location<'static>,
@@ -38,9 +40,9 @@ pub(super) trait Anything {}
 impl<T> Anything for T {}
 
 // SAFETY: only `open` touches the value, and only on the value's own thread.
-unsafe impl Send for Parcel {}
+unsafe impl Send for ReturnedValue {}
 
-impl Parcel {
+impl ReturnedValue {
     /// Drops the value. It leaks away from home, which is how a thread that is exiting can look on
     /// platforms that destroy every thread-local.
     pub fn open(self) {
@@ -84,12 +86,14 @@ impl Inbox {
         value: Box<dyn Anything>,
         made_at: &'static Location<'static>,
     ) {
-        let parcel = Parcel {
+        let returned = ReturnedValue {
             value: ManuallyDrop::new(value),
             home: self.home,
             made_at,
         };
-        self.post(parcel, |state, parcel| state.parcels.push(parcel));
+        self.post(returned, |state, returned| {
+            state.returned_values.push(returned)
+        });
     }
 
     fn post<T>(&self, mail: T, put: fn(&mut State, T)) {
@@ -102,15 +106,15 @@ impl Inbox {
     }
 
     /// Swaps the wakes for an empty list, whose capacity is used again, and returns the parcels.
-    pub fn collect(&self, wakes: &mut Vec<Waker>) -> Vec<Parcel> {
+    pub fn collect(&self, wakes: &mut Vec<Waker>) -> Vec<ReturnedValue> {
         let mut state = self.lock();
         self.has_mail.store(false, Relaxed);
         mem::swap(&mut state.wakes, wakes);
-        mem::take(&mut state.parcels)
+        mem::take(&mut state.returned_values)
     }
 
     /// Refuses further mail, and returns the parcels that have come.
-    pub fn close(&self) -> Vec<Parcel> {
+    pub fn close(&self) -> Vec<ReturnedValue> {
         self.lock().closed = true;
         self.collect(&mut Vec::new())
     }

@@ -1,12 +1,14 @@
 //! The owner's reference to a slot. The slot's state stands for it, so that taking it and giving it
 //! back, which every resume does, change no count.
 
-use std::mem::{self, ManuallyDrop, offset_of};
+use std::mem::{
+    ManuallyDrop, offset_of, {self},
+};
 use std::ops::Deref;
 
+use super::body_state::BodyState;
 use super::hooks::Hooks;
 use super::slot::{Pointer, Slot, SlotData, byte_of};
-use super::stage::Stage;
 use crate::hint::{rarely, unlikely};
 
 /// Keeps a slot alive, as a [`Slot`] does. There is one at most: it is made only where the state is
@@ -15,9 +17,9 @@ pub(crate) struct Lease<H: Hooks>(ManuallyDrop<Slot<H>>);
 
 /// As [`byte_of`] checks, those are two `Cell`s of a byte each, with no padding.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn state_and_stage<H: Hooks>(slot: Pointer<H>) -> *mut u16 {
+fn state_and_body_state<H: Hooks>(slot: Pointer<H>) -> *mut u16 {
     let offset = const {
-        assert!(offset_of!(SlotData<H>, stage) == offset_of!(SlotData<H>, state) + 1);
+        assert!(offset_of!(SlotData<H>, body_state) == offset_of!(SlotData<H>, state) + 1);
         offset_of!(SlotData<H>, state)
     };
     slot.as_ptr().wrapping_byte_add(offset).cast()
@@ -26,7 +28,7 @@ fn state_and_stage<H: Hooks>(slot: Pointer<H>) -> *mut u16 {
 /// What they hold for this state, during a poll that is not flagged.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn in_poll<H: Hooks>(state: Option<H::State>) -> u16 {
-    u16::from_ne_bytes([byte_of::<H>(state), Stage::Busy as u8])
+    u16::from_ne_bytes([byte_of::<H>(state), BodyState::Busy as u8])
 }
 
 impl<H: Hooks> Lease<H> {
@@ -57,7 +59,7 @@ impl<H: Hooks> Lease<H> {
     ) -> Option<Self> {
         // SAFETY: promised by the caller. The reference is never dropped, and the slot is free.
         unsafe {
-            if unlikely(state_and_stage(slot).read_unaligned() != in_poll::<H>(None)) {
+            if unlikely(state_and_body_state(slot).read_unaligned() != in_poll::<H>(None)) {
                 return None;
             }
             Some(Self::new(
@@ -83,7 +85,7 @@ impl<H: Hooks> Lease<H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_in_poll_with(&self, state: H::State) -> bool {
         // SAFETY: the slot is alive, and this is its home thread.
-        in_poll::<H>(Some(state)) == unsafe { state_and_stage(self.pointer).read_unaligned() }
+        in_poll::<H>(Some(state)) == unsafe { state_and_body_state(self.pointer).read_unaligned() }
     }
 
     /// Ends the lease in `place`, with one write, if [`Self::is_in_poll_with`] holds. The poll has a
@@ -97,7 +99,7 @@ impl<H: Hooks> Lease<H> {
         }
         // Both bytes, since a read of both that follows a write of one stalls the processor.
         // SAFETY: as above. The stage stays what it is, and the lease is forgotten.
-        unsafe { state_and_stage(lease.pointer).write_unaligned(in_poll::<H>(None)) };
+        unsafe { state_and_body_state(lease.pointer).write_unaligned(in_poll::<H>(None)) };
         mem::forget(place.take());
         true
     }

@@ -3,13 +3,14 @@
 //! It assumes that a call which never returns keeps its borrows for good: see "Limits" in `lib.rs`.
 //!
 //! It manages memory, and knows nothing of scheduling. Start with [`block`], which says who may
-//! touch what, and [`stage`].
+//! touch what, and [`body_state`].
 
 #![allow(unsafe_code)]
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod action;
 mod block;
+mod body_state;
 mod bound;
 mod cell_vec;
 mod claim;
@@ -27,7 +28,6 @@ mod poll;
 mod pool;
 mod prefetch;
 mod slot;
-mod stage;
 mod sync;
 mod task;
 #[cfg(all(test, not(corotick_loom)))]
@@ -42,10 +42,10 @@ pub(crate) use claim::{Claim, NewClaim};
 pub(crate) use current::Current;
 pub(crate) use drain::{HeaderAhead, Lookahead, Numbered, drain_ahead};
 pub(crate) use hooks::Hooks;
-pub(crate) use inbox::Parcel;
+pub(crate) use inbox::ReturnedValue;
 pub(crate) use lease::Lease;
 pub(crate) use list::List;
-pub(crate) use poll::{Obstacles, Payload, Polled};
+pub(crate) use poll::{Payload, Polled, RefusalMask};
 pub(crate) use pool::Pool;
 pub(crate) use prefetch::{prefetch, prefetch_all};
 pub(crate) use slot::Slot;

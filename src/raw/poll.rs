@@ -3,13 +3,15 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::mem::offset_of;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::ptr;
 
+use super::body_state::BodyState;
 use super::current::Current;
 use super::hooks::Hooks;
 use super::slot::{Slot, SlotData, byte_of};
-use super::stage::Stage;
 use super::task::Task;
 use crate::hint::unlikely;
 
@@ -29,44 +31,44 @@ pub(crate) enum Polled {
 
 /// What makes [`Slot::resume`] refuse, as a mask for a slot's stage and bits, which takes one test.
 /// It always includes the stages that cannot be polled.
-pub(crate) struct Obstacles(Cell<[u8; 2]>);
+pub(crate) struct RefusalMask(Cell<[u8; 2]>);
 
-impl Obstacles {
+impl RefusalMask {
     /// Refuses a task that has any of `bits`.
     #[inline]
     pub const fn new(bits: u8) -> Self {
-        Self(Cell::new([Stage::NOT_POLLABLE, bits]))
+        Self(Cell::new([BodyState::NOT_POLLABLE, bits]))
     }
 
     /// Makes it refuse every task, or only those that it did at first.
     #[inline]
     pub fn refuse_all(&self, does: bool) {
-        let stages = Stage::NOT_POLLABLE | if does { Stage::ANY } else { 0 };
-        self.0.set([stages, self.0.get()[1]]);
+        let body_states = BodyState::NOT_POLLABLE | if does { BodyState::ANY } else { 0 };
+        self.0.set([body_states, self.0.get()[1]]);
     }
 }
 
 impl<H: Hooks> Slot<H> {
     /// Clears `stale_bits`, calls `prepare`, and polls the task that the slot is in. It refuses if there is no future
-    /// there that can be polled, or for one of `obstacles`.
+    /// there that can be polled, or for one of `refusals`.
     ///
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn resume(
         self,
-        obstacles: &Obstacles,
+        refusals: &RefusalMask,
         stale_bits: u8,
         usual: H::State,
         prepare: impl FnOnce(&Task<H>),
     ) -> Result<(Task<H>, Polled), Self> {
-        if unlikely(self.stage_and_bits() & u16::from_ne_bytes(obstacles.0.get()) != 0) {
+        if unlikely(self.body_state_and_bits() & u16::from_ne_bytes(refusals.0.get()) != 0) {
             return Err(self);
         }
         // SAFETY: a pooled slot's stage is not one that can be polled.
         let task = unsafe { Task::around(self) };
-        let (slot, stage) = (task.slot().pointer, &task.slot().data().stage);
+        let (slot, body_state) = (task.slot().pointer, &task.slot().data().body_state);
         if stale_bits == 0 {
-            stage.set(Stage::Busy);
+            body_state.set(BodyState::Busy);
         } else {
             // SAFETY: its stage is one that can be polled, and the poll follows.
             unsafe { task.slot().set_busy_and_clear(stale_bits) };
@@ -85,15 +87,17 @@ impl<H: Hooks> Slot<H> {
         let polled = match result {
             // The others are not rare, but lead to more work, beside which a jump is little.
             Ok(state) if !unlikely(byte_of::<H>(state) != byte_of::<H>(Some(usual))) => {
-                stage.set(Stage::Suspended);
+                body_state.set(BodyState::Suspended);
                 Polled::Usual
             }
-            Ok(_) if stage.get() > Stage::Flagged => Polled::Finished,
-            Ok(_) if unlikely(stage.replace(Stage::Suspended) == Stage::Flagged) => Polled::Flagged,
+            Ok(_) if body_state.get() > BodyState::Flagged => Polled::Finished,
+            Ok(_) if unlikely(body_state.replace(BodyState::Suspended) == BodyState::Flagged) => {
+                Polled::Flagged
+            }
             Ok(_) => Polled::Pending,
             Err(payload) => {
                 if task.is_being_polled() {
-                    stage.set(Stage::Suspended);
+                    body_state.set(BodyState::Suspended);
                 }
                 Polled::Panicked(payload)
             }
@@ -116,7 +120,7 @@ impl<H: Hooks> Slot<H> {
             offset_of!(SlotData<H>, kind)
         };
         let kept = u32::from_ne_bytes([!0, !0, 0, !bits]);
-        let busy = u32::from_ne_bytes([0, 0, Stage::Busy as u8, 0]);
+        let busy = u32::from_ne_bytes([0, 0, BodyState::Busy as u8, 0]);
         // SAFETY: these are four aligned `Cell`s of a byte each, with no padding, in a live slot on
         // its home thread. Volatile, or the compiler would narrow it.
         unsafe {
@@ -126,10 +130,10 @@ impl<H: Hooks> Slot<H> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn stage_and_bits(&self) -> u16 {
+    fn body_state_and_bits(&self) -> u16 {
         let offset = const {
-            assert!(offset_of!(SlotData<H>, bits) == offset_of!(SlotData<H>, stage) + 1);
-            offset_of!(SlotData<H>, stage)
+            assert!(offset_of!(SlotData<H>, bits) == offset_of!(SlotData<H>, body_state) + 1);
+            offset_of!(SlotData<H>, body_state)
         };
         // SAFETY: these are two `Cell`s of a byte each, in a live slot on its home thread.
         unsafe { self.pointer.byte_add(offset).cast::<u16>().read_unaligned() }

@@ -2,16 +2,23 @@
 //!
 //! Each block is an allocation of its own, so that an orphan can be freed on any thread.
 
-use std::alloc::{self, Layout};
+use std::alloc::{
+    Layout, {self},
+};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 use std::panic::Location;
-use std::ptr::{self, NonNull};
+use std::ptr::{
+    NonNull, {self},
+};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::block::{Block, Header, SpawnSite, UNIT, Vtable};
+use super::body_state::BodyState;
 use super::claim::NewClaim;
 use super::free_list::{FreeList, POOLED_ALIGN, is_pooled};
 use super::hooks::Hooks;
@@ -19,7 +26,6 @@ use super::inbox::Inbox;
 use super::lease::Lease;
 use super::list::List;
 use super::slot::{Pointer, Pooled, Slot, SlotData};
-use super::stage::Stage;
 use super::task::Task;
 use super::waker;
 use crate::hint::unlikely;
@@ -113,7 +119,7 @@ impl<H: Hooks> Pool<H> {
     ) -> Pointer<H> {
         let (header, site) = self.allocate(vtable, location);
         let (record, wait) = contents();
-        let data = SlotData::new(wait, 3, Stage::Fresh, H::FIRST_BITS);
+        let data = SlotData::new(wait, 3, BodyState::Fresh, H::FIRST_BITS);
         // SAFETY: the block is unused, and starts with room for a header.
         unsafe {
             let slot = NonNull::new_unchecked(&raw mut (*header.as_ptr()).slot);
@@ -134,7 +140,7 @@ impl<H: Hooks> Pool<H> {
         let free = &self.home.free_slots;
         let memory = free.pop().unwrap_or_else(|| self.allocate_new(free.layout));
         let (pooled, (wait, target)) = (memory.cast::<Pooled<H>>(), contents());
-        let data = SlotData::new(wait, 1, Stage::Pooled, 0);
+        let data = SlotData::new(wait, 1, BodyState::Pooled, 0);
         // SAFETY: the memory is unused, and has the layout of a `Pooled<H>`. Its one reference goes
         // to the list. A new slot is free.
         unsafe {

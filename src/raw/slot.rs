@@ -4,17 +4,25 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 use std::ops::Deref;
-use std::ptr::{self, NonNull};
+use std::ptr::{
+    NonNull, {self},
+};
 use std::task::Waker;
 
+use super::body_state::BodyState;
 use super::hooks::Hooks;
-use super::pool::{self, Home};
+use super::pool::{
+    Home, {self},
+};
 use super::prefetch::prefetch;
-use super::stage::Stage;
 use super::sync::increment;
-use super::task::{self, Task};
+use super::task::{
+    Task, {self},
+};
 use crate::hint::unlikely;
 
 pub(super) type Pointer<H> = NonNull<SlotData<H>>;
@@ -33,13 +41,13 @@ pub(super) struct SlotData<H: Hooks> {
     pub kind: Cell<H::Kind>,
     /// It is `Some` while there is a [`Lease`](super::Lease), and only the lease's end undoes that.
     pub state: Cell<Option<H::State>>,
-    pub stage: Cell<Stage>,
+    pub body_state: Cell<BodyState>,
     pub bits: Cell<u8>,
 }
 
 impl<H: Hooks> SlotData<H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn new(wait: H::Wait, refs: u32, stage: Stage, bits: u8) -> Self {
+    pub fn new(wait: H::Wait, refs: u32, body_state: BodyState, bits: u8) -> Self {
         Self {
             next: Cell::new(None),
             previous: Cell::new(None),
@@ -47,7 +55,7 @@ impl<H: Hooks> SlotData<H> {
             refs: Cell::new(refs),
             kind: Cell::new(H::FIRST_KIND),
             state: Cell::new(None),
-            stage: Cell::new(stage),
+            body_state: Cell::new(body_state),
             bits: Cell::new(bits),
         }
     }
@@ -152,7 +160,7 @@ impl<H: Hooks> Slot<H> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_pooled(&self) -> bool {
-        self.data().stage.get() == Stage::Pooled
+        self.data().body_state.get() == BodyState::Pooled
     }
 
     /// The task whose header it is in.
@@ -224,8 +232,8 @@ impl<H: Hooks> Slot<H> {
 unsafe extern "C" fn release<H: Hooks>(slot: Pointer<H>) {
     // SAFETY: promised by the caller, and the stage says what the slot is in.
     unsafe {
-        match slot.as_ref().stage.get() {
-            stage if stage >= Stage::PlainOutput => task::release(slot),
+        match slot.as_ref().body_state.get() {
+            body_state if body_state >= BodyState::PlainOutput => task::release(slot),
             _ => release_other(slot),
         }
     }
@@ -239,7 +247,7 @@ unsafe extern "C" fn release_other<H: Hooks>(slot: Pointer<H>) {
     // SAFETY: the stage says what the slot is in. With no reference and no lease, nothing else can
     // reach it.
     unsafe {
-        if unlikely(slot.as_ref().stage.get() != Stage::Pooled) {
+        if unlikely(slot.as_ref().body_state.get() != BodyState::Pooled) {
             return task::release(slot);
         }
         if slot.as_ref().state.get().is_some() {

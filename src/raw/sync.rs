@@ -1,19 +1,25 @@
 //! What threads share, in one place so that loom can stand in for it.
 
-#[cfg(all(test, corotick_loom))]
-pub(super) use loom::sync::{
-    Mutex, MutexGuard,
-    atomic::{AtomicBool, AtomicU32},
-};
-#[cfg(not(all(test, corotick_loom)))]
-pub(super) use std::sync::{
-    Mutex, MutexGuard,
-    atomic::{AtomicBool, AtomicU32},
-};
-
 use std::cell::Cell;
 use std::io::Write;
+#[cfg(not(all(test, corotick_loom)))]
+pub(super) use std::sync::Mutex;
+#[cfg(not(all(test, corotick_loom)))]
+pub(super) use std::sync::MutexGuard;
+#[cfg(not(all(test, corotick_loom)))]
+pub(super) use std::sync::atomic::AtomicBool;
+#[cfg(not(all(test, corotick_loom)))]
+pub(super) use std::sync::atomic::AtomicU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+#[cfg(all(test, corotick_loom))]
+pub(super) use loom::sync::Mutex;
+#[cfg(all(test, corotick_loom))]
+pub(super) use loom::sync::MutexGuard;
+#[cfg(all(test, corotick_loom))]
+pub(super) use loom::sync::atomic::AtomicBool;
+#[cfg(all(test, corotick_loom))]
+pub(super) use loom::sync::atomic::AtomicU32;
 
 #[cfg(all(test, corotick_loom))]
 loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));

@@ -1,14 +1,16 @@
 //! A counted reference to a coroutine's block, on its home thread.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::{
+    ManuallyDrop, {self},
+};
 use std::ops::Deref;
 use std::panic::Location;
 use std::rc::Rc;
 
 use super::block::{Header, SpawnSite, UNIT};
+use super::body_state::BodyState;
 use super::hooks::Hooks;
 use super::slot::{Pointer, Slot, byte_of};
-use super::stage::Stage;
 use super::{pool, waker};
 use crate::hint::unlikely;
 
@@ -49,8 +51,8 @@ impl<H: Hooks> Task<H> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn stage(&self) -> Stage {
-        self.0.data().stage.get()
+    pub(super) fn body_state(&self) -> BodyState {
+        self.0.data().body_state.get()
     }
 
     pub fn spawned_at(&self) -> &'static Location<'static> {
@@ -59,12 +61,12 @@ impl<H: Hooks> Task<H> {
 
     /// Whether it holds a future that has never been polled.
     pub fn is_fresh(&self) -> bool {
-        self.stage() == Stage::Fresh
+        self.body_state() == BodyState::Fresh
     }
 
     #[inline]
     pub fn is_being_polled(&self) -> bool {
-        matches!(self.stage(), Stage::Busy | Stage::Flagged)
+        matches!(self.body_state(), BodyState::Busy | BodyState::Flagged)
     }
 
     /// Makes the poll that is going on, if any, end as [`Polled::Flagged`](super::Polled) if it is
@@ -72,14 +74,14 @@ impl<H: Hooks> Task<H> {
     #[inline]
     pub fn flag_poll(&self) {
         if self.is_being_polled() {
-            self.0.data().stage.set(Stage::Flagged);
+            self.0.data().body_state.set(BodyState::Flagged);
         }
     }
 
     /// Whether it holds a future that is not being polled.
     #[inline]
     pub fn can_be_polled(&self) -> bool {
-        matches!(self.stage(), Stage::Fresh | Stage::Suspended)
+        matches!(self.body_state(), BodyState::Fresh | BodyState::Suspended)
     }
 
     /// Whether a clone of its waker exists.
@@ -92,8 +94,8 @@ impl<H: Hooks> Task<H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_unclaimed_output(&self) -> bool {
         // The first test is that of a release, which often follows.
-        unlikely(self.stage() < Stage::PlainOutput)
-            && self.stage() == Stage::Output
+        unlikely(self.body_state() < BodyState::PlainOutput)
+            && self.body_state() == BodyState::Output
             && self.header().claims.get() == 0
     }
 
@@ -104,7 +106,7 @@ impl<H: Hooks> Task<H> {
         #[inline(never)]
         fn drop_output<H: Hooks>(task: Task<H>) {
             if task.has_unclaimed_output() {
-                task.0.data().stage.set(Stage::Empty);
+                task.0.data().body_state.set(BodyState::Empty);
                 // SAFETY: the body held an output that nobody can use, and is now `Empty`.
                 unsafe { (task.site().vtable.drop_output)(task.0.pointer) };
             }
@@ -113,7 +115,7 @@ impl<H: Hooks> Task<H> {
         if !self.can_be_polled() {
             return drop_output(self.clone());
         }
-        self.0.data().stage.set(Stage::Empty);
+        self.0.data().body_state.set(BodyState::Empty);
         // SAFETY: the stage said what the body holds and that nobody is using it. It is now
         // `Empty`, so nobody will, and `self` keeps the block alive meanwhile.
         unsafe { (self.site().vtable.drop_future)(self.0.pointer) };
@@ -146,7 +148,7 @@ pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
             return;
         }
         // The runtime drops each body first, but pinning must not depend on that.
-        if slot.as_ref().stage.get() < Stage::PlainOutput {
+        if slot.as_ref().body_state.get() < BodyState::PlainOutput {
             return drop_body_and_release(slot);
         }
         let header = Header::around(slot);

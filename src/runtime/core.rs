@@ -5,48 +5,35 @@
 //!
 //! Passes on the events that start in `raw`.
 
+use std::cell::Cell;
+use std::rc::Rc;
+use std::thread::LocalKey;
+use std::{hint, mem};
+
 use crate::cells::bump;
-use crate::raw::Current;
-use crate::raw::Hooks;
-use crate::raw::Obstacles;
-use crate::raw::Pool;
-use crate::raw::WakerTable;
+use crate::raw::{Current, Hooks, Pool, RefusalMask, WakerTable};
+use crate::runtime::lifecycle;
+use crate::runtime::lifecycle::Exits;
+use crate::runtime::lifecycle::guards::Guards;
 use crate::runtime::limits::Limits;
 use crate::runtime::limits::budget::Budget;
 use crate::runtime::limits::instant::note_interruption;
 use crate::runtime::pause::release::Overdue;
 use crate::runtime::scope::Tree;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task;
-use crate::runtime::task::Coroutines;
-use crate::runtime::task::Record;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::exit::Exits;
-use crate::runtime::task::guards::Guards;
 use crate::runtime::task::panics::Panics;
 use crate::runtime::task::queue::ReadyQueue;
-use crate::runtime::task::queue::wake;
-use crate::runtime::wait::State;
-use crate::runtime::wait::next_frame::list_marked_wait;
-use crate::runtime::wait::WaitData;
+use crate::runtime::task::{Coroutines, Record, Task, bit};
 use crate::runtime::wait::list::Phases;
-use crate::runtime::wait::order;
-use crate::runtime::wait::target::Target;
+use crate::runtime::wait::next_frame::list_marked_wait;
+use crate::runtime::wait::target::{Target, wake};
+use crate::runtime::wait::{State, WaitData, order};
 use crate::values::WaitKind;
-use std::cell::Cell;
-use std::hint;
-use std::mem;
-use std::rc::Rc;
-use std::thread::LocalKey;
-
-
-
 
 #[derive(Default)]
 pub(crate) struct Core {
     pub pool: Pool<Record>,
-    pub detours: Detours,
+    pub slow_paths: SlowPaths,
     pub life: Cell<Life>,
     /// A tick, step, flush or phase is going on.
     pub is_running: Cell<bool>,
@@ -54,7 +41,7 @@ pub(crate) struct Core {
     pub is_destroying: Cell<bool>,
     /// The next tick has more to look at than deadlines, frame waits, the ready queue and mail.
     /// Whatever leaves such work sets this, and the end of each run works it out anew.
-    pub has_chores: Cell<bool>,
+    pub has_housekeeping: Cell<bool>,
     pub coroutines: Coroutines,
     pub panics: Panics,
     pub tree: Tree,
@@ -65,8 +52,8 @@ pub(crate) struct Core {
     pub budget: Budget,
     pub exits: Exits,
     pub guards: Guards,
-    /// See [`Self::note_trace`].
-    pub traces: Cell<u64>,
+    /// See [`Self::note_silent_change`].
+    pub silent_changes: Cell<u64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -82,9 +69,9 @@ impl Core {
     /// Counts a change that may come with no resume. A saveable script's journal leaves out the
     /// steps that have neither.
     #[inline]
-    pub fn note_trace(&self) {
+    pub fn note_silent_change(&self) {
         if cfg!(feature = "save") {
-            bump(&self.traces);
+            bump(&self.silent_changes);
         }
     }
 
@@ -96,65 +83,62 @@ impl Core {
 
 /// A reason why queueing or resuming a coroutine takes more than the usual steps.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Detour {
+pub(crate) enum SlowPath {
     /// Some scope is paused, manual or stepped by itself.
-    Gates = 1,
+    MayBeBlocked = 1,
     /// A pause has released work that must go first.
     Overdue = 2,
     /// The wake hook is to be called for the next wake.
     Hook = 4,
     /// Since this frame took its waits, a scope has been stopped or has lost its lane.
-    Disturbed = 8,
+    ChangedInFrame = 8,
 }
 
 /// They share a byte, so that the usual path tests for all of them at once.
-pub(crate) struct Detours {
+pub(crate) struct SlowPaths {
     set: Cell<u8>,
     /// What stands in the way of the usual resume: any detour, or one of [`UNUSUAL_BITS`].
-    pub of_any: Obstacles,
+    pub of_any: RefusalMask,
     /// The same for a coroutine that is known to be admitted, which gates do not concern.
-    pub of_admitted: Obstacles,
+    pub of_unblocked: RefusalMask,
 }
 
 /// A coroutine with one of these has no usual resume.
 pub(crate) const UNUSUAL_BITS: u8 = bit::ENDED | bit::REDIRECTED;
 
-impl Default for Detours {
+impl Default for SlowPaths {
     fn default() -> Self {
         Self {
             set: Cell::new(0),
-            of_any: Obstacles::new(UNUSUAL_BITS),
-            of_admitted: Obstacles::new(UNUSUAL_BITS),
+            of_any: RefusalMask::new(UNUSUAL_BITS),
+            of_unblocked: RefusalMask::new(UNUSUAL_BITS),
         }
     }
 }
 
-impl Detours {
+impl SlowPaths {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn are_none(&self) -> bool {
         self.set.get() == 0
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn has(&self, detour: Detour) -> bool {
-        self.set.get() & detour as u8 != 0
+    pub fn has(&self, reason: SlowPath) -> bool {
+        self.set.get() & reason as u8 != 0
     }
 
     #[inline]
-    pub fn set(&self, detour: Detour, is_on: bool) {
-        if self.has(detour) != is_on {
-            let set = self.set.get() ^ detour as u8;
+    pub fn set(&self, reason: SlowPath, is_on: bool) {
+        if self.has(reason) != is_on {
+            let set = self.set.get() ^ reason as u8;
             self.set.set(set);
             self.of_any.refuse_all(set != 0);
-            if detour != Detour::Gates {
-                (self.of_admitted).refuse_all(set & !(Detour::Gates as u8) != 0);
+            if reason != SlowPath::MayBeBlocked {
+                (self.of_unblocked).refuse_all(set & !(SlowPath::MayBeBlocked as u8) != 0);
             }
         }
     }
 }
-
-
-
 
 thread_local!(static CURRENT: Current<Record> = const { Current::new(order::FIRST) });
 
@@ -188,7 +172,7 @@ impl Hooks for Record {
     fn output_unclaimed(task: &Task) {
         // Until it has ended, whoever is finishing it has yet to look at the output.
         if task.has(bit::ENDED) {
-            task::discard_output(task);
+            lifecycle::discard_output(task);
         }
     }
 

@@ -4,33 +4,21 @@
 //!
 //! What must hold between runs. The model's tests check it after each step.
 
-use crate::runtime::pause::parked::Item;
-use crate::runtime::pause::parked::Kept;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::runtime::lifecycle::joiners;
+#[cfg(debug_assertions)]
+use crate::runtime::pause::parked::{Parked, ParkedItem};
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::joiners;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::values::CoroutineId;
-use crate::values::Phase;
-use crate::values::Site;
-use crate::values::WaitKind;
-use std::collections::BTreeMap;
-use std::panic;
-use std::rc::Rc;
-
-
-
-
-
-
+use crate::runtime::task::{Task, bit};
+use crate::runtime::wait::{Place, State, Wait};
+use crate::values::{CoroutineId, Phase, Site, WaitKind};
 
 pub(crate) struct OpenWait {
-    pub owner: CoroutineId,
+    pub live_poller: CoroutineId,
     pub kind: WaitKind,
     pub site: Site,
     pub nanos_left: Option<u64>,
@@ -49,15 +37,18 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
         });
     }
     let mut waits = Vec::with_capacity(tasks.len());
-    let mut add = |wait: &Wait, owner: &Task| {
+    let mut add = |wait: &Wait, live_poller: &Task| {
         let joins = targets.get(&wait.address()).copied();
-        waits.extend(describe(wait, owner.coroutine_id(), joins));
+        waits.extend(describe(wait, live_poller.coroutine_id(), joins));
     };
     for wait in scopes.iter().flat_map(|scope| scope.pooled_waits()) {
-        (wait.owner().filter(|owner| wait.is_at_home_with(owner))).inspect(|it| add(&wait, it));
+        (wait
+            .live_poller()
+            .filter(|live_poller| wait.is_at_home_with(live_poller)))
+        .inspect(|it| add(&wait, it));
     }
     for task in tasks {
-        if !task.has(bit::REDIRECTED) || task.slot().owner().as_ref() == Some(task) {
+        if !task.has(bit::REDIRECTED) || task.slot().live_poller().as_ref() == Some(task) {
             add(task.slot(), task);
         }
         if !task.has(bit::EXTRA) {
@@ -65,23 +56,23 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
         }
         task.adopted_waits().iter().for_each(|wait| add(wait, task));
     }
-    waits.sort_by_key(|wait| (wait.owner, wait.site));
+    waits.sort_by_key(|wait| (wait.live_poller, wait.site));
     waits
 }
 
-fn describe(wait: &Wait, owner: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
+fn describe(wait: &Wait, live_poller: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
     let (nanos_left, frames_left) = match (wait.state(), deadlines::left(wait)) {
         (State::Free | State::Fired, _) => return None,
         (_, Some((Axis::Time, nanos))) => (Some(nanos), None),
         (_, Some((Axis::Frames, frames))) => (None, Some(frames)),
         (State::Waiting(Place::Marked | Place::NextFrame), _) => (None, Some(1)),
         (State::Arrived, _) => (None, Some(0)),
-        (State::Due | State::Kept, _) => (Some(0), None),
+        (State::Due | State::Parked, _) => (Some(0), None),
         (State::Waiting(_), _) => (None, None),
     };
     let phase = || wait.scope().core().phases.phase_of(wait);
     Some(OpenWait {
-        owner,
+        live_poller,
         kind: wait.kind(),
         site: wait.site(),
         nanos_left,
@@ -92,9 +83,6 @@ fn describe(wait: &Wait, owner: CoroutineId, joins: Option<CoroutineId>) -> Opti
     })
 }
 
-
-
-
 #[cfg(debug_assertions)]
 pub(crate) fn check_invariants(root: &Rc<Node>) {
     let core = root.core();
@@ -104,13 +92,13 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
         entries.push(task.id);
         false
     });
-    let mut note = |kept: &Kept| match &kept.item {
-        Item::Wake(task) => entries.push(task.id),
-        Item::Turn(entry) if entry.is_live() => turns.push(entry.slot.clone()),
-        Item::Turn(_) | Item::Line(_) => {}
+    let mut note = |parked: &Parked| match &parked.item {
+        ParkedItem::Wake(task) => entries.push(task.id),
+        ParkedItem::Turn(entry) if entry.is_live() => turns.push(entry.slot.clone()),
+        ParkedItem::Turn(_) | ParkedItem::TurnQueue(_) => {}
     };
     core.overdue.for_each(&mut note);
-    nodes.iter().for_each(|node| node.check_kept(&mut note));
+    nodes.iter().for_each(|node| node.check_parked(&mut note));
     entries.sort_unstable();
     for node in &nodes {
         deadlines::check(node);
@@ -118,7 +106,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
         node.all_waits().for_each(|wait| check_wait(&wait));
     }
     for wait in turns {
-        assert!(matches!(wait.state(), State::Kept | State::Arrived));
+        assert!(matches!(wait.state(), State::Parked | State::Arrived));
     }
     let alive: usize = nodes.iter().map(|node| node.tasks().count()).sum();
     assert_eq!(root.len(), alive, "the counts of coroutines are wrong");
@@ -127,7 +115,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
 /// `entries` has the sorted ids of all that are queued, kept or overdue.
 #[cfg(debug_assertions)]
 fn check_task(task: &Task, entries: &[u64]) {
-    assert!(!task.has(bit::ENDED | bit::NOTES | bit::HALTED));
+    assert!(!task.has(bit::ENDED | bit::HAS_COUNTERS | bit::HALTED));
     let up_to = |end| entries.partition_point(|&id| id < end);
     let count = up_to(task.id + 1) - up_to(task.id);
     assert_eq!(count, usize::from(task.has(bit::QUEUED)), "a wake is lost");
@@ -138,8 +126,8 @@ fn check_wait(wait: &Wait) {
     match wait.state() {
         State::Due | State::Waiting(Place::Marked) => panic!("a run has left a wait half-way"),
         State::Free => assert!(wait.as_task().is_some_and(|it| !it.has(bit::REDIRECTED))),
-        State::Waiting(Place::NextFrame) => wait.scope().with_lane(|lane| {
-            let is_listed = lane.edit_frame_waits(|entries| {
+        State::Waiting(Place::NextFrame) => wait.scope().with_frame_list(|frame_list| {
+            let is_listed = frame_list.edit_frame_waits(|entries| {
                 assert!(entries.is_sorted_by_key(|entry| entry.number));
                 entries.iter().any(|it| it.is_live() && it.slot == *wait)
             });

@@ -9,20 +9,22 @@ use std::any::{TypeId, type_name};
 use std::rc::Rc;
 
 use crate::raw::Action;
-use crate::runtime::close::shut_down;
 use crate::runtime::core::Core;
+use crate::runtime::lifecycle;
+use crate::runtime::lifecycle::close::shut_down;
+use crate::runtime::lifecycle::guards::{Guard, StateType};
+use crate::runtime::lifecycle::postpone;
 use crate::runtime::pause::change_scope_settings;
-use crate::runtime::pause::permission::Cover;
+use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
 use crate::runtime::scope::node::Node;
 pub(crate) use crate::runtime::skip::extra_frames::Work;
 use crate::runtime::skip::extra_frames::is_due;
 use crate::runtime::skip::stays_listed;
-use crate::runtime::task::guards::{Guard, StateType};
-use crate::runtime::task::{self, Claim, Task, postpone};
+use crate::runtime::task::{Claim, Task};
 use crate::runtime::wait::list::Entry;
-use crate::runtime::wait::next_frame::Lane;
-use crate::time::{NEVER, Stride};
+use crate::runtime::wait::next_frame::FrameList;
+use crate::time::{Advance, NEVER};
 use crate::values::{PanicReport, Site, TickReport};
 
 /// An executor that is never ticked, and whose manual scopes are stepped one at a time.
@@ -40,7 +42,7 @@ pub(crate) struct Stepped {
     pub report: TickReport,
     /// The step changed something that no resume shows. For example, a wait's turn went to another
     /// crate's waker, or a pause parked a wake.
-    pub has_left_traces: bool,
+    pub has_silent_changes: bool,
 }
 
 impl ManualExecutor {
@@ -77,18 +79,18 @@ impl ManualExecutor {
         site: Site,
     ) -> Claim<F::Output> {
         // Outside a step the spawn would be parked, which makes its scope slower for good.
-        self.as_in_step(manual, || task::spawn(scope, future, site))
+        self.as_in_step(manual, || lifecycle::spawn(scope, future, site))
     }
 
     /// Moves the clock of a manual scope by `stride`, and runs what is then due or queued there.
     /// With a stride of no frames, only what is queued runs, and skips get their extra frames.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn step(&mut self, scope: &Rc<Node>, skips: &mut InnerSkips, stride: Stride) -> Stepped {
-        let traces = self.0.core.traces.get();
+    pub fn step(&mut self, scope: &Rc<Node>, skips: &mut InnerSkips, advance: Advance) -> Stepped {
+        let silent_changes = self.0.core.silent_changes.get();
         if !skips.0.is_empty() {
             (self.0.core.tree.skips.listed.borrow_mut()).extend(skips.0.drain(..));
         }
-        let report = self.0.step(scope, |_| stride);
+        let report = self.0.step(scope, |_| advance);
         let core = &*self.0.core;
         if core.tree.skip_count() != 0 {
             let mut listed = core.tree.skips.listed.borrow_mut();
@@ -96,28 +98,32 @@ impl ManualExecutor {
         }
         Stepped {
             report,
-            has_left_traces: core.traces.get() != traces,
+            has_silent_changes: core.silent_changes.get() != silent_changes,
         }
     }
 
     /// When a manual scope next needs a step.
     pub fn next_work(&self, scope: &Rc<Node>, skips: &InnerSkips) -> Work {
-        if (scope.own_lane()).is_some_and(|lane| is_surely_busy(&self.0.core, &lane)) {
+        if (scope.own_frame_list())
+            .is_some_and(|frame_list| is_surely_busy(&self.0.core, &frame_list))
+        {
             return Work::READY;
         }
-        let cover = Cover::EVERYTHING.narrowed_to(scope);
+        let filter = ScopeFilter::EVERYTHING.narrowed_to(scope);
         self.as_in_step(scope, || {
             let mut work = Work::of(scope);
-            work.is_ready |= (skips.0.iter()).any(|inner| is_due(inner, cover, self.0.skip_step));
+            work.is_ready |= (skips.0.iter()).any(|inner| is_due(inner, filter, self.0.skip_dt));
             work
         })
     }
 
     /// Calls `f` while the manual scope counts as able to run. `f` must run no user code.
     fn as_in_step<R>(&self, scope: &Node, f: impl FnOnce() -> R) -> R {
-        self.0.core.set_cover(Cover::EVERYTHING.narrowed_to(scope));
+        self.0
+            .core
+            .set_filter(ScopeFilter::EVERYTHING.narrowed_to(scope));
         let result = f();
-        self.0.core.set_cover(Cover::EVERYTHING);
+        self.0.core.set_filter(ScopeFilter::EVERYTHING);
         result
     }
 }
@@ -131,9 +137,9 @@ impl Drop for ManualExecutor {
 /// Whether the frame list is known to have a live wait, without a search for paused ones. This
 /// shortcut saves a twentieth of a saveable script's step.
 #[inline]
-fn is_surely_busy(core: &Core, lane: &Lane) -> bool {
-    lane.checked_at.get() == core.tree.stops()
-        && lane.edit_frame_waits(|entries| entries.last().is_some_and(Entry::is_live))
+fn is_surely_busy(core: &Core, frame_list: &FrameList) -> bool {
+    frame_list.checked_at.get() == core.tree.stops()
+        && frame_list.edit_frame_waits(|entries| entries.last().is_some_and(Entry::is_live))
 }
 
 impl Work {

@@ -21,13 +21,14 @@
 //!
 //! A function named `.._slow` does in general what its namesake does for the usual case.
 
-pub(crate) mod close;
 pub(crate) mod core;
 pub(crate) mod inspect;
+pub(crate) mod lifecycle;
 pub(crate) mod limits;
 #[cfg(feature = "save")]
 pub(crate) mod manual;
 pub(crate) mod pause;
+pub(crate) mod poller;
 pub(crate) mod run;
 pub(crate) mod scope;
 pub(crate) mod skip;

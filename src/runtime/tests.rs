@@ -1,17 +1,13 @@
 //! Bookkeeping that changes only how much work a tick does, which the public API cannot show.
 
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
+use std::rc::Rc;
+
+use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::limits::LAST_BASE;
 use crate::runtime::scope::deadlines::Axis;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-
-use std::rc::Rc;
+use crate::runtime::wait::{Place, State};
 use crate::time::NEVER;
 use crate::{Executor, Handle, Scope, next_frame, wait_seconds};
-
-
 
 fn core_of(executor: &Executor) -> Rc<Core> {
     Rc::clone(&executor.0.core)
@@ -40,7 +36,7 @@ fn assert_a_crowd_is_cascaded(mut spawn: impl FnMut(&Executor)) {
         executor.tick(0.01);
         let next = core.tree.next_cascade();
         if next != planned {
-            rests.push((next != NEVER).then(|| next - core.tree.epoch()));
+            rests.push((next != NEVER).then(|| next - core.tree.clock_version()));
         }
     }
     rests.dedup();
@@ -92,7 +88,7 @@ fn shrinking_forgets_the_deadlines_of_cancelled_timers() {
 fn the_resume_limit_holds_when_tickets_start_again() {
     let mut executor = Executor::new();
     let core = core_of(&executor);
-    core.limits.resumes.start_tickets_at(LAST_BASE - 100);
+    core.limits.resumes.start_counts_at(LAST_BASE - 100);
     executor.spawn(std::future::poll_fn(|cx| {
         cx.waker().wake_by_ref();
         std::task::Poll::<()>::Pending
@@ -100,7 +96,7 @@ fn the_resume_limit_holds_when_tickets_start_again() {
     for _ in 0..4 {
         assert_eq!(executor.flush().resumed, 65);
     }
-    assert_eq!(core.limits.resumes.start_tickets_at(0), 128);
+    assert_eq!(core.limits.resumes.start_counts_at(0), 128);
 }
 
 #[test]
@@ -134,9 +130,9 @@ fn a_scope_that_is_no_longer_stepped_gives_up_its_lane() {
         crate::frame()
     });
     executor.tick_scope(&scope, 0.01);
-    assert!(core.detours.has(Detour::Gates));
+    assert!(core.slow_paths.has(SlowPath::MayBeBlocked));
     assert_eq!(executor.run_to_end(frames, 0.01, 200), Ok(201));
-    assert!(core.detours.are_none());
+    assert!(core.slow_paths.are_none());
 }
 
 #[test]

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::save::orders::is_time_scale;
 use crate::runtime::manual::Work;
-use crate::time::{END_OF_TIME, Gear, NEVER, Reading, Step, Stride, as_f32};
+use crate::save::orders::is_time_scale;
+use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, NEVER, Reading, as_f32};
 
 /// No skip and no save takes a count of frames beyond this, so sums of counts cannot overflow.
 const MOST_FRAMES: u64 = 1 << 62;
 
 /// The `dt` of a skip's extra frames. It is part of every history, and so is fixed.
-const SKIP_STEP: Step = (16_666_667, 1.0 / 60.0);
+const SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
 
 /// All that a script can read of its clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,8 +61,8 @@ impl Moment {
     }
 
     #[inline]
-    pub fn stride_to(self, later: Self) -> Stride {
-        Stride {
+    pub fn advance_to(self, later: Self) -> Advance {
+        Advance {
             frames: later.frame - self.frame,
             elapsed: later.now - self.now,
             delta: later.delta,
@@ -119,9 +119,9 @@ struct Anchor {
 /// In each method, `outer` is the present of `Scripts`.
 impl ScriptClock {
     #[inline]
-    fn gear(&self) -> Gear {
+    fn formula(&self) -> ClockFormula {
         let Some(anchor) = &self.0 else {
-            return Gear::DIRECT;
+            return ClockFormula::DIRECT;
         };
         let at = |frame, now| Reading {
             frame,
@@ -132,8 +132,8 @@ impl ScriptClock {
             at(anchor.frame, anchor.now),
             at(anchor.outer_frame, anchor.outer_now),
         );
-        let gear = Gear::DIRECT.shifted(outer, anchor.scale, anchor.is_paused);
-        gear.moved_to(own, anchor.carry, outer)
+        let formula = ClockFormula::DIRECT.shifted(outer, anchor.scale, anchor.is_paused);
+        formula.moved_to(own, anchor.carry, outer)
     }
 
     #[inline]
@@ -151,7 +151,7 @@ impl ScriptClock {
         if self.0.is_none() {
             return outer;
         }
-        let Reading { now, delta, frame } = self.gear().read(outer.reading());
+        let Reading { now, delta, frame } = self.formula().read(outer.reading());
         let seconds = match delta {
             _ if self.is_paused() => 0.0,
             _ if delta == outer.delta => outer.seconds,
@@ -188,23 +188,23 @@ impl ScriptClock {
     /// Moves its anchor to the present, and then on by so many extra frames.
     pub fn anchor(&mut self, outer: Moment, extra_frames: u64) -> Moment {
         let before = self.read(outer.at_rest());
-        let stride = (self.gear().detached(outer.reading())).stride(extra_frames, SKIP_STEP);
-        let now = before.now.saturating_add(stride.elapsed).min(END_OF_TIME);
+        let advance = (self.formula().detached(outer.reading())).advance(extra_frames, SKIP_DT);
+        let now = before.now.saturating_add(advance.elapsed).min(END_OF_TIME);
         let frame = before.frame + extra_frames;
         self.0 = Some(Anchor {
             outer_frame: outer.frame,
             outer_now: outer.now,
             frame,
             now,
-            carry: stride.carry,
+            carry: advance.carry,
             scale: self.scale(),
             is_paused: self.is_paused(),
         });
         Moment {
             frame,
             now,
-            delta: stride.delta.min(now - before.now),
-            seconds: stride.seconds,
+            delta: advance.delta.min(now - before.now),
+            seconds: advance.seconds,
         }
     }
 
@@ -214,10 +214,14 @@ impl ScriptClock {
             return None;
         }
         let frame = self.read(outer.at_rest()).frame;
-        let to_time = match self.gear().detached(outer.reading()).parent_time(work.time) {
+        let to_time = match self
+            .formula()
+            .detached(outer.reading())
+            .parent_time(work.time)
+        {
             _ if work.is_ready => 1,
             NEVER => NEVER,
-            elapsed => elapsed.div_ceil(SKIP_STEP.0),
+            elapsed => elapsed.div_ceil(SKIP_DT.0),
         };
         let frames = to_time.min(work.frame.saturating_sub(frame)).max(1);
         (frames <= MOST_FRAMES.saturating_sub(frame)).then_some(frames)
@@ -226,10 +230,10 @@ impl ScriptClock {
     /// When the deadlines of `work` come, on the clock of `Scripts`.
     #[inline]
     pub fn alarm_for(&self, work: &Work) -> Alarm {
-        let gear = self.gear();
+        let formula = self.formula();
         Alarm {
-            frame: gear.parent_frame(work.frame),
-            time: gear.parent_time(work.time),
+            frame: formula.parent_frame(work.frame),
+            time: formula.parent_time(work.time),
         }
     }
 }

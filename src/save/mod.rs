@@ -50,12 +50,12 @@ mod script;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::script::cx::Cx;
 pub use self::format::error::{LoadError, Mismatch};
-pub use self::id::ScriptId;
-pub use self::script::journal::JOURNAL_LIMIT;
 pub use self::format::saved::Save;
+pub use self::id::ScriptId;
 pub use self::scheduler::Scripts;
+pub use self::script::cx::Cx;
+pub use self::script::journal::JOURNAL_LIMIT;
 pub use self::script::waits::{Listen, Record, Until};
 
 /// The version of the format in which saves are written. Saves of every version up to it load.

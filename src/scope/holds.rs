@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
-use crate::runtime::skip::count_skip_hold;
-use crate::runtime::skip::stop_skips_here_and_above;
+use crate::runtime::skip::{count_skip_hold, stop_skips_here_and_above};
 use crate::runtime::wait::order;
 use crate::wait::opaque_debug;
 

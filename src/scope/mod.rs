@@ -10,13 +10,13 @@ use std::panic::Location;
 use std::rc::Rc;
 
 pub use self::holds::{PauseHold, SkipHold, TimeScaleHold};
-use crate::observer::{self, Call};
-use crate::runtime::close::cancel_all;
-use crate::runtime::close::close_scope;
+use crate::observer::{
+    Call, {self},
+};
+use crate::runtime::lifecycle::close::{cancel_all, close_scope};
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
-use crate::runtime::skip::begin_skip;
-use crate::runtime::skip::stop_skips_here_and_above;
+use crate::runtime::skip::{begin_skip, stop_skips_here_and_above};
 use crate::runtime::task::current;
 use crate::thread_bound::ThreadBound;
 use crate::values::Site;

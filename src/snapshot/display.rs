@@ -1,7 +1,9 @@
 //! Draws a snapshot as a tree, in which rows that are alike are folded into one.
 
 use std::collections::HashMap;
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{
+    Display, Formatter, Write, {self},
+};
 use std::hash::Hash;
 
 use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};

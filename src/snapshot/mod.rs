@@ -10,5 +10,7 @@ mod take;
 pub(crate) use display::describe_waits;
 pub use info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 #[cfg(feature = "save")]
-pub(crate) use scripts::{ScriptInfo, take_of_scripts};
+pub(crate) use scripts::ScriptInfo;
+#[cfg(feature = "save")]
+pub(crate) use scripts::take_of_scripts;
 pub(crate) use take::take;

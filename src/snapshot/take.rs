@@ -6,10 +6,8 @@ use std::time::Duration;
 use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 use crate::runtime::inspect;
 use crate::runtime::inspect::OpenWait;
-use crate::runtime::scope::node::Node;
-use crate::runtime::scope::node::tasks_of;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
+use crate::runtime::scope::node::{Node, tasks_of};
+use crate::runtime::task::{Task, bit};
 use crate::values::{ScopeId, WaitKind};
 
 /// Of `top` and the scopes below it.
@@ -19,9 +17,11 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     nodes.sort_unstable_by_key(|node| node.id());
     let tasks = tasks_of(&nodes);
     let waits = inspect::open_waits(&nodes, &tasks);
-    let mut waits = waits.chunk_by(|a, b| a.owner == b.owner).peekable();
+    let mut waits = waits
+        .chunk_by(|a, b| a.live_poller == b.live_poller)
+        .peekable();
     let coroutines = tasks.iter().map(|task| {
-        let own = waits.next_if(|waits| waits[0].owner == task.coroutine_id());
+        let own = waits.next_if(|waits| waits[0].live_poller == task.coroutine_id());
         coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
     });
     let mut deferred = core.limits.resumes.runaways(core);

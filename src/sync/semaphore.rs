@@ -9,16 +9,17 @@ use std::task::{Context, Poll, Waker, ready};
 
 use futures::future::FusedFuture;
 
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::runtime::limits::instant;
-use crate::runtime::pause::permission::is_paused_for_permits;
-use crate::runtime::pause::permission::pauses_lifted;
+use crate::runtime::limits::instant::task_being_resumed;
+use crate::runtime::pause::permission::{is_paused_for_permits, pauses_ended};
+use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::State;
 use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::poller::Poller;
-use crate::runtime::wait::target::fire;
-use crate::runtime::wait::target::wake_without_ending;
+use crate::runtime::wait::target::{fire, wake_without_ending};
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
@@ -47,25 +48,28 @@ pub struct Semaphore(Rc<Shared>);
 
 struct Shared {
     free: Cell<usize>,
-    line: WaitList,
+    queue: WaitList,
     /// Waiters that were found paused. They are not looked at again until some pause has been lifted.
     passed_over: WaitList,
-    /// [`pauses_lifted`] as of when all of those were paused.
+    /// [`pauses_ended`] as of when all of those were paused.
     passed_over_at: Cell<Option<u64>>,
 }
-
 
 impl Shared {
     /// Gives the free permits to the first waiters that are not paused. A wait that has fired owns one.
     fn hand_out(&self) {
         while self.free.get() != 0 {
-            if self.passed_over_at.replace(Some(pauses_lifted())) != Some(pauses_lifted()) {
-                self.passed_over.drain(|entry| self.line.push(entry));
+            if self.passed_over_at.replace(Some(pauses_ended())) != Some(pauses_ended()) {
+                self.passed_over.drain(|entry| self.queue.push(entry));
             }
-            let Some(entry) = self.line.pop() else { return };
+            let Some(entry) = self.queue.pop() else {
+                return;
+            };
             let wait = entry.slot.clone();
             // One that has ended counts too, since its end would not bring it out of `passed_over`.
-            if (wait.last_poller()).is_some_and(|poller| is_paused_for_permits(poller.scope())) {
+            if (wait.last_poller())
+                .is_some_and(|poller| is_paused_for_permits(poller.scope(), task_being_resumed))
+            {
                 self.passed_over.push(entry);
                 // Its pause keeps this wake, so that it looks for a permit when that ends.
                 wake_without_ending(&wait);
@@ -94,7 +98,7 @@ impl Semaphore {
     pub fn new(permits: usize) -> Self {
         Self(Rc::new(Shared {
             free: Cell::new(permits),
-            line: WaitList::default(),
+            queue: WaitList::default(),
             passed_over: WaitList::default(),
             passed_over_at: Cell::new(None),
         }))
@@ -112,7 +116,7 @@ impl Semaphore {
         Acquire {
             semaphore: Some(Rc::clone(&self.0)),
             waiter: Waiter::IDLE,
-            is_in_line: false,
+            is_in_queue: false,
             site: Location::caller(),
         }
     }
@@ -148,7 +152,7 @@ pub struct Acquire {
     semaphore: Option<Rc<Shared>>,
     waiter: Waiter,
     /// If not, and it is waiting, a bound makes it sleep a frame before it looks.
-    is_in_line: bool,
+    is_in_queue: bool,
     site: Site,
 }
 
@@ -158,7 +162,7 @@ impl Acquire {
         let poller = Poller::new(waker, WaitKind::Semaphore, self.site);
         let is_instant = (self.waiter.wait())
             .is_none_or(|wait| instant::began_in_this_resume(&poller.task, wait.order()));
-        if self.is_in_line {
+        if self.is_in_queue {
             if !self.has_permit() && !self.waiter.is_asleep_for(waker) {
                 // It may have moved to a coroutine that is not paused.
                 self.waiter.keep_waiting(Some(&poller.task), waker);
@@ -172,8 +176,8 @@ impl Acquire {
             }
             ready!(poller.may_look(&mut self.waiter, is_instant));
             if !shared.try_take() {
-                self.waiter.start(poller.listen(&shared.line));
-                self.is_in_line = true;
+                self.waiter.start(poller.listen(&shared.queue));
+                self.is_in_queue = true;
                 return Poll::Pending;
             }
         }
@@ -185,7 +189,7 @@ impl Acquire {
 
     fn has_permit(&self) -> bool {
         let has_ended = |state| matches!(state, State::Fired | State::Arrived);
-        self.is_in_line && (self.waiter.wait()).is_some_and(|wait| has_ended(wait.state()))
+        self.is_in_queue && (self.waiter.wait()).is_some_and(|wait| has_ended(wait.state()))
     }
 }
 
@@ -208,7 +212,7 @@ impl Drop for Acquire {
             return;
         };
         let _unused = self.has_permit().then(|| Permit(Rc::clone(&shared)));
-        self.waiter.leave(&shared.line);
+        self.waiter.leave(&shared.queue);
         shared.passed_over.trim();
     }
 }

@@ -1,20 +1,21 @@
 //! A value that coroutines wait on.
 
 use std::cell::RefCell;
-use std::fmt;
-use std::mem;
 use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
+use std::{fmt, mem};
 
 use futures::future::FusedFuture;
 
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::runtime::limits::instant;
+use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::target::fire_all;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};

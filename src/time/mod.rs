@@ -1,7 +1,7 @@
 //! Time as plain data: lengths, clocks and queues of deadlines.
 
 mod chunks;
-mod gear;
+mod formula;
 mod queue;
 mod seconds;
 mod spread;
@@ -10,10 +10,10 @@ mod wheel;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use gear::{Gear, Reading, Stride};
+pub(crate) use formula::{Advance, ClockFormula, Reading};
 pub(crate) use queue::Queue;
 pub use seconds::Seconds;
-pub(crate) use seconds::{as_f32, length_of, longest_ended_by, shortened, step_of};
+pub(crate) use seconds::{as_f32, dt_of, length_of, longest_ended_by, shortened};
 pub(crate) use spread::SpreadSorter;
 pub(crate) use wheel::Grid;
 
@@ -27,7 +27,7 @@ pub(crate) const END_OF_TIME: u64 = NEVER - 1;
 pub(crate) const HALF_OF_TIME: u64 = 1 << 63;
 
 /// A frame's `dt`, in nanoseconds and as the host gave it.
-pub(crate) type Step = (u64, f32);
+pub(crate) type Dt = (u64, f32);
 
 /// An item that remembers where a [`Queue`] put it, so that removing it needs no search.
 pub(crate) trait Placed {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{NEVER, Step};
+use super::{Dt, NEVER};
 
 const NANOS_PER_SECOND: f64 = 1e9;
 
@@ -117,7 +117,7 @@ impl<T: Convert> Convert for &T {
 
 /// A frame's `dt` in nanoseconds and as the caller gave it, unless it is invalid.
 #[inline]
-pub(crate) fn step_of(dt: impl Seconds) -> Option<Step> {
+pub(crate) fn dt_of(dt: impl Seconds) -> Option<Dt> {
     match dt.convert() {
         Converted::Nanos(nanos) => Some((nanos, dt.rounded_to_f32())),
         _ => None,

@@ -4,9 +4,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use crate::observer::{self, Unsaveable};
-use crate::runtime::limits::budget;
-use crate::runtime::limits::instant;
+use crate::observer::{
+    Unsaveable, {self},
+};
+use crate::runtime::limits::{budget, instant};
 use crate::runtime::task::current;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::WaitKind;
@@ -55,7 +56,7 @@ impl Future for YieldIfOverBudget {
             if !budget::try_pass(&poller.task) {
                 return poller.budget();
             }
-            instant::count_opaque();
+            instant::count_instant_combinator();
             Waiter::IDLE
         });
         if was_queued && poll.is_ready() {

@@ -7,10 +7,10 @@ use std::task::{Poll, Waker, ready};
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::limits::instant;
+use crate::runtime::poller::Poller;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::runtime::wait::State;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
@@ -101,7 +101,7 @@ impl EachFrame {
         let Some(site) = self.site else {
             return self.waiter.look(&waker, kind);
         };
-        let usual = || Waiter::in_header_unless_noted(&waker, kind, site, State::Fired);
+        let usual = || Waiter::in_header_unless_counted(&waker, kind, site, State::Fired);
         let Some(waiter) = clock.is_none().then(usual).flatten() else {
             return self.begin_slow(Poller::new(&waker, kind, site), is_instant, clock);
         };

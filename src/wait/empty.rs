@@ -7,9 +7,9 @@ use std::task::{Context, Poll, ready};
 
 use futures::future::FusedFuture;
 
+use crate::runtime::poller::Poller;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 

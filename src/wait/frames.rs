@@ -8,10 +8,12 @@ use futures::future::FusedFuture;
 
 use super::once::Once;
 use crate::hint::rarely;
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::raw::WakerRef;
+use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 

@@ -10,10 +10,12 @@ use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
 use super::timeline::{Leg, Timeline, timeline};
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::raw::WakerRef;
+use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::poller::Poller;
 use crate::time::{Reading, Seconds, length_of, longest_ended_by};
 use crate::values::{Site, WaitKind};
 

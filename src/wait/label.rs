@@ -9,10 +9,8 @@ use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
 use crate::runtime::limits::instant;
-use crate::runtime::task::OpenLabel;
-use crate::runtime::task::Task;
-use crate::runtime::task::current;
 use crate::runtime::task::current::polled_after_its_end;
+use crate::runtime::task::{OpenLabel, Task, current};
 use crate::runtime::wait::order;
 use crate::values::Name;
 
@@ -111,7 +109,7 @@ impl<F: Future> Future for Label<F> {
         INNERMOST.set(outer);
         let output = ready!(polled);
         *this.tag = None;
-        is_first_poll.then(instant::count_opaque);
+        is_first_poll.then(instant::count_instant_combinator);
         Poll::Ready(output)
     }
 }

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::task::{Poll, Waker};
 
 use crate::raw::WakerRef;
-use crate::runtime::wait::poller::Poller;
+use crate::runtime::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 

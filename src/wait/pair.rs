@@ -91,7 +91,7 @@ impl<A: Future, B: Future> Pair<A, B> {
             }
         };
         self.set(Self::Ended);
-        is_first_poll.then(instant::count_opaque);
+        is_first_poll.then(instant::count_instant_combinator);
         Poll::Ready(winner)
     }
 }

@@ -7,7 +7,9 @@ use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
 use super::each_frame::{EachFrame, Start};
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::runtime::limits::instant;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::values::WaitKind;
@@ -65,7 +67,7 @@ impl<F: Future> Future for PollEveryFrame<F> {
             let _always_pending = this.frames.poll(cx.waker(), start, |_| None::<()>);
         } else {
             this.frames.end();
-            is_first_poll.then(instant::count_opaque);
+            is_first_poll.then(instant::count_instant_combinator);
         }
         poll
     }

@@ -10,7 +10,9 @@ use pin_project_lite::pin_project;
 
 use super::once::Once;
 use super::pair::{Favored, Pair};
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::time::{Seconds, length_of, shortened};
 use crate::values::WaitKind;
 

@@ -4,7 +4,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use crate::observer::{self, Call, Unsaveable};
+use crate::observer::{
+    Call, Unsaveable, {self},
+};
 use crate::time::{Seconds, length_of, shortened};
 use crate::values::WaitKind;
 

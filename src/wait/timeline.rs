@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use futures::future::FusedFuture;
 
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
+use crate::runtime::poller::Poller;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::time::{NEVER, Reading, Seconds, length_of, shortened};
 use crate::values::{Site, WaitKind};

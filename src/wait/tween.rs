@@ -9,7 +9,9 @@ use futures::future::FusedFuture;
 use super::each_frame::{EachFrame, Start};
 use super::timeline::Timeline;
 use crate::hint::unlikely;
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::time::{NEVER, Seconds, length_of, shortened};
 use crate::values::WaitKind;
 

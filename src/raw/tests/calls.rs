@@ -1,16 +1,22 @@
 //! The calls on pools, tasks, slots, lists, claims and wakers.
 
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{
+    AssertUnwindSafe, Location, {self},
+};
 use std::rc::Rc;
 use std::task::Waker;
 use std::{iter, thread};
 
-use super::leases::{self, Leased};
-use super::loans::{self, and_then};
+use super::leases::{
+    Leased, {self},
+};
+use super::loans::{
+    and_then, {self},
+};
 use super::probes::{Probe, Script, Token, Value, Wait, number_of};
 use super::world::{Bag, Facts, Planned, World, world};
 use crate::raw::{
-    Bound, Claim, Current, Lookahead, Numbered, Obstacles, Payload, Polled, Pool, Slot, Task,
+    Bound, Claim, Current, Lookahead, Numbered, Payload, Polled, Pool, RefusalMask, Slot, Task,
     drain_ahead,
 };
 
@@ -112,13 +118,13 @@ fn add_pooled_slot(world: &World, pool: &Rc<Pool<Probe>>) {
 
 fn resume(world: &World, slot: Slot<Probe>) {
     let (number, bit) = (slot.token.number(), world.below(2) as u8);
-    let (obstacles, refuses_all) = (Obstacles::new(bit), world.below(8) == 0);
-    obstacles.refuse_all(!refuses_all);
-    obstacles.refuse_all(refuses_all);
+    let (refusals, refuses_all) = (RefusalMask::new(bit), world.below(8) == 0);
+    refusals.refuse_all(!refuses_all);
+    refusals.refuse_all(refuses_all);
     let is_pollable = slot.as_task().is_some_and(|task| task.can_be_polled());
     let may_poll = is_pollable && slot.bits().get() & bit == 0 && !refuses_all;
     let (bits, stale_bits) = (slot.bits().get(), world.below(2) as u8);
-    let outcome = slot.resume(&obstacles, stale_bits, true, |task| {
+    let outcome = slot.resume(&refusals, stale_bits, true, |task| {
         assert_eq!(task.slot().bits().get(), bits & !stale_bits);
         flag_sometimes(world, task);
         world.meddle_or_panic();
@@ -290,9 +296,11 @@ fn go_abroad(world: &World) {
 
 fn collect_mail(world: &World) {
     let mut wakes = Vec::new();
-    let parcels = world.inbox.collect(&mut wakes);
+    let returned_values = world.inbox.collect(&mut wakes);
     assert!(!world.inbox.has_mail());
-    parcels.into_iter().for_each(|parcel| parcel.open());
+    returned_values
+        .into_iter()
+        .for_each(|returned| returned.open());
     for waker in wakes {
         world.reach("mail is delivered");
         waker.wake();

@@ -1,10 +1,14 @@
 //! Calls that lend and borrow state, of a sized and an unsized type.
 
 use std::any::TypeId;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 
 use super::world::World;
-use crate::raw::loan::{self, Refusal};
+use crate::raw::loan::{
+    Refusal, {self},
+};
 
 /// The record of one loan. The state holds its place among the loans.
 pub struct Lent {

@@ -1,18 +1,13 @@
 //! The accounts of the frame budget, and the crate's only reading of the wall clock.
 
-use crate::cells::cloned;
-use crate::cells::look;
-use crate::runtime::core::Core;
-use crate::runtime::limits::instant::change_counters;
-use crate::runtime::limits::instant::counters_of;
-use crate::runtime::task::Task;
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-
-
+use crate::cells::{cloned, look};
+use crate::runtime::core::Core;
+use crate::runtime::limits::instant::{change_counters, counters_of};
+use crate::runtime::task::Task;
 
 const DEFAULT_NANOS: u64 = 2_000_000;
 
@@ -84,7 +79,7 @@ pub(crate) fn charge(task: &Task) {
     // A destructor has no resume whose end would stop the count.
     if task.is_being_polled() {
         take_reading(task.core(), counters_of(task).is_timed);
-        change_counters(task, |notes| notes.is_timed = true);
+        change_counters(task, |counters| counters.is_timed = true);
     }
 }
 

@@ -8,34 +8,26 @@
 pub(crate) mod budget;
 pub(crate) mod instant;
 
-use crate::hint::unlikely;
-use crate::runtime::core::Core;
-use crate::runtime::limits::instant::Notes;
-use crate::runtime::scope::node::Node;
-use crate::runtime::scope::node::tasks_of;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::queue::wake;
-use crate::values::CoroutineId;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem;
 use std::rc::Rc;
 
-
-
+use crate::hint::unlikely;
+use crate::runtime::core::Core;
+use crate::runtime::limits::instant::PollCounters;
+use crate::runtime::scope::node::{Node, tasks_of};
+use crate::runtime::task::{Task, bit};
+use crate::runtime::wait::target::wake;
+use crate::values::CoroutineId;
 
 /// Each file has its own part.
 #[derive(Default)]
 pub(crate) struct Limits {
     pub resumes: Resumes,
-    notes: Cell<Notes>,
+    counters: Cell<PollCounters>,
     /// The coroutine that is being resumed, if other code has run inside its poll.
     interrupted: Cell<Option<Task>>,
 }
-
-
-
 
 const DEFAULT_LIMIT: u32 = 64;
 /// Tickets start again from 0 above this, which leaves room for the largest limit.
@@ -45,11 +37,11 @@ pub(crate) struct Resumes {
     /// How many there have been in this run.
     count: Cell<usize>,
     /// How many waits ended at once in the resumes that a bound on those has stopped. It wraps.
-    spins: Cell<usize>,
+    instant_work: Cell<usize>,
     limit: Cell<u32>,
     base: Cell<u32>,
     /// No ticket is higher.
-    last_ticket: Cell<u32>,
+    highest_count: Cell<u32>,
     /// The spawn depths of this pass's coroutines, the first of which has `first_id`. Those beyond
     /// its end have depth 1.
     depths: RefCell<Vec<u32>>,
@@ -57,7 +49,7 @@ pub(crate) struct Resumes {
     /// The coroutine that step 4 is resuming, or 0.
     resuming: Cell<u64>,
     /// Coroutines that are to be queued again for the next pass that covers them.
-    held_over: RefCell<Vec<Task>>,
+    deferred_wakes: RefCell<Vec<Task>>,
     /// Those, and the ones that had too many instant waits.
     deferred: RefCell<Vec<Task>>,
     /// Who has been deferred since the start of a tick, and which tick.
@@ -68,14 +60,14 @@ impl Default for Resumes {
     fn default() -> Self {
         Self {
             count: Cell::new(0),
-            spins: Cell::new(0),
+            instant_work: Cell::new(0),
             limit: Cell::new(DEFAULT_LIMIT),
             base: Cell::new(0),
-            last_ticket: Cell::new(0),
+            highest_count: Cell::new(0),
             depths: RefCell::default(),
             first_id: Cell::new(1),
             resuming: Cell::new(0),
-            held_over: RefCell::default(),
+            deferred_wakes: RefCell::default(),
             deferred: RefCell::default(),
             runaways: RefCell::default(),
         }
@@ -90,12 +82,12 @@ impl Resumes {
     /// A measure of this run's work, which may wrap: its resumes, and the rounds of loops that a
     /// bound has had to stop.
     pub fn work_so_far(&self) -> usize {
-        self.count.get().wrapping_add(self.spins.get())
+        self.count.get().wrapping_add(self.instant_work.get())
     }
 
-    pub(in crate::runtime) fn add_spins(&self, count: u32) {
-        self.spins
-            .set(self.spins.get().wrapping_add(count as usize));
+    pub(in crate::runtime) fn add_instant_work(&self, count: u32) {
+        self.instant_work
+            .set(self.instant_work.get().wrapping_add(count as usize));
     }
 
     /// The loops count all of their entries beforehand, and take back each that they do not resume.
@@ -111,8 +103,8 @@ impl Resumes {
 
     /// A batch of step 4 begins. It resumes each coroutine once at most.
     pub fn begin_batch(&self) {
-        let last = self.last_ticket.get().saturating_add(1);
-        self.last_ticket.set(last.min(self.used_up()));
+        let last = self.highest_count.get().saturating_add(1);
+        self.highest_count.set(last.min(self.used_up()));
     }
 
     /// The ticket of a coroutine that has had all its resumes.
@@ -123,20 +115,20 @@ impl Resumes {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_reached(&self, task: &Task) -> bool {
-        let ticket = task.ticket();
-        unlikely(ticket > self.base.get()) && ticket >= self.used_up()
+        let resume_count = task.resume_count();
+        unlikely(resume_count > self.base.get()) && resume_count >= self.used_up()
     }
 
     /// Counts a resume of step 4 against the coroutine's limit.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn charge(&self, task: &Task) {
-        task.set_ticket(task.ticket().max(self.base.get()) + 1);
+        task.set_resume_count(task.resume_count().max(self.base.get()) + 1);
         self.resuming.set(task.id);
     }
 
     /// What is resumed next is not of step 4.
     #[inline]
-    pub fn leave_step_four(&self) {
+    pub fn leave_stage_four(&self) {
         self.resuming.set(0);
     }
 
@@ -164,24 +156,24 @@ impl Resumes {
         self.first_id.set(core.coroutines.next_id());
     }
 
-    pub fn hold_over(&self, task: Task) {
+    pub fn defer(&self, task: Task) {
         note_deferred(&task);
-        self.held_over.borrow_mut().push(task);
+        self.deferred_wakes.borrow_mut().push(task);
     }
 
-    pub fn take_held_over(&self) -> Vec<Task> {
-        self.held_over.take()
+    pub fn take_deferred_wakes(&self) -> Vec<Task> {
+        self.deferred_wakes.take()
     }
 
-    /// Undoes [`Self::take_held_over`].
-    pub fn put_held_over(&self, tasks: Vec<Task>) {
-        self.held_over.replace(tasks);
+    /// Undoes [`Self::take_deferred_wakes`].
+    pub fn put_deferred_wakes(&self, tasks: Vec<Task>) {
+        self.deferred_wakes.replace(tasks);
     }
 
     /// Whether a pass with the present cover would resume one that is held over.
     #[inline]
-    pub fn has_admitted_held_over(&self) -> bool {
-        self.held_over.borrow().iter().any(is_admitted)
+    pub fn has_deferred_that_may_run(&self) -> bool {
+        self.deferred_wakes.borrow().iter().any(may_run)
     }
 
     /// Who has been deferred since the last tick began.
@@ -191,30 +183,29 @@ impl Resumes {
         if is_recent { ids.clone() } else { Vec::new() }
     }
 
-
     pub fn shrink_to_fit(&self) {
         self.depths.take();
-        self.held_over.take();
+        self.deferred_wakes.take();
         self.deferred.take();
         self.runaways.borrow_mut().1.shrink_to_fit();
     }
 
     #[cfg(test)]
-    pub fn start_tickets_at(&self, ticket: u32) -> u32 {
-        self.base.set(ticket);
-        self.last_ticket.replace(ticket)
+    pub fn start_counts_at(&self, resume_count: u32) -> u32 {
+        self.base.set(resume_count);
+        self.highest_count.replace(resume_count)
     }
 }
 
-fn is_admitted(task: &Task) -> bool {
-    !task.has(bit::ENDED) && task.scope().is_admitted()
+fn may_run(task: &Task) -> bool {
+    !task.has(bit::ENDED) && task.scope().may_run()
 }
 
 /// Step 4 is to hold it over, rather than resume it again.
 pub(in crate::runtime) fn use_up_resumes(task: &Task) {
     let resumes = &task.core().limits.resumes;
-    task.set_ticket(resumes.used_up());
-    resumes.last_ticket.set(resumes.used_up());
+    task.set_resume_count(resumes.used_up());
+    resumes.highest_count.set(resumes.used_up());
 }
 
 /// Notes that a bound has stopped the coroutine.
@@ -230,24 +221,24 @@ pub(in crate::runtime) fn note_deferred(task: &Task) {
 #[inline]
 pub(crate) fn restart_resume_limit(root: &Rc<Node>) {
     let resumes = &root.core().limits.resumes;
-    if resumes.last_ticket.get() > LAST_BASE {
-        restart_tickets(root);
+    if resumes.highest_count.get() > LAST_BASE {
+        restart_resume_counts(root);
     }
-    resumes.base.set(resumes.last_ticket.get());
+    resumes.base.set(resumes.highest_count.get());
     resumes.begin_spawns(root.core());
-    if resumes.has_admitted_held_over() {
-        let (mut covered, others) = resumes.held_over.take().into_iter().partition(is_admitted);
-        resumes.held_over.replace(others);
-        root.core().queue.put_back(&mut covered);
+    if resumes.has_deferred_that_may_run() {
+        let (mut included, others) = resumes.deferred_wakes.take().into_iter().partition(may_run);
+        resumes.deferred_wakes.replace(others);
+        root.core().queue.put_back(&mut included);
     }
 }
 
 #[cold]
-fn restart_tickets(root: &Rc<Node>) {
+fn restart_resume_counts(root: &Rc<Node>) {
     for task in tasks_of(&root.subtree(|_| true)) {
-        task.set_ticket(0);
+        task.set_resume_count(0);
     }
-    root.core().limits.resumes.last_ticket.set(0);
+    root.core().limits.resumes.highest_count.set(0);
 }
 
 /// Closes a run's accounts. Returns how many resumes it made, and how many coroutines it deferred.
@@ -262,7 +253,7 @@ pub(crate) fn end_resume_accounts(core: &Core) -> (usize, usize) {
 #[cold]
 fn requeue(core: &Core) -> usize {
     let resumes = &core.limits.resumes;
-    for task in resumes.held_over.borrow_mut().drain(..) {
+    for task in resumes.deferred_wakes.borrow_mut().drain(..) {
         task.clear(bit::QUEUED);
         wake(&task);
     }

@@ -1,35 +1,28 @@
 //! What users set on a scope: its pause, its scale, their holds, and whether it is manual.
 
-pub(crate) mod catch_up;
 pub(crate) mod parked;
 pub(crate) mod permission;
 pub(crate) mod release;
 
-use crate::cells::bump;
-use crate::runtime::scope::clock::product;
-use crate::runtime::pause::permission::count_blocking_scope;
-use crate::runtime::pause::permission::note_lifted_pause;
-use crate::runtime::pause::release::release_parked;
-use crate::runtime::scope::clock::Clock;
-use crate::runtime::scope::node::Node;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+
+use crate::cells::bump;
+use crate::runtime::pause::permission::{count_blocking_scope, note_ended_pause};
+use crate::runtime::pause::release::release_parked;
+use crate::runtime::scope::clock::{Clock, product};
+use crate::runtime::scope::node::Node;
 
 /// Changes a scope's pause, scale or holds, or whether it is manual.
 pub(crate) fn change_scope_settings(scope: &Rc<Node>, change: impl FnOnce(&Settings)) {
     let was_manual = scope.is_manual();
     if !scope.is_closed() && scope.change_settings(change) {
         if was_manual {
-            scope.watch_lane();
+            scope.watch_frame_list();
         }
         release_parked(scope);
     }
 }
-
-
-
-
 
 pub(crate) struct Settings {
     pub pause_flag: Cell<bool>,
@@ -99,7 +92,6 @@ impl Settings {
     }
 }
 
-
 impl Node {
     #[inline]
     pub(in crate::runtime) fn settings(&self) -> Option<&Settings> {
@@ -128,12 +120,9 @@ impl Node {
     }
 
     /// Whether it has been paused or made manual since that epoch began.
-    pub(in crate::runtime) fn was_stopped_since(&self, epoch: u64) -> bool {
-        (self.settings()).is_some_and(|settings| settings.stopped_before.get() > epoch)
+    pub(in crate::runtime) fn was_stopped_since(&self, clock_version: u64) -> bool {
+        (self.settings()).is_some_and(|settings| settings.stopped_before.get() > clock_version)
     }
-
-
-
 
     /// Changes its settings, and has its clock and its gate follow. Returns whether a pause or its
     /// being manual has ended: the caller must then release what was kept.
@@ -151,26 +140,24 @@ impl Node {
     fn follow_settings(self: &Rc<Self>, settings: &Settings, before: Stops) -> bool {
         let after = settings.stops();
         self.follow_with_clock(settings.own_scale(), after.any());
-        before != after && self.follow_with_gate(settings, before, after)
+        before != after && self.update_permissions(settings, before, after)
     }
-
 
     /// Returns whether a stop has ended.
     #[inline]
-    fn follow_with_gate(&self, settings: &Settings, before: Stops, after: Stops) -> bool {
+    fn update_permissions(&self, settings: &Settings, before: Stops, after: Stops) -> bool {
         let core = &**self.core();
         count_blocking_scope(core, isize::from(after.any()) - isize::from(before.any()));
         if after.any_but(before) {
-            settings.stopped_at.set(core.tree.moment());
+            settings.stopped_at.set(core.tree.logical_time());
             core.note_stop(!self.is_empty() || self.has_children() || self.has_pooled_waits());
-            settings.stopped_before.set(core.tree.epoch() + 1);
+            settings.stopped_before.set(core.tree.clock_version() + 1);
         }
         if before.any_but(after) {
-            note_lifted_pause();
+            note_ended_pause();
         }
         before.any_but(after)
     }
-
 }
 
 impl Node {
@@ -180,7 +167,7 @@ impl Node {
     }
 
     /// It and the scopes above it whose frames are its own.
-    fn pacemakers(&self) -> impl Iterator<Item = &Clock> {
+    fn clocks_up_to_manual_ancestor(&self) -> impl Iterator<Item = &Clock> {
         let nodes = std::iter::successors(Some(self.detailed()), |&node| {
             node.parent().filter(|_| !node.is_manual()).map(|it| &**it)
         });
@@ -191,23 +178,25 @@ impl Node {
     #[inline]
     pub(in crate::runtime) fn has_sat_out(&self, fresh: &Clock) -> bool {
         let moved = fresh.moved_by.get().number;
-        moved != fresh.read_in.get() && self.pacemakers().any(|clock| clock.sat_out.get() > moved)
+        moved != fresh.read_in.get()
+            && self
+                .clocks_up_to_manual_ancestor()
+                .any(|clock| clock.sat_out.get() > moved)
     }
 
     /// Lets a frame go by without it.
     pub fn sit_out(&self) {
-        let epoch = bump(&self.core().tree.clocks.epoch) + 1;
-        self.detail().clock.sat_out.set(epoch);
+        let clock_version = bump(&self.core().tree.clocks.clock_version) + 1;
+        self.detail().clock.sat_out.set(clock_version);
     }
 
     /// Goes back to the frame that a pause has interrupted, so that it shows that frame's step again.
     /// What it had sat out by the epoch `interrupted_in` is part of that frame, and stays.
     pub fn return_to_last_frame(&self, interrupted_in: u64) {
         if self.has_sat_out(self.fresh_clock()) {
-            let later = (self.pacemakers()).filter(|clock| clock.sat_out.get() > interrupted_in);
+            let later = (self.clocks_up_to_manual_ancestor())
+                .filter(|clock| clock.sat_out.get() > interrupted_in);
             later.for_each(|clock| clock.sat_out.set(0));
         }
     }
-
 }
-

@@ -2,38 +2,26 @@
 //!
 //! The steps of one frame, of the real clock or of a scope, once that clock has moved.
 
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
-use crate::runtime::limits::budget;
-use crate::runtime::limits::restart_resume_limit;
-use crate::runtime::pause::catch_up::run_overdue;
-use crate::runtime::pause::parked::first_that_may_run;
-use crate::runtime::pause::parked::take_out_stopped_frame_waits;
-use crate::runtime::pause::permission::Cover;
-use crate::runtime::pause::permission::pauses_lifted;
-use crate::runtime::pause::release::gather_parked;
-use crate::runtime::run::Runner;
-use crate::runtime::run::resume::Batch;
-use crate::runtime::run::turns;
-use crate::runtime::scope::deadlines;
-use crate::runtime::scope::deadlines::Axis;
-use crate::runtime::scope::deadlines::due::Collector;
-use crate::runtime::scope::node::Node;
-use crate::runtime::close::open_parcels;
-use crate::runtime::scope::deadlines::due::cascade_ahead;
-use crate::runtime::task::Task;
-use crate::runtime::wait::State;
-use crate::runtime::wait::list::Entry;
-use crate::runtime::wait::next_frame::Lane;
-use crate::runtime::wait::next_frame::hold_frame_waits;
-use crate::runtime::wait::next_frame::open_own_frame_list;
-use crate::runtime::wait::order;
 use std::mem;
 use std::rc::Rc;
 use std::task::Waker;
 
-
-
+use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::lifecycle::close::drop_returned_values;
+use crate::runtime::limits::{budget, restart_resume_limit};
+use crate::runtime::pause::parked::{first_that_may_run, take_out_stopped_frame_waits};
+use crate::runtime::pause::permission::{ScopeFilter, pauses_ended};
+use crate::runtime::pause::release::gather_parked;
+use crate::runtime::run::resume::{Batch, run_overdue};
+use crate::runtime::run::{Runner, turns};
+use crate::runtime::scope::deadlines;
+use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::deadlines::due::{Collector, cascade_ahead};
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::Task;
+use crate::runtime::wait::list::Entry;
+use crate::runtime::wait::next_frame::{FrameList, hold_frame_waits, open_own_frame_list};
+use crate::runtime::wait::{State, order};
 
 /// Empty between runs, and kept for their capacity.
 #[derive(Default)]
@@ -41,7 +29,7 @@ pub(crate) struct Buffers {
     pub batch: Batch,
     pub collector: Collector,
     /// The lanes below the pass's highest scope that had waits when it began.
-    pub lanes: Vec<Rc<Lane>>,
+    pub frame_lists: Vec<Rc<FrameList>>,
     /// The turns of the highest scope's own lane, of all other frame waits, and of timers.
     pub next_frame: Vec<Entry>,
     pub other_frames: Vec<Entry>,
@@ -55,11 +43,11 @@ pub(crate) struct Buffers {
 impl Runner {
     /// Begins a pass for `base` and the scopes below it, and ends the one before.
     #[inline(never)]
-    pub(in crate::runtime) fn begin_pass(&mut self, base: &Rc<Node>, cover: Cover) {
+    pub(in crate::runtime) fn begin_pass(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let core = &*self.core;
         core.tree.end_pass();
-        core.set_cover(cover);
-        if cover != Cover::EVERYTHING && !base.is_closed() {
+        core.set_filter(filter);
+        if filter != ScopeFilter::EVERYTHING && !base.is_closed() {
             open_own_frame_list(base);
         }
         self.gather(base);
@@ -70,29 +58,29 @@ impl Runner {
     /// Finds the kept work and the lanes that a pass for `base` can take.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn gather(&mut self, base: &Rc<Node>) {
-        self.buffers.lanes.clear();
+        self.buffers.frame_lists.clear();
         let core = &*self.core;
-        if base.has_kept() || core.detours.has(Detour::Gates) && !core.queue.is_empty() {
-            gather_parked(base, &mut self.buffers.lanes);
+        if base.has_parked()
+            || core.slow_paths.has(SlowPath::MayBeBlocked) && !core.queue.is_empty()
+        {
+            gather_parked(base, &mut self.buffers.frame_lists);
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn end_passes(&mut self) {
         self.core.tree.end_pass();
-        self.core.set_cover(Cover::EVERYTHING);
-        self.core.detours.set(Detour::Disturbed, false);
-        self.buffers.lanes.clear();
+        self.core.set_filter(ScopeFilter::EVERYTHING);
+        self.core.slow_paths.set(SlowPath::ChangedInFrame, false);
+        self.buffers.frame_lists.clear();
     }
-
-
 
     /// Drops what came home from other threads, runs waiting guards, and queues those threads' wakes.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::runtime) fn chores(&mut self, takes_mail: bool) {
+    pub(in crate::runtime) fn do_housekeeping(&mut self, empties_inbox: bool) {
         let (core, wakes) = (&*self.core, &mut self.buffers.wakes);
-        if takes_mail && core.pool.inbox().has_mail() {
-            open_parcels(core, core.pool.inbox().collect(wakes));
+        if empties_inbox && core.pool.inbox().has_mail() {
+            drop_returned_values(core, core.pool.inbox().collect(wakes));
         }
         if core.guards.has_any() {
             core.guards.run_waiting();
@@ -104,87 +92,94 @@ impl Runner {
     }
 
     /// The chores, and steps 3 and 4.
-    pub(in crate::runtime) fn chores_and_queue(&mut self) {
-        self.chores(true);
+    pub(in crate::runtime) fn do_housekeeping_and_run_queue(&mut self) {
+        self.do_housekeeping(true);
         self.buffers.batch.gather(&self.core);
         self.buffers.batch.run_all(&self.core);
     }
 }
 
-
-
-
 impl Runner {
     /// All the steps: those of [`Self::run_frame`], the extra frames of skips, and the budget.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::runtime) fn whole_frame(&mut self, base: &Rc<Node>, cover: Cover) {
-        let (began, lifted) = (order::now(), pauses_lifted());
+    pub(in crate::runtime) fn whole_frame(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+        let (began, pauses_ended_before) = (order::now(), pauses_ended());
         self.buffers.take_due_waits(base);
         self.run_frame(base, true);
         if self.core.tree.skip_count() != 0 {
-            self.extra_frames(base, cover);
+            self.extra_frames(base, filter);
         }
-        let (core, own) = (&*self.core, base.own_lane());
-        let has_waiters = lane_of(core, base, &own).is_some_and(|lane| !lane.budget().is_empty());
-        if has_waiters || !self.buffers.lanes.is_empty() || pauses_lifted() != lifted {
-            self.serve_budget(base, began, lifted);
+        let (core, own) = (&*self.core, base.own_frame_list());
+        let has_waiters = frame_list_of(core, base, &own)
+            .is_some_and(|frame_list| !frame_list.budget().is_empty());
+        if has_waiters
+            || !self.buffers.frame_lists.is_empty()
+            || pauses_ended() != pauses_ended_before
+        {
+            self.serve_budget(base, began, pauses_ended_before);
             self.buffers.batch.run_all(&self.core);
         }
     }
 
     /// Resumes those who queued for the budget before `began`, while some is left, and at least one.
-    /// The lanes were gathered when [`pauses_lifted`] gave `lifted`.
+    /// The lanes were gathered when [`pauses_ended`] gave `lifted`.
     #[cold]
-    fn serve_budget(&mut self, base: &Rc<Node>, began: u64, mut lifted: u64) {
-        let (core, own, mut has_resumed) = (&**base.core(), base.own_lane(), false);
+    fn serve_budget(&mut self, base: &Rc<Node>, began: u64, mut pauses_ended_before: u64) {
+        let (core, own, mut has_resumed) = (&**base.core(), base.own_frame_list(), false);
         run_overdue(core);
         while !has_resumed || budget::is_left(core) {
             // The end of a pause may have brought a lane back.
-            if mem::replace(&mut lifted, pauses_lifted()) != pauses_lifted() {
+            if mem::replace(&mut pauses_ended_before, pauses_ended()) != pauses_ended() {
                 self.gather(base);
             }
-            let below = self.buffers.lanes.iter().map(|lane| &**lane);
-            let lines = lane_of(core, base, &own)
+            let below = self
+                .buffers
+                .frame_lists
+                .iter()
+                .map(|frame_list| &**frame_list);
+            let queues = frame_list_of(core, base, &own)
                 .into_iter()
                 .chain(below)
-                .map(Lane::budget);
-            let firsts = lines.filter_map(|line| Some((first_that_may_run(line)?, line)));
+                .map(FrameList::budget);
+            let firsts = queues.filter_map(|queue| Some((first_that_may_run(queue)?, queue)));
             let first = firsts.min_by_key(|(number, _)| *number);
-            let Some((_, line)) = first.filter(|(number, _)| *number < began) else {
+            let Some((_, queue)) = first.filter(|(number, _)| *number < began) else {
                 return;
             };
-            turns::take_first_in(core, line);
+            turns::take_first_in(core, queue);
             has_resumed = true;
         }
     }
 
     /// The chores, and steps 0 to 4 for the waits that have been taken.
     #[inline(never)]
-    pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, takes_mail: bool) {
-        self.core.detours.set(Detour::Disturbed, false);
+    pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, empties_inbox: bool) {
+        self.core.slow_paths.set(SlowPath::ChangedInFrame, false);
         hold_frame_waits(&self.core, true);
-        self.chores(takes_mail);
+        self.do_housekeeping(empties_inbox);
         let (core, buffers) = (&*self.core, &mut self.buffers);
         buffers.batch.gather(core);
         if core.queue.take_has_delayed() {
             buffers.batch.run_delayed(core);
         }
         hold_frame_waits(core, false);
-        let mut is_one_lane = true;
+        let mut is_one_list = true;
         if !buffers.other_frames.is_empty() {
-            is_one_lane = !buffers.ready_other_frames();
+            is_one_list = !buffers.ready_other_frames();
             turns::of_any(core, &mut buffers.other_frames);
         }
-        match base.own_lane() {
+        match base.own_frame_list() {
             _ if buffers.next_frame.is_empty() => {}
-            Some(lane) if is_one_lane => {
-                turns::of_lane(core, &mut buffers.next_frame, &lane);
-                if lane.has_frame_waits() && !base.is_stopped() {
+            Some(frame_list) if is_one_list => {
+                turns::of_own_frame_list(core, &mut buffers.next_frame, &frame_list);
+                if frame_list.has_frame_waits() && !base.is_stopped() {
                     base.link();
                 }
             }
-            None if base.is_real_clock() && (is_one_lane || !core.detours.has(Detour::Gates)) => {
-                turns::of_top_lane(core, &mut buffers.next_frame);
+            None if base.is_real_clock()
+                && (is_one_list || !core.slow_paths.has(SlowPath::MayBeBlocked)) =>
+            {
+                turns::of_main_frame_list(core, &mut buffers.next_frame);
             }
             _ => turns::of_any(core, &mut buffers.next_frame),
         }
@@ -197,8 +192,12 @@ impl Runner {
 
 /// The lane of a pass's highest node, which has `own`. A scope that has been closed has none.
 #[inline]
-fn lane_of<'a>(core: &'a Core, base: &Node, own: &'a Option<Rc<Lane>>) -> Option<&'a Lane> {
-    (own.as_deref()).or_else(|| base.is_real_clock().then(|| core.tree.top_lane()))
+fn frame_list_of<'a>(
+    core: &'a Core,
+    base: &Node,
+    own: &'a Option<Rc<FrameList>>,
+) -> Option<&'a FrameList> {
+    (own.as_deref()).or_else(|| base.is_real_clock().then(|| core.tree.main_frame_list()))
 }
 
 impl Buffers {
@@ -217,17 +216,18 @@ impl Buffers {
         if !base.is_real_clock() && !base.is_manual() {
             deadlines::refile_upwards(base);
         }
-        let take = |lane: &Lane, turns: &mut Vec<Entry>| {
-            take_out_stopped_frame_waits(core, lane);
-            lane.swap_frame_waits(turns);
-            lane.frame_began.set(order::now());
+        let take = |frame_list: &FrameList, turns: &mut Vec<Entry>| {
+            take_out_stopped_frame_waits(core, frame_list);
+            frame_list.swap_frame_waits(turns);
+            frame_list.frame_began.set(order::now());
         };
-        lane_of(core, base, &base.own_lane()).inspect(|lane| take(lane, &mut self.next_frame));
-        for lane in &self.lanes {
-            take(lane, &mut self.spare);
+        frame_list_of(core, base, &base.own_frame_list())
+            .inspect(|frame_list| take(frame_list, &mut self.next_frame));
+        for frame_list in &self.frame_lists {
+            take(frame_list, &mut self.spare);
             self.other_frames.append(&mut self.spare);
         }
-        if core.tree.next_cascade() <= core.tree.epoch() {
+        if core.tree.next_cascade() <= core.tree.clock_version() {
             cascade_ahead(&core.tree);
         }
     }
@@ -244,7 +244,7 @@ impl Buffers {
                 entry.slot.set_state(State::Arrived);
             }
         }
-        if !self.lanes.is_empty() {
+        if !self.frame_lists.is_empty() {
             self.other_frames.sort_unstable_by_key(|entry| entry.number);
         }
         let last = self.other_frames.last().map_or(0, |last| last.number);
@@ -261,5 +261,26 @@ impl Buffers {
             mem::swap(&mut self.spare, &mut self.next_frame);
         }
         overlaps
+    }
+}
+
+impl Runner {
+    /// Begins the pass of a frame. If pauses have left work of earlier frames, that runs first, with
+    /// all that it wakes, in a pass of its own.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::runtime) fn catch_up(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+        self.begin_pass(base, filter);
+        if self.core.slow_paths.has(SlowPath::Overdue) {
+            self.run_overdue();
+            self.begin_pass(base, filter);
+        }
+    }
+
+    #[cold]
+    fn run_overdue(&mut self) {
+        let (queue, buffers) = (&self.core.queue, &mut self.buffers);
+        queue.take_into(&mut buffers.set_aside);
+        buffers.batch.run_all(&self.core);
+        queue.put_back(&mut buffers.set_aside);
     }
 }

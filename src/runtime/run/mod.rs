@@ -13,42 +13,33 @@ pub(crate) mod resume;
 pub(crate) mod sleep;
 pub(crate) mod turns;
 
+use std::rc::Rc;
+
 use crate::hint::unlikely;
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
+use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::lifecycle::postpone::ignoring_outer_with;
 use crate::runtime::limits::end_resume_accounts;
-use crate::runtime::pause::catch_up::run_overdue;
 use crate::runtime::pause::parked::first_that_may_run;
-use crate::runtime::pause::permission::Cover;
+use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::frame::Buffers;
+use crate::runtime::run::resume::run_overdue;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
 use crate::runtime::skip::extra_frames::DEFAULT_SKIP_DT;
-use crate::runtime::task::current;
-use crate::runtime::task::panics;
-use crate::runtime::task::postpone::ignoring_outer_with;
+use crate::runtime::task::{current, panics};
 use crate::runtime::wait::next_frame::close_own_frame_list;
 use crate::runtime::wait::order;
-use crate::time::END_OF_TIME;
-use crate::time::Step;
-use crate::time::Stride;
-use crate::values::Phase;
-use crate::values::Site;
-use crate::values::TickReport;
-use std::rc::Rc;
-
-
-
-
+use crate::time::{Advance, Dt, END_OF_TIME};
+use crate::values::{Phase, Site, TickReport};
 
 /// What only the owner of the executor touches.
 pub(crate) struct Runner {
     pub core: Rc<Core>,
     pub root: Rc<Node>,
     /// The real clock.
-    top: Rc<Node>,
+    real_clock: Rc<Node>,
     has_hook: bool,
-    pub skip_step: Step,
+    pub skip_dt: Dt,
     pub buffers: Buffers,
 }
 
@@ -57,18 +48,18 @@ impl Runner {
         let root = Node::new_root(site);
         Self {
             core: Rc::clone(root.core()),
-            top: root.core().tree.top(),
+            real_clock: root.core().tree.real_clock(),
             root,
             has_hook: false,
-            skip_step: DEFAULT_SKIP_DT,
+            skip_dt: DEFAULT_SKIP_DT,
             buffers: Buffers::default(),
         }
     }
 
     /// `step` is `None` if the host's `dt` was invalid.
     #[inline]
-    pub fn tick(&mut self, step: Option<Step>) -> TickReport {
-        if unlikely(self.core.has_chores.get()) {
+    pub fn tick(&mut self, step: Option<Dt>) -> TickReport {
+        if unlikely(self.core.has_housekeeping.get()) {
             return self.catch_up_and_tick(step);
         }
         let is_valid = self.advance(step);
@@ -80,24 +71,24 @@ impl Runner {
         report
     }
 
-    /// What [`Core::has_chores`] stands for.
+    /// What [`Core::has_housekeeping`] stands for.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn find_chores(&self) -> bool {
+    fn find_housekeeping(&self) -> bool {
         let core = &*self.core;
-        core.detours.has(Detour::Overdue)
+        core.slow_paths.has(SlowPath::Overdue)
             || core.is_destroying.get()
-            || self.top.has_kept()
-            || !core.tree.top_lane().budget().is_empty()
+            || self.real_clock.has_parked()
+            || !core.tree.main_frame_list().budget().is_empty()
             || core.guards.has_any()
             || self.has_hook
             || core.tree.skip_count() != 0
-            || core.tree.is_watching_lanes()
+            || core.tree.is_watching_frame_lists()
     }
 
     /// Starts a frame on the real clock. Returns whether the step was valid.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn advance(&self, step: Option<Step>) -> bool {
-        let advance = |step| self.core.tree.advance(&self.top, &self.root, step);
+    fn advance(&self, step: Option<Dt>) -> bool {
+        let advance = |step| self.core.tree.advance(&self.real_clock, &self.root, step);
         let is_valid = step.is_some_and(advance);
         if !is_valid {
             self.stand_still();
@@ -107,7 +98,9 @@ impl Runner {
 
     #[cold]
     fn stand_still(&self) {
-        self.core.tree.advance(&self.top, &self.root, (0, 0.0));
+        self.core
+            .tree
+            .advance(&self.real_clock, &self.root, (0, 0.0));
     }
 
     /// For a tick whose clocks have moved.
@@ -116,104 +109,106 @@ impl Runner {
         let core = &*self.core;
         core.tree.first_due(Axis::Time) <= core.tree.real_time()
             || core.tree.first_due(Axis::Frames) <= core.tree.ticks()
-            || core.tree.top_lane().has_frame_waits()
+            || core.tree.main_frame_list().has_frame_waits()
             || !core.queue.is_empty()
             || core.pool.inbox().has_mail()
-            || core.tree.next_cascade() <= core.tree.epoch()
+            || core.tree.next_cascade() <= core.tree.clock_version()
     }
 
     #[inline(never)]
     fn tick_advanced(&mut self) -> TickReport {
-        self.run(|runner, top| {
-            runner.begin_pass(top, Cover::EVERYTHING);
-            runner.finish_tick(top);
+        self.run(|runner, real_clock| {
+            runner.begin_pass(real_clock, ScopeFilter::EVERYTHING);
+            runner.finish_tick(real_clock);
         })
     }
 
     #[inline(never)]
-    fn catch_up_and_tick(&mut self, step: Option<Step>) -> TickReport {
+    fn catch_up_and_tick(&mut self, step: Option<Dt>) -> TickReport {
         let mut is_valid = true;
-        let mut report = self.run(|runner, top| {
-            runner.catch_up(top, Cover::EVERYTHING);
+        let mut report = self.run(|runner, real_clock| {
+            runner.catch_up(real_clock, ScopeFilter::EVERYTHING);
             is_valid = runner.advance(step);
-            runner.finish_tick(top);
+            runner.finish_tick(real_clock);
         });
         report.invalid_dt = !is_valid;
         report
     }
 
-    fn finish_tick(&mut self, top: &Rc<Node>) {
-        self.whole_frame(top, Cover::EVERYTHING);
-        if self.core.tree.should_look_for_idle_lanes() {
-            for scope in self.core.tree.take_idle_lanes() {
+    fn finish_tick(&mut self, real_clock: &Rc<Node>) {
+        self.whole_frame(real_clock, ScopeFilter::EVERYTHING);
+        if self.core.tree.should_look_for_idle_frame_lists() {
+            for scope in self.core.tree.take_idle_frame_lists() {
                 close_own_frame_list(&scope);
             }
         }
     }
 
     /// One frame of `scope` and those below it.
-    pub fn tick_scope(&mut self, scope: &Rc<Node>, step: Option<Step>) -> TickReport {
+    pub fn tick_scope(&mut self, scope: &Rc<Node>, step: Option<Dt>) -> TickReport {
         let mut is_valid = true;
         let mut report = self.step(scope, |scope| {
-            let gear = scope.own_gear();
-            let step = step.filter(|&(nanos, _)| gear.time(nanos) <= END_OF_TIME);
+            let formula = scope.own_formula();
+            let step = step.filter(|&(nanos, _)| formula.time(nanos) <= END_OF_TIME);
             is_valid = step.is_some();
-            gear.stride(1, step.unwrap_or_default())
+            formula.advance(1, step.unwrap_or_default())
         });
         report.invalid_dt = !is_valid;
         report
     }
 
-
-
     /// `stride` is asked once the scope has caught up, which may change its scale.
-    pub(in crate::runtime) fn step(&mut self, scope: &Rc<Node>, stride: impl FnOnce(&Node) -> Stride) -> TickReport {
+    pub(in crate::runtime) fn step(
+        &mut self,
+        scope: &Rc<Node>,
+        advance: impl FnOnce(&Node) -> Advance,
+    ) -> TickReport {
         if scope.is_closed() {
             return TickReport::default();
         }
         let heeds_pauses = scope.is_manual();
-        let cover = match heeds_pauses {
-            true => Cover::EVERYTHING.narrowed_to(scope),
-            false => Cover::overriding(scope),
+        let filter = match heeds_pauses {
+            true => ScopeFilter::EVERYTHING.narrowed_to(scope),
+            false => ScopeFilter::overriding(scope),
         };
         self.run(|runner, _| {
             let real_delta = runner.core.tree.replace_real_delta(0.0);
-            runner.catch_up(scope, cover);
-            let stride = stride(scope);
-            if scope.is_closed() || stride.frames == 0 {
-                runner.chores_and_queue();
+            runner.catch_up(scope, filter);
+            let advance = advance(scope);
+            if scope.is_closed() || advance.frames == 0 {
+                runner.do_housekeeping_and_run_queue();
                 if runner.core.tree.skip_count() != 0 {
-                    runner.extra_frames(scope, cover);
+                    runner.extra_frames(scope, filter);
                 }
             } else if heeds_pauses && scope.path_to_root().any(Node::is_paused) {
                 scope.sit_out();
-                runner.chores_and_queue();
+                runner.do_housekeeping_and_run_queue();
             } else {
-                scope.advance(stride);
-                runner.whole_frame(scope, cover);
+                scope.advance(advance);
+                runner.whole_frame(scope, filter);
             }
             runner.core.tree.replace_real_delta(real_delta);
         })
     }
 
     pub fn flush(&mut self) -> TickReport {
-        self.run(|runner, top| {
-            runner.begin_pass(top, Cover::EVERYTHING);
-            runner.chores_and_queue();
+        self.run(|runner, real_clock| {
+            runner.begin_pass(real_clock, ScopeFilter::EVERYTHING);
+            runner.do_housekeeping_and_run_queue();
         })
     }
 
     pub fn run_phase(&mut self, phase: Phase) -> TickReport {
-        let (line, end) = (self.core.phases.line(phase), order::now());
-        self.run(|runner, top| {
-            runner.begin_pass(top, Cover::EVERYTHING);
-            runner.chores(true);
+        let (queue, end) = (self.core.phases.queue(phase), order::now());
+        self.run(|runner, real_clock| {
+            runner.begin_pass(real_clock, ScopeFilter::EVERYTHING);
+            runner.do_housekeeping(true);
             let (core, batch) = (&*runner.core, &mut runner.buffers.batch);
             batch.gather(core);
-            if let Some(line) = line {
+            if let Some(queue) = queue {
                 run_overdue(core);
-                while first_that_may_run(&line).is_some_and(|first| first < end) {
-                    turns::take_first_in(core, &line);
+                while first_that_may_run(&queue).is_some_and(|first| first < end) {
+                    turns::take_first_in(core, &queue);
                 }
             }
             batch.run_all(core);
@@ -223,12 +218,12 @@ impl Runner {
     /// What every run does before and after its passes. `passes` is given the real clock.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(&mut self, passes: impl FnOnce(&mut Self, &Rc<Node>)) -> TickReport {
-        let top = Rc::clone(&self.top);
-        let core = &**top.core();
+        let real_clock = Rc::clone(&self.real_clock);
+        let core = &**real_clock.core();
         let finished_before = core.exits.finished();
         core.is_running.set(true);
         self.disarm_hook();
-        current::leave(|| ignoring_outer_with(core, || passes(self, &top)));
+        current::leave(|| ignoring_outer_with(core, || passes(self, &real_clock)));
         self.end_passes();
         let (resumed, deferred) = end_resume_accounts(core);
         let report = TickReport {
@@ -238,7 +233,7 @@ impl Runner {
             invalid_dt: false,
         };
         self.arm_hook_after_run();
-        core.has_chores.set(self.find_chores());
+        core.has_housekeeping.set(self.find_housekeeping());
         core.is_running.set(false);
         panics::raise_after_run(core);
         report

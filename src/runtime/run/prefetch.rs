@@ -6,8 +6,6 @@ use crate::runtime::task::Record;
 use crate::runtime::wait::Wait;
 use crate::runtime::wait::list::Entry;
 
-
-
 /// Fewer scripts than this stay in the cache from frame to frame, with all that they point to.
 const CROWD: usize = 2048;
 

@@ -5,48 +5,43 @@
 //!
 //! The wake hook, which tells a sleeping host of new work. It is called once, and then armed again.
 
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::parked::first_that_may_run;
 use crate::runtime::pause::permission::blocker_of_turn;
 use crate::runtime::run::Runner;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
 use crate::runtime::skip::extra_frames::has_extra_frames;
-use crate::runtime::task::bit;
-use crate::runtime::task::panics;
-use crate::runtime::wait::next_frame::Lane;
-use crate::runtime::wait::next_frame::has_live_frame_wait;
+use crate::runtime::task::{bit, panics};
+use crate::runtime::wait::next_frame::{FrameList, has_live_frame_wait};
 use crate::time::NEVER;
 use crate::values::NextWake;
-use std::rc::Rc;
-use std::sync::Arc;
-use std::time::Duration;
-
-
-
 
 pub(crate) fn next_wake(core: &Core) -> NextWake {
-    let top = core.tree.top();
-    if wants_a_frame(core, &top) {
+    let real_clock = core.tree.real_clock();
+    if wants_a_frame(core, &real_clock) {
         return NextWake::NextFrame;
     }
-    match first_timer(core, &top) {
+    match first_timer(core, &real_clock) {
         NEVER => NextWake::Idle,
-        due if due <= top.read().now => NextWake::NextFrame,
-        due => NextWake::After(Duration::from_nanos(due - top.read().now)),
+        due if due <= real_clock.read().now => NextWake::NextFrame,
+        due => NextWake::After(Duration::from_nanos(due - real_clock.read().now)),
     }
 }
 
 /// On the real clock.
-fn first_timer(core: &Core, top: &Node) -> u64 {
+fn first_timer(core: &Core, real_clock: &Node) -> u64 {
     let due = core.tree.first_due(Axis::Time);
     let mut first = core.tree.root_due(Axis::Time);
-    if !core.detours.has(Detour::Gates) || first <= due {
+    if !core.slow_paths.has(SlowPath::MayBeBlocked) || first <= due {
         return due;
     }
     // A pause takes a scope's timers out of the tree, but not its waits for real time.
-    top.for_each_timer(|deadline, wait| {
+    real_clock.for_each_timer(|deadline, wait| {
         if deadline < first && blocker_of_turn(wait).is_none() {
             first = deadline;
         }
@@ -54,41 +49,39 @@ fn first_timer(core: &Core, top: &Node) -> u64 {
     first
 }
 
-fn wants_a_frame(core: &Core, top: &Rc<Node>) -> bool {
-    let has_work =
-        |lane: &Lane| has_live_frame_wait(core, lane) || first_that_may_run(lane.budget()).is_some();
+fn wants_a_frame(core: &Core, real_clock: &Rc<Node>) -> bool {
+    let has_work = |frame_list: &FrameList| {
+        has_live_frame_wait(core, frame_list) || first_that_may_run(frame_list.budget()).is_some()
+    };
     core.pool.inbox().has_mail()
         || core.guards.has_new()
         || core.panics.is_pending()
         || core.tree.first_due(Axis::Frames) != NEVER
-        || has_work(core.tree.top_lane())
+        || has_work(core.tree.main_frame_list())
         || has_queued(core)
         || core.overdue.has_work()
-        || top.any_kept(has_work)
-        || core.phases.any_admitted()
+        || real_clock.any_parked(has_work)
+        || core.phases.any_may_run()
         || has_extra_frames(core)
 }
 
 fn has_queued(core: &Core) -> bool {
     let queue = &core.queue;
-    queue.any(|task| !task.has(bit::ENDED) && task.scope().is_admitted())
+    queue.any(|task| !task.has(bit::ENDED) && task.scope().may_run())
 }
-
-
-
 
 impl Runner {
     pub fn set_wake_hook(&mut self, hook: Arc<dyn Fn() + Send + Sync>) {
         self.has_hook = true;
-        self.core.has_chores.set(true);
-        self.core.detours.set(Detour::Hook, true);
+        self.core.has_housekeeping.set(true);
+        self.core.slow_paths.set(SlowPath::Hook, true);
         self.core.pool.inbox().replace_hook(Some(hook));
     }
 
     #[inline]
     pub(in crate::runtime) fn disarm_hook(&self) {
         if self.has_hook {
-            self.core.detours.set(Detour::Hook, false);
+            self.core.slow_paths.set(SlowPath::Hook, false);
             self.core.pool.inbox().disarm();
         }
     }
@@ -100,7 +93,7 @@ impl Runner {
             self.arm_hook(
                 !core.queue.is_empty()
                     || core.guards.has_new()
-                    || self.top.any_kept(|_| false)
+                    || self.real_clock.any_parked(|_| false)
                     || has_extra_frames(core),
             );
         }
@@ -109,7 +102,7 @@ impl Runner {
     /// Arms the hook, if there is one, or calls it if there is work already.
     pub fn arm_hook(&self, has_work: bool) {
         if self.has_hook {
-            self.core.detours.set(Detour::Hook, !has_work);
+            self.core.slow_paths.set(SlowPath::Hook, !has_work);
             panics::keep_panic_of(&self.core, || self.core.pool.inbox().arm(has_work));
         }
     }

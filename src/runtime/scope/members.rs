@@ -4,24 +4,16 @@
 //! short in a tree of any depth, every 32nd level is a *break*, which tells its parent only whether
 //! it is empty.
 
-use crate::raw::NewClaim;
-use crate::runtime::scope::Tree;
-use crate::runtime::scope::node::Node;
-use crate::runtime::task::Record;
-use crate::runtime::task::Task;
-use crate::runtime::wait::Lease;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::WaitData;
-use crate::runtime::wait::target::Target;
-use crate::values::Site;
-use crate::values::WaitKind;
 use std::cell::Cell;
 use std::rc::Rc;
 
-
-
+use crate::raw::NewClaim;
+use crate::runtime::scope::Tree;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::{Record, Task};
+use crate::runtime::wait::target::Target;
+use crate::runtime::wait::{Lease, Place, State, Wait, WaitData};
+use crate::values::{Site, WaitKind};
 
 const LEVELS_BETWEEN_BREAKS: u8 = 32;
 
@@ -166,11 +158,16 @@ impl Node {
         self: &Rc<Self>,
         kind: WaitKind,
         site: Site,
-        owner: Option<Task>,
+        live_poller: Option<Task>,
     ) -> Lease {
         let count = &self.count.pooled_waits;
         count.set(count.get() + 1);
-        let contents = || (WaitData::new(Rc::clone(self), site), Target::of(owner));
+        let contents = || {
+            (
+                WaitData::new(Rc::clone(self), site),
+                Target::of(live_poller),
+            )
+        };
         self.core().pool.slot(
             &self.waits,
             (kind, State::Waiting(Place::Nowhere)),

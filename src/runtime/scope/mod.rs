@@ -8,43 +8,38 @@ pub(crate) mod deadlines;
 pub(crate) mod members;
 pub(crate) mod node;
 
+use std::cell::OnceCell;
+use std::rc::{Rc, Weak};
+
 use crate::runtime::pause::parked::ParkedSearch;
 use crate::runtime::pause::permission::Permissions;
 use crate::runtime::scope::clock::Clocks;
 use crate::runtime::scope::deadlines::TreeDeadlines;
 use crate::runtime::scope::members::Counts;
-use crate::runtime::scope::node::Node;
-use crate::runtime::scope::node::Nodes;
+use crate::runtime::scope::node::{Node, Nodes};
 use crate::runtime::skip::Skips;
 use crate::runtime::wait::next_frame::FrameLists;
-use std::cell::OnceCell;
-use std::rc::Rc;
-use std::rc::Weak;
-
-
-
-
 
 /// What the scopes of one executor share. Each file has its own part.
 #[derive(Default)]
 pub(crate) struct Tree {
     /// Every node keeps it alive.
-    top: OnceCell<Weak<Node>>,
+    real_clock: OnceCell<Weak<Node>>,
     root: OnceCell<Weak<Node>>,
     nodes: Nodes,
     counts: Counts,
     pub clocks: Clocks,
     deadlines: TreeDeadlines,
-    pub gates: Permissions,
-    pub lanes: FrameLists,
-    pub kept: ParkedSearch,
+    pub permissions: Permissions,
+    pub frame_lists: FrameLists,
+    pub parked: ParkedSearch,
     pub skips: Skips,
 }
 
 impl Tree {
-    pub fn top(&self) -> Rc<Node> {
-        let top = self.top.get().and_then(Weak::upgrade);
-        top.expect("a core is reached through a node, which keeps the top alive")
+    pub fn real_clock(&self) -> Rc<Node> {
+        let real_clock = self.real_clock.get().and_then(Weak::upgrade);
+        real_clock.expect("a core is reached through a node, which keeps the top alive")
     }
 
     /// For a run, whose executor keeps it alive.
@@ -56,26 +51,27 @@ impl Tree {
     /// For an executor that is gone, whose lists would keep it alive for ever.
     pub fn let_go(&self) {
         self.nodes.forget_spares();
-        self.top_lane().clear();
+        self.main_frame_list().clear();
         self.skips.clear();
         // An executor that was dropped inside `with` gets here later, and may have no node left.
-        if let Some(top) = self.top.get().and_then(Weak::upgrade) {
-            top.take_kept(&mut Vec::new(), |_| {});
+        if let Some(real_clock) = self.real_clock.get().and_then(Weak::upgrade) {
+            real_clock.take_parked(&mut Vec::new(), |_| {});
         }
     }
 
     /// Gives back the memory that is kept for reuse, in all scopes.
     pub fn shrink_to_fit(&self, root: &Rc<Node>) {
-        for node in root.subtree(|_| true).iter().chain([&self.top()]) {
+        for node in root.subtree(|_| true).iter().chain([&self.real_clock()]) {
             if let Some(detail) = node.any_detail() {
                 deadlines::shrink_to_fit(node);
-                detail.kept.shrink_to_fit();
-                node.own_lane().inspect(|lane| lane.shrink_to_fit());
+                detail.parked.shrink_to_fit();
+                node.own_frame_list()
+                    .inspect(|frame_list| frame_list.shrink_to_fit());
                 node.shrink_to_fit();
             }
         }
-        self.top_lane().shrink_to_fit();
-        self.kept.shrink_to_fit();
+        self.main_frame_list().shrink_to_fit();
+        self.parked.shrink_to_fit();
         self.skips.shrink_to_fit();
         self.nodes.forget_spares();
     }

@@ -1,40 +1,31 @@
 //! One scope, and the shape of the tree.
 
-use crate::cells::bump;
-use crate::cells::look;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::iter;
+use std::rc::{Rc, Weak};
+
+use slab::Slab;
+
+use crate::cells::{bump, look};
 use crate::raw;
 use crate::raw::List;
 use crate::runtime::core::Core;
 use crate::runtime::pause::Settings;
-use crate::runtime::pause::parked::Store;
-use crate::runtime::pause::permission::Gate;
+use crate::runtime::pause::parked::ParkedWork;
+use crate::runtime::pause::permission::CachedPermission;
 use crate::runtime::scope::clock::Clock;
 use crate::runtime::scope::deadlines::Deadlines;
 use crate::runtime::scope::members::Count;
 use crate::runtime::skip::Skip;
-use crate::runtime::task::Record;
-use crate::runtime::task::Task;
+use crate::runtime::task::{Record, Task};
 use crate::runtime::wait::Wait;
 use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::next_frame::LaneSlot;
-use crate::values::Name;
-use crate::values::ScopeId;
-use crate::values::Site;
-use slab::Slab;
-use std::cell::Cell;
-use std::cell::OnceCell;
-use std::cell::RefCell;
-use std::iter;
-use std::rc::Rc;
-use std::rc::Weak;
-
-
-
-
+use crate::runtime::wait::next_frame::OwnFrameList;
+use crate::values::{Name, ScopeId, Site};
 
 /// The `key` of a node that has been dropped, or is below one that has.
 const CLOSED: u32 = u32::MAX;
-pub(in crate::runtime) const TOP_ID: u64 = u64::MAX;
+pub(in crate::runtime) const REAL_CLOCK_ID: u64 = u64::MAX;
 
 /// Most scopes belong to one entity, and are never paused or scaled. They need no more than this.
 #[repr(C)]
@@ -44,9 +35,9 @@ pub(crate) struct Node {
     detail: OnceCell<Box<Detail>>,
     pub(in crate::runtime) count: Count,
     /// Whether its clock keeps pace with its parent's, and so its deadlines may be filed there.
-    pub(in crate::runtime) is_in_step: Cell<bool>,
+    pub(in crate::runtime) keeps_parents_pace: Cell<bool>,
     /// Whether any has been, since they were last lowered.
-    pub(in crate::runtime) has_lifted: Cell<bool>,
+    pub(in crate::runtime) has_filed_in_parent: Cell<bool>,
     /// Its place among its parent's children, or [`CLOSED`].
     key: Cell<u32>,
     /// Its live coroutines.
@@ -63,10 +54,10 @@ pub(crate) struct Node {
 pub(in crate::runtime) struct Detail {
     pub clock: Clock,
     pub deadlines: [Deadlines; 2],
-    pub gate: Gate,
-    pub lane: LaneSlot,
+    pub cached_permission: CachedPermission,
+    pub frame_list: OwnFrameList,
     pub settings: Settings,
-    pub kept: Store,
+    pub parked: ParkedWork,
     pub skip: Skip,
     children: RefCell<Slab<Weak<Node>>>,
     empty_waiters: WaitList,
@@ -89,11 +80,11 @@ impl Node {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(core: Rc<Core>, parent: Option<&Rc<Self>>, id: u64, site: Site) -> Self {
         // The real clock is no scope: it counts no coroutines, and takes no scope's deadlines.
-        let scope_above = parent.filter(|parent| parent.id != TOP_ID);
+        let scope_above = parent.filter(|parent| parent.id != REAL_CLOCK_ID);
         Self {
             count: Count::below(scope_above.map(|parent| &**parent)),
-            is_in_step: Cell::new(scope_above.is_some()),
-            has_lifted: Cell::new(false),
+            keeps_parents_pace: Cell::new(scope_above.is_some()),
+            has_filed_in_parent: Cell::new(false),
             core,
             parent: parent.cloned(),
             detail: OnceCell::new(),
@@ -109,10 +100,12 @@ impl Node {
     /// A new executor's own scope, under a new real clock.
     pub fn new_root(site: Site) -> Rc<Self> {
         let core = Rc::new(Core::default());
-        let top = Rc::new(Self::new(Rc::clone(&core), None, TOP_ID, site));
-        core.tree.top.get_or_init(|| Rc::downgrade(&top));
-        top.detail();
-        let root = Rc::new(Self::new(core, Some(&top), ScopeId::ROOT.0, site));
+        let real_clock = Rc::new(Self::new(Rc::clone(&core), None, REAL_CLOCK_ID, site));
+        core.tree
+            .real_clock
+            .get_or_init(|| Rc::downgrade(&real_clock));
+        real_clock.detail();
+        let root = Rc::new(Self::new(core, Some(&real_clock), ScopeId::ROOT.0, site));
         root.core.tree.root.get_or_init(|| Rc::downgrade(&root));
         root.detail();
         root
@@ -244,7 +237,7 @@ impl Node {
 
     /// Itself and the scopes above it.
     pub fn path_to_root(&self) -> impl Iterator<Item = &Self> {
-        self.upwards().take_while(|node| node.id != TOP_ID)
+        self.upwards().take_while(|node| node.id != REAL_CLOCK_ID)
     }
 
     /// Visits itself and the nodes above it as long as they are stale, from the top down. It

@@ -2,19 +2,19 @@
 
 pub(crate) mod extra_frames;
 
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use crate::runtime::scope::Tree;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::queue::call_wake_hook;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::rc::Rc;
 
 /// Asks for extra frames: for this much of its own time, or until it is empty.
 pub(crate) fn begin_skip(scope: &Rc<Node>, nanos: Option<u64>) {
     let is_needed = nanos.map_or(!scope.is_empty(), |nanos| nanos != 0);
     if is_needed && !scope.is_closed() && scope.ask_for_extra_frames(nanos) {
-        scope.core().has_chores.set(true);
+        scope.core().has_housekeeping.set(true);
         call_wake_hook(scope.core());
     }
 }
@@ -32,17 +32,13 @@ pub(crate) fn count_skip_hold(scope: &Node, change: i32) {
     }
 }
 
-
-
-
-
 #[derive(Default)]
 pub(in crate::runtime) struct Skip {
     is_until_empty: Cell<bool>,
     /// How much of its own time `fast_forward` still owes it.
-    nanos_owed: Cell<u64>,
+    fast_forward_left: Cell<u64>,
     /// It is in an extra frame that `fast_forward` has asked for, which may be the last.
-    is_being_paid: Cell<bool>,
+    is_in_fast_forward_frame: Cell<bool>,
     /// How many holds there are on it and below it.
     holds: Cell<u32>,
     is_listed: Cell<bool>,
@@ -68,7 +64,7 @@ impl Skips {
 
 pub(in crate::runtime) fn stays_listed(node: &Rc<Node>) -> bool {
     let skip = &node.detail().skip;
-    (skip.is_listed).set(node.wants_extra_frames() || skip.is_being_paid.get());
+    (skip.is_listed).set(node.wants_extra_frames() || skip.is_in_fast_forward_frame.get());
     skip.is_listed.get()
 }
 
@@ -99,7 +95,6 @@ impl Tree {
     }
 }
 
-
 impl Node {
     fn skip(&self) -> Option<&Skip> {
         self.any_detail().map(|detail| &detail.skip)
@@ -107,28 +102,33 @@ impl Node {
 
     /// Whether it is itself skipping or fast-forwarding.
     pub fn wants_extra_frames(&self) -> bool {
-        (self.skip()).is_some_and(|skip| skip.is_until_empty.get() || skip.nanos_owed.get() != 0)
+        (self.skip())
+            .is_some_and(|skip| skip.is_until_empty.get() || skip.fast_forward_left.get() != 0)
     }
 
     /// Whether it or a scope above it is.
     pub fn is_skipping(&self) -> bool {
-        let is_being_paid = |node: &Self| node.skip().is_some_and(|skip| skip.is_being_paid.get());
+        let is_in_fast_forward_frame = |node: &Self| {
+            node.skip()
+                .is_some_and(|skip| skip.is_in_fast_forward_frame.get())
+        };
         self.core().tree.skip_count() != 0
-            && (self.path_to_root()).any(|node| node.wants_extra_frames() || is_being_paid(node))
+            && (self.path_to_root())
+                .any(|node| node.wants_extra_frames() || is_in_fast_forward_frame(node))
     }
 
-    pub fn nanos_owed(&self) -> u64 {
-        self.skip().map_or(0, |skip| skip.nanos_owed.get())
+    pub fn fast_forward_left(&self) -> u64 {
+        self.skip().map_or(0, |skip| skip.fast_forward_left.get())
     }
 
     /// Runs an extra frame that gives it this much time.
-    pub fn pay(&self, nanos: u64, frame: impl FnOnce()) {
+    pub fn run_fast_forward_frame(&self, nanos: u64, frame: impl FnOnce()) {
         let skip = &self.detail().skip;
-        let owed = skip.nanos_owed.get();
-        skip.nanos_owed.set(owed.saturating_sub(nanos));
-        skip.is_being_paid.set(owed != 0);
+        let owed = skip.fast_forward_left.get();
+        skip.fast_forward_left.set(owed.saturating_sub(nanos));
+        skip.is_in_fast_forward_frame.set(owed != 0);
         frame();
-        skip.is_being_paid.set(false);
+        skip.is_in_fast_forward_frame.set(false);
     }
 
     /// Asks for extra frames: until it is empty, or for this much time. Returns false if a hold
@@ -138,7 +138,7 @@ impl Node {
         if skip.holds.get() != 0 {
             return false;
         }
-        if !self.wants_extra_frames() && !skip.is_being_paid.get() {
+        if !self.wants_extra_frames() && !skip.is_in_fast_forward_frame.get() {
             let mut listed = self.core().tree.skips.listed.borrow_mut();
             if skip.is_listed.replace(true) {
                 listed.retain(|node| !Rc::ptr_eq(node, self));
@@ -146,7 +146,9 @@ impl Node {
             listed.push_back(Rc::clone(self));
         }
         match nanos {
-            Some(nanos) => (skip.nanos_owed).set(skip.nanos_owed.get().saturating_add(nanos)),
+            Some(nanos) => {
+                (skip.fast_forward_left).set(skip.fast_forward_left.get().saturating_add(nanos))
+            }
             None => skip.is_until_empty.set(true),
         }
         true
@@ -161,8 +163,8 @@ impl Node {
     pub fn stop_own_skipping(&self) {
         if let Some(skip) = self.skip() {
             skip.is_until_empty.set(false);
-            skip.nanos_owed.set(0);
-            skip.is_being_paid.set(false);
+            skip.fast_forward_left.set(0);
+            skip.is_in_fast_forward_frame.set(false);
         }
     }
 

@@ -2,20 +2,15 @@
 //!
 //! The span in which a coroutine's code runs, with the feature `tracing`.
 
-use crate::raw::Current;
-use crate::runtime::task::Record;
-use crate::runtime::task::Task;
-#[cfg(feature = "tracing")]
-use crate::runtime::task::panics::guard_task;
-use crate::runtime::wait::Lease;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::values::WaitKind;
 use std::panic;
 use std::task::Waker;
 
-
-
+use crate::raw::Current;
+#[cfg(feature = "tracing")]
+use crate::runtime::task::panics::guard_task;
+use crate::runtime::task::{Record, Task};
+use crate::runtime::wait::{Lease, State, Wait};
+use crate::values::WaitKind;
 
 /// Runs `f` as `task`, outside a poll: for its destructors and guards.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -54,7 +49,11 @@ pub(in crate::runtime) fn try_lease(waker: &Waker, kind: WaitKind, state: State)
 
 /// The same, unless its poll has left notes.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(in crate::runtime) fn try_lease_unless_noted(waker: &Waker, kind: WaitKind, state: State) -> Option<Lease> {
+pub(in crate::runtime) fn try_lease_unless_counted(
+    waker: &Waker,
+    kind: WaitKind,
+    state: State,
+) -> Option<Lease> {
     Current::try_lease_unless_flagged(waker, kind, state)
 }
 
@@ -91,8 +90,6 @@ pub(crate) fn polled_after_its_end(function: impl std::fmt::Display) -> ! {
     panic!("`{function}` was polled again after it had ended")
 }
 
-
-
 /// False if no subscriber wants the spans. It runs no user code.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn is_tracing() -> bool {
@@ -103,7 +100,9 @@ pub(in crate::runtime) fn is_tracing() -> bool {
 }
 
 #[must_use]
-pub(in crate::runtime) struct Span(#[cfg(feature = "tracing")] Option<(Task, tracing::span::EnteredSpan)>);
+pub(in crate::runtime) struct Span(
+    #[cfg(feature = "tracing")] Option<(Task, tracing::span::EnteredSpan)>,
+);
 
 #[cfg(not(feature = "tracing"))]
 #[cfg_attr(not(debug_assertions), inline(always))]

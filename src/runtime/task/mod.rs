@@ -5,43 +5,21 @@
 //! Starts coroutines.
 
 pub(crate) mod current;
-pub(crate) mod exit;
-pub(crate) mod guards;
-pub(crate) mod joiners;
 pub(crate) mod panics;
-pub(crate) mod postpone;
 pub(crate) mod queue;
 
-pub(crate) use self::exit::cancel;
-pub(super) use self::exit::{cancel_each, discard_output, fail, finish, settle_own_wait};
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use crate::cells::bump;
 use crate::raw;
-use crate::raw::NewClaim;
-use crate::raw::Payload;
 use crate::runtime::core::Core;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::queue::enqueue;
 use crate::runtime::wait::Wait;
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::target::Target;
-use crate::values::CoroutineId;
-use crate::values::Name;
-use crate::values::PanicReport;
-use crate::values::Site;
-use crate::values::Status;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::cell::RefMut;
-use std::collections::BTreeMap;
-use std::panic;
-use std::rc::Rc;
-
-
-
-
-
-
+use crate::values::{CoroutineId, Name, PanicReport, Status};
 
 pub(crate) type Task = raw::Task<Record>;
 pub(crate) type Claim<T> = raw::Claim<Record, T>;
@@ -120,8 +98,8 @@ pub(crate) mod bit {
     pub const REDIRECTED: u8 = 1 << 4;
     /// It has an `Extra`.
     pub const EXTRA: u8 = 1 << 5;
-    /// The poll that is going on has left `Notes`.
-    pub const NOTES: u8 = 1 << 6;
+    /// The poll that is going on has left `PollCounters`.
+    pub const HAS_COUNTERS: u8 = 1 << 6;
     /// It has been cancelled during the poll that is going on.
     pub const HALTED: u8 = 1 << 7;
 }
@@ -193,58 +171,4 @@ impl Task {
     pub fn name(&self) -> Option<Name> {
         self.any_extra()?.name.clone()
     }
-}
-
-
-
-
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn spawn<F>(scope: &Rc<Node>, future: F, site: Site) -> Claim<F::Output>
-where
-    F: Future + 'static,
-{
-    let (node, core) = (&**scope, &**scope.core());
-    start(core, node, scope.add_task(future, site))
-}
-
-/// The part that is not compiled anew for each type of future.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn start<T>(core: &Core, scope: &Node, (claim, task): (NewClaim<Record, T>, Task)) -> Claim<T> {
-    match admit(core, scope, task) {
-        None => claim.into_claim(),
-        Some(payload) => raise(claim, payload),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn raise<T>(claim: NewClaim<Record, T>, payload: Payload) -> ! {
-    drop(claim.into_claim());
-    panic::resume_unwind(payload)
-}
-
-/// Counts and queues a new coroutine. Returns the panic, if its scope is closed and it had one in a
-/// destructor.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn admit(core: &Core, scope: &Node, task: Task) -> Option<Payload> {
-    scope.count_in();
-    if scope.is_closed() || !core.detours.are_none() || core.limits.resumes.is_nested() {
-        return admit_slow(task);
-    }
-    core.queue.push(task);
-    None
-}
-
-#[cold]
-#[inline(never)]
-fn admit_slow(task: Task) -> Option<Payload> {
-    let core = task.core();
-    if core.limits.resumes.is_nested() {
-        core.limits.resumes.count_nested_spawn(&task);
-    }
-    if task.scope().is_closed() {
-        return panics::catch(|| cancel(&task)).err();
-    }
-    enqueue(core, task.clone());
-    None
 }

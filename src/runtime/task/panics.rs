@@ -1,21 +1,15 @@
 //! Catches panics in user code, and hands them to the handler or raises them again later.
 
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
+use std::{mem, panic, thread};
+
 use crate::hint::unlikely;
 use crate::raw::Payload;
 use crate::runtime::core::Core;
 use crate::runtime::task::Task;
-use crate::values::PanicReport;
-use crate::values::Site;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::mem;
-use std::panic;
-use std::panic::AssertUnwindSafe;
-use std::thread;
-
-
-
+use crate::values::{PanicReport, Site};
 
 type Handler = Box<dyn FnMut(&PanicReport)>;
 
@@ -42,7 +36,6 @@ impl Panics {
         self.has_handler.set(handler.is_some());
         self.handler.set(handler);
     }
-
 
     /// Whether a panic waits to be raised.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -149,7 +142,7 @@ fn keep(core: &Core, payload: Payload) {
     if panics.is_pending.replace(true) && (is_fallout || !panics.first_is_fallout.get()) {
         return discard(payload);
     }
-    core.has_chores.set(true);
+    core.has_housekeeping.set(true);
     panics.first_is_fallout.set(is_fallout);
     panics
         .first_is_stray

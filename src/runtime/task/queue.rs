@@ -1,18 +1,11 @@
 //! The ready queue: the coroutines that have been spawned or woken, in that order.
 
-use crate::cells::bump;
-use crate::raw::CellVec;
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
-use crate::runtime::pause::parked::park_wake;
-use crate::runtime::pause::permission::Admission;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::panics;
 use std::cell::Cell;
 
-
-
+use crate::cells::bump;
+use crate::raw::CellVec;
+use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::task::{Task, bit, panics};
 
 #[derive(Default)]
 pub(crate) struct ReadyQueue {
@@ -109,42 +102,10 @@ impl ReadyQueue {
     }
 }
 
-/// Queues a coroutine, unless it is queued already or has ended.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn wake(task: &Task) {
-    if !task.has(bit::ENDED | bit::QUEUED) {
-        task.set(bit::QUEUED);
-        enqueue(task.core(), task.clone());
-    }
-}
-
-/// Gives a live coroutine the entry that its `QUEUED` bit stands for.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn enqueue(core: &Core, task: Task) {
-    if core.detours.are_none() {
-        core.queue.push(task);
-    } else {
-        enqueue_slow(core, task);
-    }
-}
-
-#[inline(never)]
-fn enqueue_slow(core: &Core, task: Task) {
-    // If its scope was interrupted, it is kept when its place comes, and so stays in order with
-    // the rest of that scope's frame.
-    if task.scope().admission() == Admission::Shut {
-        return park_wake(task);
-    }
-    core.queue.push(task);
-    call_wake_hook(core);
-}
-
-
 /// Tells a sleeping host that there is work.
 pub(crate) fn call_wake_hook(core: &Core) {
-    if core.detours.has(Detour::Hook) {
-        core.detours.set(Detour::Hook, false);
+    if core.slow_paths.has(SlowPath::Hook) {
+        core.slow_paths.set(SlowPath::Hook, false);
         panics::keep_panic_of(core, || core.pool.inbox().ring());
     }
 }
-

@@ -8,27 +8,18 @@
 //! A waiter that is found paused leaves its line, and is kept by its scope. When the pause ends it
 //! comes back, and its number gives it its old place.
 
-use crate::cells::sweep_and_push;
-use crate::hint::unlikely;
-use crate::time::Placed;
-use crate::raw::CellVec;
-use crate::raw::HeaderAhead;
-use crate::raw::Numbered;
-use crate::raw::drain_ahead;
-use crate::runtime::pause::parked::first_that_may_run;
-use crate::runtime::task::Record;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::values::Phase;
-use crate::values::WaitKind;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-
-
+use crate::cells::sweep_and_push;
+use crate::hint::unlikely;
+use crate::raw::{CellVec, HeaderAhead, Numbered, drain_ahead};
+use crate::runtime::pause::parked::first_that_may_run;
+use crate::runtime::task::Record;
+use crate::runtime::wait::{Place, State, Wait};
+use crate::time::Placed;
+use crate::values::{Phase, WaitKind};
 
 pub(crate) type Entry = Numbered<Record>;
 
@@ -154,17 +145,14 @@ impl WaitList {
     }
 }
 
-
-
-
 #[derive(Default)]
 pub(crate) struct Phases(RefCell<Vec<(Phase, Rc<WaitList>)>>);
 
 impl Phases {
-    pub fn line(&self, phase: Phase) -> Option<Rc<WaitList>> {
+    pub fn queue(&self, phase: Phase) -> Option<Rc<WaitList>> {
         let phases = self.0.borrow();
-        let (_, line) = phases.iter().find(|(known, _)| *known == phase)?;
-        Some(Rc::clone(line))
+        let (_, queue) = phases.iter().find(|(known, _)| *known == phase)?;
+        Some(Rc::clone(queue))
     }
 
     /// For a wait that is in line for a phase.
@@ -172,8 +160,8 @@ impl Phases {
         Some(self.0.borrow().get(wait.position() as usize)?.0)
     }
 
-    pub fn any_admitted(&self) -> bool {
-        (self.0.borrow().iter()).any(|(_, line)| first_that_may_run(line).is_some())
+    pub fn any_may_run(&self) -> bool {
+        (self.0.borrow().iter()).any(|(_, queue)| first_that_may_run(queue).is_some())
     }
 
     pub fn let_go(&self) {
@@ -181,7 +169,7 @@ impl Phases {
     }
 
     pub fn shrink_to_fit(&self) {
-        (self.0.borrow().iter()).for_each(|(_, line)| line.shrink_to_fit());
+        (self.0.borrow().iter()).for_each(|(_, queue)| queue.shrink_to_fit());
     }
 }
 
@@ -199,7 +187,7 @@ pub(crate) fn join_phase_queue(wait: &Wait, phase: Phase) {
 
 /// Puts a wait in the line that its kind and position name, and takes it from wherever it was.
 pub(crate) fn join_queue(wait: &Wait) {
-    wait.set_state(State::Waiting(Place::Line));
+    wait.set_state(State::Waiting(Place::TurnQueue));
     wait.leave_lists();
     rejoin_queue(wait.clone().into_entry());
 }
@@ -214,11 +202,10 @@ pub(in crate::runtime) fn rejoin_queue(entry: Entry) {
         if !Rc::ptr_eq(&scope, entry.slot.scope()) {
             scope.core().budget.has_moved_waits.set(true);
         }
-        scope.with_lane(|lane| lane.push_budget_wait(entry));
-        scope.core().has_chores.set(true);
+        scope.with_frame_list(|frame_list| frame_list.push_budget_wait(entry));
+        scope.core().has_housekeeping.set(true);
     } else {
         let phases = scope.core().phases.0.borrow();
         phases[entry.slot.position() as usize].1.push(entry);
     }
 }
-

@@ -23,24 +23,18 @@
 pub(crate) mod list;
 pub(crate) mod next_frame;
 pub(crate) mod order;
-pub(crate) mod poller;
 pub(crate) mod target;
 pub(crate) mod waiter;
 
-use crate::raw;
-use crate::runtime::scope::node::Node;
-use crate::runtime::task::Record;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::wait::list::Entry;
-use crate::time::Placed;
-use crate::values::Site;
 use std::cell::Cell;
 use std::rc::Rc;
 
-
-
-
+use crate::raw;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::{Record, Task, bit};
+use crate::runtime::wait::list::Entry;
+use crate::time::Placed;
+use crate::values::Site;
 
 pub(crate) type Wait = raw::Slot<Record>;
 /// The reference to a wait that its waiter has.
@@ -50,9 +44,9 @@ pub(crate) type Lease = raw::Lease<Record>;
 pub(crate) struct WaitData {
     /// Its index in the [`Place`] where it waits: among a queue's deadlines, or among the phases.
     position: Cell<u32>,
-    /// Fills a gap here for the coroutine whose header this is in: its [`Task::ticket`] while it
+    /// Fills a gap here for the coroutine whose header this is in: its [`Task::resume_count`] while it
     /// lives, and then its [`Task::end_stamp`].
-    bound_mark: Cell<u32>,
+    resume_count_or_end_stamp: Cell<u32>,
     /// The scope whose clock it is on. In a header, that is the coroutine's scope.
     scope: Rc<Node>,
     site: Cell<Site>,
@@ -65,7 +59,7 @@ impl WaitData {
     pub fn new(scope: Rc<Node>, site: Site) -> Self {
         Self {
             position: Cell::new(0),
-            bound_mark: Cell::new(0),
+            resume_count_or_end_stamp: Cell::new(0),
             scope,
             site: Cell::new(site),
             order: Cell::new(0),
@@ -152,21 +146,21 @@ impl Wait {
 impl Task {
     /// Counts the resumes of a live coroutine: see `bounds::limit`. It is arbitrary once that has ended.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn ticket(&self) -> u32 {
-        self.slot().bound_mark.get()
+    pub fn resume_count(&self) -> u32 {
+        self.slot().resume_count_or_end_stamp.get()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn set_ticket(&self, ticket: u32) {
+    pub fn set_resume_count(&self, resume_count: u32) {
         debug_assert!(!self.has(bit::ENDED));
-        self.slot().bound_mark.set(ticket);
+        self.slot().resume_count_or_end_stamp.set(resume_count);
     }
 
     /// Tells when a coroutine that has ended did so, or was last joined: see `bounds::instant`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_stamp(&self) -> &Cell<u32> {
         debug_assert!(self.has(bit::ENDED));
-        &self.slot().bound_mark
+        &self.slot().resume_count_or_end_stamp
     }
 }
 
@@ -177,7 +171,6 @@ impl Placed for Wait {
     }
 }
 
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum State {
     /// No wait has the slot.
@@ -186,7 +179,7 @@ pub(crate) enum State {
     /// Its deadline has passed. It is not ready until its turn, so that the earlier of two wins.
     Due,
     /// A timer whose turn a pause has kept. It is ready for any coroutine but its last poller.
-    Kept,
+    Parked,
     /// A frame wait that is ready, and still has its turn to come.
     Arrived,
     /// It is ready, and in no list.
@@ -201,7 +194,7 @@ pub(crate) enum Place {
     /// In the list of an event: a signal, a coroutine's end and the like.
     List,
     /// In line for a phase or the budget, or kept from that line by a pause.
-    Line,
+    TurnQueue,
     /// Among the deadlines of its scope.
     Timers,
     FrameCounts,
@@ -222,7 +215,7 @@ impl State {
             Self::Free => false,
             Self::Fired | Self::Waiting(_) => self != Self::Free,
             Self::Due => matches!(self, Self::Waiting(_)),
-            Self::Kept => matches!(self, Self::Due | Self::Kept),
+            Self::Parked => matches!(self, Self::Due | Self::Parked),
             Self::Arrived => matches!(self, Self::Waiting(_) | Self::Due | Self::Arrived),
         }
     }

@@ -10,42 +10,27 @@
 //!
 //! Moves a scope's waits into a lane of its own, and out again.
 
-use crate::cells::cloned;
-use crate::cells::look;
-use crate::cells::sweep_and_push;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use crate::cells::{cloned, look, sweep_and_push};
 use crate::raw::CellVec;
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
+use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::parked::take_out_stopped_frame_waits;
 use crate::runtime::pause::permission::count_blocking_scope;
-use crate::runtime::scope::Tree;
-use crate::runtime::scope::deadlines;
-use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::deadlines::{Axis, file_as_frame_deadline};
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::list::Entry;
-use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::list::join_queue;
-use crate::runtime::wait::list::rejoin_queue;
-use crate::runtime::wait::order;
+use crate::runtime::scope::{Tree, deadlines};
+use crate::runtime::task::{Task, bit};
+use crate::runtime::wait::list::{Entry, WaitList, join_queue, rejoin_queue};
+use crate::runtime::wait::{Place, State, Wait, order};
 use crate::values::WaitKind;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::rc::Weak;
-
-
-
 
 /// A lane that no step has used for this many ticks is given up, and its scope is as fast as before.
 const IDLE_TICKS: u64 = 64;
 
 #[derive(Default)]
-pub(crate) struct Lane {
+pub(crate) struct FrameList {
     /// The waits for the next frame, in the order of their numbers.
     next_frame: CellVec<Entry>,
     /// A wait that was listed there is ready if its number is below this.
@@ -58,19 +43,19 @@ pub(crate) struct Lane {
     is_in_use: Cell<bool>,
 }
 
-pub(in crate::runtime) type LaneSlot = Cell<Option<Rc<Lane>>>;
+pub(in crate::runtime) type OwnFrameList = Cell<Option<Rc<FrameList>>>;
 
 #[derive(Default)]
 pub(crate) struct FrameLists {
-    top: Lane,
+    main: FrameList,
     /// The lanes that are given up once they are idle: those of scopes that are not manual.
-    watched: RefCell<Vec<Weak<Lane>>>,
+    watched: RefCell<Vec<Weak<FrameList>>>,
     is_watching: Cell<bool>,
     /// The waits that this frame has taken are not ready yet: the wakes that a pause delayed go first.
     are_held: Cell<bool>,
 }
 
-impl Lane {
+impl FrameList {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_empty(&self) -> bool {
         self.next_frame.is_empty() && self.budget.is_empty()
@@ -139,98 +124,99 @@ impl Lane {
 
 impl Tree {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn top_lane(&self) -> &Lane {
-        &self.lanes.top
+    pub fn main_frame_list(&self) -> &FrameList {
+        &self.frame_lists.main
     }
 
-    pub fn is_watching_lanes(&self) -> bool {
-        self.lanes.is_watching.get()
+    pub fn is_watching_frame_lists(&self) -> bool {
+        self.frame_lists.is_watching.get()
     }
 
-    /// Whether this tick is to call [`Self::take_idle_lanes`].
+    /// Whether this tick is to call [`Self::take_idle_frame_lists`].
     #[inline]
-    pub fn should_look_for_idle_lanes(&self) -> bool {
-        self.is_watching_lanes() && self.ticks() % IDLE_TICKS == 0
+    pub fn should_look_for_idle_frame_lists(&self) -> bool {
+        self.is_watching_frame_lists() && self.ticks() % IDLE_TICKS == 0
     }
 
     /// The scopes whose lanes have not been used since the last call.
-    pub fn take_idle_lanes(&self) -> Vec<Rc<Node>> {
-        let (mut watched, mut idle) = (self.lanes.watched.borrow_mut(), Vec::new());
-        watched.retain(|lane| {
-            let Some(lane) = lane.upgrade() else {
+    pub fn take_idle_frame_lists(&self) -> Vec<Rc<Node>> {
+        let (mut watched, mut idle) = (self.frame_lists.watched.borrow_mut(), Vec::new());
+        watched.retain(|frame_list| {
+            let Some(frame_list) = frame_list.upgrade() else {
                 return false;
             };
-            let scope = lane.scope.upgrade().filter(|scope| !scope.is_manual());
-            let is_used = lane.is_in_use.take();
+            let scope = frame_list
+                .scope
+                .upgrade()
+                .filter(|scope| !scope.is_manual());
+            let is_used = frame_list.is_in_use.take();
             idle.extend(scope.clone().filter(|_| !is_used));
             scope.is_some() && is_used
         });
-        self.lanes.is_watching.set(!watched.is_empty());
+        self.frame_lists.is_watching.set(!watched.is_empty());
         idle
     }
 }
 
 impl Node {
     #[inline]
-    pub fn own_lane(&self) -> Option<Rc<Lane>> {
-        cloned(&self.any_detail()?.lane)
+    pub fn own_frame_list(&self) -> Option<Rc<FrameList>> {
+        cloned(&self.any_detail()?.frame_list)
     }
 
     #[inline]
-    pub fn has_own_lane(&self) -> bool {
-        (self.any_detail()).is_some_and(|detail| look(&detail.lane, |lane| lane.is_some()))
+    pub fn has_own_frame_list(&self) -> bool {
+        (self.any_detail())
+            .is_some_and(|detail| look(&detail.frame_list, |frame_list| frame_list.is_some()))
     }
 
     /// Its own lane, if it has one, which a step is about to use.
     #[inline]
-    pub fn use_lane(&self) -> Option<Rc<Lane>> {
-        self.own_lane().inspect(|lane| lane.is_in_use.set(true))
+    pub fn use_frame_list(&self) -> Option<Rc<FrameList>> {
+        self.own_frame_list()
+            .inspect(|frame_list| frame_list.is_in_use.set(true))
     }
 
     /// Gives it an empty lane. The caller must move its waits there.
-    pub fn add_lane(self: &Rc<Self>) -> Rc<Lane> {
-        let lane = Rc::new(Lane {
+    pub fn add_frame_list(self: &Rc<Self>) -> Rc<FrameList> {
+        let frame_list = Rc::new(FrameList {
             scope: Rc::downgrade(self),
             is_in_use: Cell::new(true),
-            ..Lane::default()
+            ..FrameList::default()
         });
-        self.detail().lane.set(Some(Rc::clone(&lane)));
+        self.detail().frame_list.set(Some(Rc::clone(&frame_list)));
         count_blocking_scope(self.core(), 1);
-        self.update_in_step();
-        self.watch_lane();
-        lane
+        self.update_pace_flag();
+        self.watch_frame_list();
+        frame_list
     }
 
     /// Has its lane given up once it is idle, unless it is manual.
-    pub fn watch_lane(&self) {
-        if let Some(lane) = self.own_lane().filter(|_| !self.is_manual()) {
-            let lanes = &self.core().tree.lanes;
-            let is_live = |lane: &Weak<Lane>| lane.strong_count() != 0;
+    pub fn watch_frame_list(&self) {
+        if let Some(frame_list) = self.own_frame_list().filter(|_| !self.is_manual()) {
+            let frame_lists = &self.core().tree.frame_lists;
+            let is_live = |frame_list: &Weak<FrameList>| frame_list.strong_count() != 0;
             sweep_and_push(
-                &mut lanes.watched.borrow_mut(),
-                Rc::downgrade(&lane),
+                &mut frame_lists.watched.borrow_mut(),
+                Rc::downgrade(&frame_list),
                 is_live,
             );
-            lanes.is_watching.set(true);
-            self.core().has_chores.set(true);
+            frame_lists.is_watching.set(true);
+            self.core().has_housekeeping.set(true);
         }
     }
 
     /// Takes its lane away. The caller must find other places for the waits in it.
-    pub fn remove_lane(&self) -> Option<Rc<Lane>> {
-        let lane = self.any_detail()?.lane.take()?;
+    pub fn remove_frame_list(&self) -> Option<Rc<FrameList>> {
+        let frame_list = self.any_detail()?.frame_list.take()?;
         count_blocking_scope(self.core(), -1);
-        (self.core().detours).set(Detour::Disturbed, self.core().is_running.get());
-        self.update_in_step();
-        Some(lane)
+        (self.core().slow_paths).set(SlowPath::ChangedInFrame, self.core().is_running.get());
+        self.update_pace_flag();
+        Some(frame_list)
     }
 }
 
-
-
-
 pub(crate) const IN_FRAME_LIST: State = State::Waiting(Place::NextFrame);
-
 
 /// Lists a wait that begins now.
 pub(crate) fn list_for_next_frame(wait: Wait) {
@@ -239,11 +225,11 @@ pub(crate) fn list_for_next_frame(wait: Wait) {
     if !scope.core().is_open() {
         // Nobody would ever empty the list.
         wait.set_state(State::Waiting(Place::Nowhere));
-    } else if scope.is_closed() || wait.bits().get() & bit::ENDED != 0 || !scope.is_admitted() {
+    } else if scope.is_closed() || wait.bits().get() & bit::ENDED != 0 || !scope.may_run() {
         deadlines::insert(&wait, Axis::Frames, 1);
     } else {
         wait.set_state(IN_FRAME_LIST);
-        scope.with_lane(|lane| lane.push_frame_wait(wait.clone().into_entry()));
+        scope.with_frame_list(|frame_list| frame_list.push_frame_wait(wait.clone().into_entry()));
     }
 }
 
@@ -267,23 +253,26 @@ pub(crate) fn frame_list_entry(task: Task) -> Entry {
 /// Lists that entry, in whichever lane it belongs.
 #[inline]
 pub(crate) fn add_to_nearest_frame_list(core: &Core, task: Task) {
-    let lane = task.scope().nearest_lane();
-    let lane = lane.as_deref().unwrap_or(core.tree.top_lane());
-    lane.push_frame_wait(frame_list_entry(task));
+    let frame_list = task.scope().nearest_frame_list();
+    let frame_list = frame_list.as_deref().unwrap_or(core.tree.main_frame_list());
+    frame_list.push_frame_wait(frame_list_entry(task));
 }
 
 /// Whether a frame has taken a wait that was listed.
 fn is_taken(wait: &Wait) -> bool {
-    wait.order() < wait.scope().with_lane(|lane| lane.frame_began.get())
+    wait.order()
+        < wait
+            .scope()
+            .with_frame_list(|frame_list| frame_list.frame_began.get())
 }
 
 /// Whether a wait that was listed is ready.
 pub(crate) fn has_arrived(wait: &Wait) -> bool {
-    is_taken(wait) && !wait.scope().core().tree.lanes.are_held.get()
+    is_taken(wait) && !wait.scope().core().tree.frame_lists.are_held.get()
 }
 
 pub(crate) fn hold_frame_waits(core: &Core, are_held: bool) {
-    core.tree.lanes.are_held.set(are_held);
+    core.tree.frame_lists.are_held.set(are_held);
 }
 
 /// For a wait that its scope or its lane is about to lose sight of.
@@ -295,16 +284,10 @@ pub(crate) fn unlist_frame_wait(wait: &Wait) {
     }
 }
 
-pub(in crate::runtime) fn file_as_frame_deadline(wait: &Wait) {
-    wait.leave_lists();
-    deadlines::insert(wait, Axis::Frames, 1);
-}
-
-
 /// Whether the next frame of such a lane has a wait to end.
-pub(crate) fn has_live_frame_wait(core: &Core, lane: &Lane) -> bool {
-    take_out_stopped_frame_waits(core, lane);
-    lane.edit_frame_waits(|entries| {
+pub(crate) fn has_live_frame_wait(core: &Core, frame_list: &FrameList) -> bool {
+    take_out_stopped_frame_waits(core, frame_list);
+    frame_list.edit_frame_waits(|entries| {
         while entries.last().is_some_and(|last| !last.is_live()) {
             entries.pop();
         }
@@ -312,22 +295,20 @@ pub(crate) fn has_live_frame_wait(core: &Core, lane: &Lane) -> bool {
     })
 }
 
-
-
-
-
 /// The lane of a scope that is to be stepped. Making it visits the scope's coroutines once.
 #[inline]
-pub(crate) fn open_own_frame_list(scope: &Rc<Node>) -> Rc<Lane> {
-    scope.use_lane().unwrap_or_else(|| add_own_frame_list(scope))
+pub(crate) fn open_own_frame_list(scope: &Rc<Node>) -> Rc<FrameList> {
+    scope
+        .use_frame_list()
+        .unwrap_or_else(|| add_own_frame_list(scope))
 }
 
 #[cold]
-fn add_own_frame_list(scope: &Rc<Node>) -> Rc<Lane> {
-    let above = scope.nearest_lane();
-    let lane = scope.add_lane();
+fn add_own_frame_list(scope: &Rc<Node>) -> Rc<FrameList> {
+    let above = scope.nearest_frame_list();
+    let frame_list = scope.add_frame_list();
     let mut entries = Vec::new();
-    let nodes = scope.subtree(|child| !child.has_own_lane());
+    let nodes = scope.subtree(|child| !child.has_own_frame_list());
     for wait in nodes.iter().flat_map(|node| node.all_waits()) {
         rejoin_if_for_budget(&wait);
         if wait.has_state(IN_FRAME_LIST) {
@@ -338,31 +319,31 @@ fn add_own_frame_list(scope: &Rc<Node>) -> Rc<Lane> {
     // A wait that has moved is in the line of its last poller, which may not know of it any more.
     let core = scope.core();
     if core.budget.has_moved_waits.get() {
-        let above = above.as_deref().unwrap_or(core.tree.top_lane());
+        let above = above.as_deref().unwrap_or(core.tree.main_frame_list());
         above.budget().drain(rejoin_queue);
     }
     entries.sort_unstable_by_key(|entry| entry.number);
     for entry in entries {
-        lane.push_frame_wait(entry);
+        frame_list.push_frame_wait(entry);
     }
-    lane
+    frame_list
 }
 
 fn rejoin_if_for_budget(wait: &Wait) {
-    if wait.has_state(State::Waiting(Place::Line)) && wait.kind() == WaitKind::Budget {
+    if wait.has_state(State::Waiting(Place::TurnQueue)) && wait.kind() == WaitKind::Budget {
         join_queue(wait);
     }
 }
 
 /// Gives up a scope's lane, if it has one.
 pub(crate) fn close_own_frame_list(scope: &Node) {
-    let Some(lane) = scope.remove_lane() else {
+    let Some(frame_list) = scope.remove_frame_list() else {
         return;
     };
     let mut entries = Vec::new();
-    lane.swap_frame_waits(&mut entries);
+    frame_list.swap_frame_waits(&mut entries);
     for entry in entries.iter().filter(|entry| entry.is_live()) {
         file_as_frame_deadline(&entry.slot);
     }
-    lane.budget().drain(rejoin_queue);
+    frame_list.budget().drain(rejoin_queue);
 }

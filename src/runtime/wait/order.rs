@@ -3,12 +3,10 @@
 //! They are the thread's and not an executor's, since signals and joins reach across executors. Only
 //! their order is ever used, so other executors on the thread change nothing.
 
-use crate::runtime::task::Record;
 use std::cell::Cell;
+
 use crate::raw::Hooks;
-
-
-
+use crate::runtime::task::Record;
 
 /// Each number has this many revisions, which all sort between it and the next.
 const REVISIONS: u64 = 256;

@@ -5,31 +5,22 @@
 //!
 //! Ends a wait for an event, and wakes whoever polled it last.
 
-use crate::cells::cloned;
-use crate::cells::look;
-use crate::cells::sweep_and_push;
-use crate::runtime::core::Core;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::panics;
-use crate::runtime::task::queue::enqueue;
-use crate::runtime::task::queue::wake;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::list::WaitList;
 use std::cell::Cell;
-use std::mem;
-use std::ptr;
 use std::rc::Rc;
 use std::task::Waker;
+use std::{mem, ptr};
 
-
-
+use crate::cells::{cloned, look, sweep_and_push};
+use crate::runtime::core::Core;
+use crate::runtime::pause::parked::queue_or_park;
+use crate::runtime::task::{Task, bit, panics};
+use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::{State, Wait};
 
 #[derive(Default)]
 pub(crate) struct Target {
     /// The coroutine that polled it last, if that is one of the same executor's.
-    owner: Cell<Option<Task>>,
+    live_poller: Cell<Option<Task>>,
     /// The waker that it was polled with, unless that was the owner's.
     foreign: Cell<Option<Waker>>,
     /// The owner's address if there is no foreign waker, or else 0. One comparison with it tells that
@@ -39,21 +30,21 @@ pub(crate) struct Target {
 
 /// What a wait that ends must wake.
 pub(crate) struct Wakes {
-    pub owner: Option<Task>,
+    pub live_poller: Option<Task>,
     pub foreign: Option<Waker>,
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn address_of(owner: Option<&Task>) -> usize {
-    owner.map_or(0, |owner| owner.slot().address())
+fn address_of(live_poller: Option<&Task>) -> usize {
+    live_poller.map_or(0, |live_poller| live_poller.slot().address())
 }
 
 impl Target {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn of(owner: Option<Task>) -> Self {
+    pub fn of(live_poller: Option<Task>) -> Self {
         Self {
-            direct: Cell::new(address_of(owner.as_ref())),
-            owner: Cell::new(owner),
+            direct: Cell::new(address_of(live_poller.as_ref())),
+            live_poller: Cell::new(live_poller),
             foreign: Cell::new(None),
         }
     }
@@ -67,7 +58,7 @@ impl Target {
     fn take(&self) -> Wakes {
         self.direct.set(0);
         Wakes {
-            owner: self.owner.take(),
+            live_poller: self.live_poller.take(),
             foreign: self.foreign.take(),
         }
     }
@@ -100,15 +91,16 @@ impl Wait {
 
     /// The live coroutine that polled it last.
     #[inline]
-    pub fn owner(&self) -> Option<Task> {
-        self.last_poller().filter(|owner| !owner.has(bit::ENDED))
+    pub fn live_poller(&self) -> Option<Task> {
+        self.last_poller()
+            .filter(|live_poller| !live_poller.has(bit::ENDED))
     }
 
     /// The same, even if it has ended.
     #[inline]
     pub fn last_poller(&self) -> Option<Task> {
-        let owner = self.with_target(|target| cloned(&target.owner));
-        owner.unwrap_or_else(|| self.as_task().cloned())
+        let live_poller = self.with_target(|target| cloned(&target.live_poller));
+        live_poller.unwrap_or_else(|| self.as_task().cloned())
     }
 
     /// Whether its waker is another crate's, such as that of `FuturesUnordered`.
@@ -123,7 +115,7 @@ impl Wait {
         match self.target() {
             Some(target) => target.take(),
             None if self.bits().get() & bit::REDIRECTED == 0 => Wakes {
-                owner: self.as_task().cloned(),
+                live_poller: self.as_task().cloned(),
                 foreign: None,
             },
             None => self.take_redirect(),
@@ -135,7 +127,7 @@ impl Wait {
     pub fn take_wakes(&self) -> Wakes {
         match self.target() {
             Some(target) => Wakes {
-                owner: cloned(&target.owner),
+                live_poller: cloned(&target.live_poller),
                 foreign: target.foreign.take(),
             },
             None => self.take_target(),
@@ -147,7 +139,7 @@ impl Wait {
         // With no waker in its place, the next wake would go past the wrapper to the owner.
         let spent = || self.is_foreign().then(|| Waker::noop().clone());
         Wakes {
-            owner: self.owner(),
+            live_poller: self.live_poller(),
             foreign: (self.with_target(|target| target.foreign.replace(spent()))).flatten(),
         }
     }
@@ -169,14 +161,15 @@ impl Wait {
 
     #[inline(never)]
     fn retarget_slow(&self, poller: Option<&Task>, waker: &Waker) -> bool {
-        let owner = poller.filter(|poller| Rc::ptr_eq(poller.core(), self.scope().core()));
-        let is_same_owner = self.owner().as_ref() == owner;
+        let live_poller = poller.filter(|poller| Rc::ptr_eq(poller.core(), self.scope().core()));
+        let is_same_poller = self.live_poller().as_ref() == live_poller;
         let wakes_the_same = |old: Option<&Waker>| old.is_some_and(|old| old.will_wake(waker));
         let is_same_waker = self.with_target(|target| look(&target.foreign, wakes_the_same));
-        if is_same_owner && is_same_waker == Some(true) {
+        if is_same_poller && is_same_waker == Some(true) {
             return false;
         }
-        let is_direct = owner.is_some_and(|owner| owner.slot().is_woken_by(waker));
+        let is_direct =
+            live_poller.is_some_and(|live_poller| live_poller.slot().is_woken_by(waker));
         let foreign = (!is_direct).then(|| waker.clone());
         // That clone was user code, and may have ended the wait, which then woke the old target.
         if self.state() == State::Fired {
@@ -184,25 +177,25 @@ impl Wait {
             return false;
         }
         let old = self.take_target();
-        self.store_target(owner, foreign);
-        if let Some(owner) = owner.filter(|_| !is_same_owner) {
-            owner.core().note_trace();
-            self.note_adoption(owner);
+        self.store_target(live_poller, foreign);
+        if let Some(live_poller) = live_poller.filter(|_| !is_same_poller) {
+            live_poller.core().note_silent_change();
+            self.note_adoption(live_poller);
         }
         drop(old);
-        !is_same_owner
+        !is_same_poller
     }
 
     /// For a wait whose target has been taken.
-    fn store_target(&self, owner: Option<&Task>, foreign: Option<Waker>) {
+    fn store_target(&self, live_poller: Option<&Task>, foreign: Option<Waker>) {
         let store = |target: &Target, foreign: Option<Waker>| {
-            (target.direct).set(address_of(owner.filter(|_| foreign.is_none())));
-            target.owner.set(owner.cloned());
+            (target.direct).set(address_of(live_poller.filter(|_| foreign.is_none())));
+            target.live_poller.set(live_poller.cloned());
             target.foreign.set(foreign);
         };
         match (self.target(), self.as_task()) {
             (Some(target), _) => store(target, foreign),
-            (_, Some(task)) if foreign.is_some() || owner != Some(task) => {
+            (_, Some(task)) if foreign.is_some() || live_poller != Some(task) => {
                 let target = Rc::default();
                 store(&target, foreign);
                 task.set(bit::REDIRECTED);
@@ -213,23 +206,23 @@ impl Wait {
     }
 
     /// Whether a snapshot finds it in the header of `owner`, or among the waits of its scope.
-    pub fn is_at_home_with(&self, owner: &Task) -> bool {
+    pub fn is_at_home_with(&self, live_poller: &Task) -> bool {
         match self.as_task() {
-            Some(task) => task == owner,
-            None => Rc::ptr_eq(self.scope(), owner.scope()),
+            Some(task) => task == live_poller,
+            None => Rc::ptr_eq(self.scope(), live_poller.scope()),
         }
     }
 
-    fn note_adoption(&self, owner: &Task) {
-        if !self.is_at_home_with(owner) && !owner.has(bit::ENDED) {
-            let mut adopted = mem::take(&mut owner.extra().adopted);
+    fn note_adoption(&self, live_poller: &Task) {
+        if !self.is_at_home_with(live_poller) && !live_poller.has(bit::ENDED) {
+            let mut adopted = mem::take(&mut live_poller.extra().adopted);
             if adopted.len() == adopted.capacity() {
                 adopted.sort_unstable_by_key(Wait::address);
                 adopted.dedup();
             }
-            let is_live = |wait: &Wait| wait.owner().as_ref() == Some(owner);
+            let is_live = |wait: &Wait| wait.live_poller().as_ref() == Some(live_poller);
             sweep_and_push(&mut adopted, self.clone(), is_live);
-            owner.extra().adopted = adopted;
+            live_poller.extra().adopted = adopted;
         }
     }
 }
@@ -242,13 +235,10 @@ impl Task {
         let mut adopted = adopted.unwrap_or_default();
         adopted.sort_unstable_by_key(|wait| (wait.order(), wait.address()));
         adopted.dedup();
-        adopted.retain(|wait| wait.owner().as_ref() == Some(self));
+        adopted.retain(|wait| wait.live_poller().as_ref() == Some(self));
         adopted
     }
 }
-
-
-
 
 /// For a wait that has just been taken from its list. It is likely to be one of `core`'s.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -279,10 +269,16 @@ pub(crate) fn wake_without_ending(wait: &Wait) {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn wake_target(wait: &Wait, Wakes { owner, foreign }: Wakes) {
-    match (foreign, owner) {
-        (Some(waker), owner) => wake_foreign(wait, owner.as_ref(), waker),
-        (None, Some(owner)) => wake(&owner),
+fn wake_target(
+    wait: &Wait,
+    Wakes {
+        live_poller,
+        foreign,
+    }: Wakes,
+) {
+    match (foreign, live_poller) {
+        (Some(waker), live_poller) => wake_foreign(wait, live_poller.as_ref(), waker),
+        (None, Some(live_poller)) => wake(&live_poller),
         (None, None) => {}
     }
 }
@@ -301,9 +297,28 @@ pub(crate) fn fire_all(list: &WaitList) {
 
 /// That is user code, and a panic in it counts as the owner's.
 #[cold]
-pub(crate) fn wake_foreign(wait: &Wait, owner: Option<&Task>, waker: Waker) {
-    match owner {
-        Some(owner) => drop(panics::guard_task(owner, || waker.wake())),
+pub(crate) fn wake_foreign(wait: &Wait, live_poller: Option<&Task>, waker: Waker) {
+    match live_poller {
+        Some(live_poller) => drop(panics::guard_task(live_poller, || waker.wake())),
         None => panics::guard_site(wait.scope().core(), wait.site(), || waker.wake()),
+    }
+}
+
+/// Queues a coroutine, unless it is queued already or has ended.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn wake(task: &Task) {
+    if !task.has(bit::ENDED | bit::QUEUED) {
+        task.set(bit::QUEUED);
+        enqueue(task.core(), task.clone());
+    }
+}
+
+/// Gives a live coroutine the entry that its `QUEUED` bit stands for.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn enqueue(core: &Core, task: Task) {
+    if core.slow_paths.are_none() {
+        core.queue.push(task);
+    } else {
+        queue_or_park(core, task);
     }
 }

@@ -1,32 +1,19 @@
 //! The owner of a wait, inside the user's future.
 
+use std::mem;
+use std::rc::Rc;
+use std::task::{Poll, Waker, ready};
+
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::current;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::Lease;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::list::join_queue;
-use crate::runtime::wait::next_frame::has_arrived;
-use crate::runtime::wait::next_frame::list_for_next_frame;
-use crate::runtime::wait::next_frame::list_marked_wait;
-use crate::values::Site;
-use crate::values::WaitKind;
-use std::mem;
-use std::rc::Rc;
-use std::task::Poll;
-use std::task::Waker;
-use std::task::ready;
-
-
-
+use crate::runtime::task::{Task, bit, current};
+use crate::runtime::wait::list::{WaitList, join_queue};
+use crate::runtime::wait::next_frame::{has_arrived, list_for_next_frame, list_marked_wait};
+use crate::runtime::wait::{Lease, Place, State, Wait};
+use crate::values::{Site, WaitKind};
 
 /// Has a wait, or is idle. Dropping it gives the wait up, which needs no running executor.
 pub(crate) struct Waiter(pub(in crate::runtime) Option<Lease>);
@@ -44,13 +31,13 @@ impl Waiter {
 
     /// The same, unless the poll has left notes, as it has if a bound or a cancel could be in the way.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn in_header_unless_noted(
+    pub fn in_header_unless_counted(
         waker: &Waker,
         kind: WaitKind,
         site: Site,
         state: State,
     ) -> Option<Self> {
-        let lease = current::try_lease_unless_noted(waker, kind, state)?;
+        let lease = current::try_lease_unless_counted(waker, kind, state)?;
         lease.set_site(site);
         Some(Self(Some(lease)))
     }
@@ -59,11 +46,11 @@ impl Waiter {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn pooled(
         clock: &Rc<Node>,
-        owner: Option<Task>,
+        live_poller: Option<Task>,
         kind: WaitKind,
         site: Site,
     ) -> Self {
-        Self(Some(clock.add_pooled_wait(kind, site, owner)))
+        Self(Some(clock.add_pooled_wait(kind, site, live_poller)))
     }
 
     /// Keeps the slot in the caller's header from the waits that begin while this lives.
@@ -153,7 +140,7 @@ impl Waiter {
             State::Fired | State::Arrived => true,
             // This timer is due, and was held back only because of its last poller's pause. Any
             // other coroutine may finish it.
-            State::Kept => wait.owner().as_ref() != Some(&poller),
+            State::Parked => wait.live_poller().as_ref() != Some(&poller),
             State::Waiting(Place::NextFrame) => has_arrived(wait),
             _ => false,
         };
@@ -179,7 +166,7 @@ impl Waiter {
     #[inline]
     pub fn keep_waiting(&self, poller: Option<&Task>, waker: &Waker) {
         let Some(wait) = self.wait() else { return };
-        if wait.retarget(poller, waker) && wait.state() == State::Waiting(Place::Line) {
+        if wait.retarget(poller, waker) && wait.state() == State::Waiting(Place::TurnQueue) {
             // The pause of its last owner may have taken it out of its line.
             join_queue(wait);
         }

@@ -8,9 +8,9 @@ use std::fmt;
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
+use crate::observer::Call;
 use crate::save::clock::Moment;
 use crate::save::id::ScriptId;
-use crate::observer::Call;
 use crate::time::as_f32;
 
 /// Either a *step*, which makes the script run, or a call that it made in the step before.
@@ -137,7 +137,7 @@ impl<'a> Entry<'a> {
     }
 
     #[inline]
-    pub fn is_step(self) -> bool {
+    pub fn is_trigger(self) -> bool {
         self.moves_clock() || matches!(self, Self::Look | Self::Wanted(_) | Self::Event)
     }
 

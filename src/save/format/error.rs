@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::save::FORMAT_VERSION;
-use crate::save::id::ScriptId;
 use crate::save::format::value::Named;
+use crate::save::id::ScriptId;
 
 /// Why [`Scripts::load`](crate::save::Scripts::load) refused a save. It has changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]

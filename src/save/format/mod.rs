@@ -20,10 +20,10 @@ use crate::save::Saveable;
 use crate::save::clock::{Moment, ScriptClock};
 use crate::save::format::entry::{Entry, append};
 use crate::save::format::error::{LoadError, damaged};
-use crate::save::id::ScriptId;
-use crate::save::script::journal::{JOURNAL_LIMIT, journal_len};
-use crate::save::orders::{Command, Order, Orders, State, is_time_scale};
 use crate::save::format::saved::{Contents, SavedScript};
+use crate::save::id::ScriptId;
+use crate::save::orders::{Command, Order, Orders, State, is_time_scale};
+use crate::save::script::journal::{JOURNAL_LIMIT, journal_len};
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::save) struct Header {
@@ -119,7 +119,9 @@ pub(in crate::save) fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S
 }
 
 /// Checks all that does not depend on the game's code, so that a replay can rely on it.
-pub(in crate::save) fn unpack<S: Saveable>(parts: Parts<S, S::Event>) -> Result<Contents<S>, LoadError> {
+pub(in crate::save) fn unpack<S: Saveable>(
+    parts: Parts<S, S::Event>,
+) -> Result<Contents<S>, LoadError> {
     let (header, mut bytes) = take::<Header>(without_checksum(&parts.journals)?)?;
     let present = Moment::START.after(header.frame, header.now, 0, 0.0);
     let present = present.and_then(|present| ScriptClock::default().checked_read(present));

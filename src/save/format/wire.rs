@@ -6,13 +6,17 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::ser::{self, SerializeStruct};
+use serde::de::{
+    DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor, {self},
+};
+use serde::ser::{
+    SerializeStruct, {self},
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::save::format::error::{LoadError, damaged};
-use crate::save::format::{Parts, pack, unpack};
 use crate::save::format::saved::Save;
+use crate::save::format::{Parts, pack, unpack};
 use crate::save::{FORMAT_VERSION, Saveable};
 
 /// The version is the first, also when they are sorted, so it is known before the others are read.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, Moment};
 use crate::save::format::error::{LoadError, Mismatch};
+use crate::save::format::saved::{Save, SavedScript};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Order, Orders, State};
-use crate::save::script::replay::{check_version, restart, restore};
-use crate::save::format::saved::{Save, SavedScript};
+use crate::save::scheduler::Scripts;
 use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::Script;
-use crate::save::scheduler::Scripts;
+use crate::save::script::replay::{check_version, restart, restore};
 
 /// Gives the state in which a script starts afresh, `None` to drop it, or an error to give up.
 type Mend<'a, S> = dyn FnMut(Mismatch<S>) -> Result<Option<State<S>>, LoadError> + 'a;
@@ -31,7 +31,7 @@ impl<S: Saveable> Script<S> {
         }
         // Steps that left no trace have moved the stage's clock, which cannot go back.
         let present = self.clock.read(outer);
-        !self.stage.shown().is_after(present) && !self.may_have_overslept(present)
+        !self.scope.shown().is_after(present) && !self.may_have_overslept(present)
     }
 }
 
@@ -91,7 +91,7 @@ impl<S: Saveable> Scripts<S> {
             let script = match arrival {
                 Arrival::Kept(_) => old.next().expect("it was found to be there").1,
                 Arrival::New(mut script) => {
-                    script.file(&mut self.schedule, self.present, self.epoch);
+                    script.file(&mut self.schedule, self.present, self.clock_version);
                     (self.skipping).extend(script.context.is_skipping.get().then_some(id));
                     script
                 }

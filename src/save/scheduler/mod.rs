@@ -7,24 +7,28 @@ pub(super) mod tick;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::panic::{self, Location};
+use std::panic::{
+    Location, {self},
+};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::raw::Payload;
+use crate::runtime::manual::ManualExecutor;
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::error::{LoadError, Mismatch};
+use crate::save::format::saved::{Contents, Save};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State};
 use crate::save::scheduler::roster::Roster;
-use crate::save::format::saved::{Contents, Save};
 use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::{Script, catch, end_running_state};
-use crate::raw::Payload;
-use crate::runtime::manual::ManualExecutor;
-use crate::snapshot::{self, ScriptInfo, Snapshot};
+use crate::snapshot::{
+    ScriptInfo, Snapshot, {self},
+};
 use crate::state::lend;
-use crate::time::{Seconds, step_of};
+use crate::time::{Seconds, dt_of};
 use crate::values::{PanicReport, Site, TickReport};
 
 /// Runs [saveable](Saveable) scripts, a frame at a time, and saves and loads them between frames.
@@ -45,7 +49,7 @@ pub struct Scripts<S: Saveable> {
     /// It is at rest between ticks.
     pub(in crate::save) present: Moment,
     /// Changes whenever `present` does. Unlike the frame, it never goes back.
-    pub(in crate::save) epoch: u64,
+    pub(in crate::save) clock_version: u64,
     /// Empty between ticks, and kept for its capacity.
     pub(in crate::save) round: Vec<ScriptId>,
     pub(in crate::save) failures: Failures,
@@ -75,7 +79,7 @@ impl<S: Saveable> Scripts<S> {
             schedule: Schedule::new(),
             skipping: BTreeSet::new(),
             present: Moment::START,
-            epoch: 1,
+            clock_version: 1,
             round: Vec::new(),
             failures: Failures::default(),
             executor,
@@ -99,7 +103,7 @@ impl<S: Saveable> Scripts<S> {
     /// If a script panics and there is no [handler](Self::on_panic), the rest of the frame runs, and
     /// the first panic is then raised again from here. The other scripts go on.
     pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
-        let step = step_of(dt);
+        let step = dt_of(dt);
         let report = lend(world, || self.run_frame(step));
         if self.failures.first.is_some() {
             self.raise_failures();
@@ -262,9 +266,9 @@ impl<S: Saveable> Scripts<S> {
     /// It shows from its first tick on. The ages of coroutines are not saved, and are all 0.
     pub fn snapshot(&self) -> Snapshot {
         let scripts = self.scripts.iter().map(|script| {
-            script.stage.set_clock(script.clock.read(self.present));
+            script.scope.set_clock(script.clock.read(self.present));
             ScriptInfo {
-                scope: script.stage.node().id(),
+                scope: script.scope.node().id(),
                 name: script.name(),
                 is_paused: script.clock.is_paused(),
                 time_scale: script.clock.scale(),
@@ -282,7 +286,6 @@ impl<S: Saveable> Default for Scripts<S> {
         Self::new()
     }
 }
-
 
 impl<S: Saveable> fmt::Debug for Scripts<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

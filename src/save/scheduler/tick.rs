@@ -2,18 +2,18 @@
 
 use std::mem;
 
+use crate::raw::Payload;
+use crate::runtime::manual::Work;
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, Moment};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order};
-use crate::save::script::play::{Due, Life, Turn};
-use crate::save::scheduler::schedule::Schedule;
-use crate::save::script::{Script, ThisFrame, catch};
 use crate::save::scheduler::Scripts;
-use crate::raw::Payload;
-use crate::runtime::manual::Work;
+use crate::save::scheduler::schedule::Schedule;
+use crate::save::script::play::{Due, Life, Visit};
+use crate::save::script::{Script, ThisFrame, catch};
 use crate::state::lend;
-use crate::time::Step;
+use crate::time::Dt;
 use crate::values::{PanicReport, TickReport};
 
 /// How many rounds of orders may follow a frame.
@@ -24,10 +24,10 @@ const MOST_EXTRA_RESUMES: usize = 100_000;
 
 impl<S: Saveable> Script<S> {
     #[inline]
-    fn update(&mut self, outer: Moment, epoch: u64) {
-        if self.this_frame.epoch != epoch {
+    fn update(&mut self, outer: Moment, clock_version: u64) {
+        if self.this_frame.clock_version != clock_version {
             self.this_frame = ThisFrame {
-                epoch,
+                clock_version,
                 present: self.clock.read(outer),
                 returns: 0,
                 is_listed_for_next: false,
@@ -50,8 +50,13 @@ impl<S: Saveable> Script<S> {
 
     /// Has it visited when it may next have work.
     #[inline]
-    pub(in crate::save) fn file(&mut self, schedule: &mut Schedule, outer: Moment, epoch: u64) {
-        self.update(outer, epoch);
+    pub(in crate::save) fn file(
+        &mut self,
+        schedule: &mut Schedule,
+        outer: Moment,
+        clock_version: u64,
+    ) {
+        self.update(outer, clock_version);
         let (id, work) = (self.id(), self.all_work());
         let (alarm, is_paused) = (self.clock.alarm_for(&work), self.clock.is_paused());
         self.is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
@@ -69,7 +74,7 @@ impl<S: Saveable> Script<S> {
 
 impl<S: Saveable> Scripts<S> {
     /// The world must be lent.
-    pub(in crate::save) fn run_frame(&mut self, step: Option<Step>) -> TickReport {
+    pub(in crate::save) fn run_frame(&mut self, step: Option<Dt>) -> TickReport {
         let mut report = TickReport::default();
         self.executor.forget_runaways();
         self.apply_orders();
@@ -91,7 +96,7 @@ impl<S: Saveable> Scripts<S> {
     #[inline]
     pub(in crate::save) fn set_present(&mut self, present: Moment) {
         self.present = present;
-        self.epoch += 1;
+        self.clock_version += 1;
     }
 
     #[inline]
@@ -121,16 +126,16 @@ impl<S: Saveable> Scripts<S> {
         if script.clock.is_paused() {
             return;
         }
-        script.update(self.present, self.epoch);
+        script.update(self.present, self.clock_version);
         let may_have_work = script.is_awake || script.alarm.has_arrived(self.present);
         let due = if may_have_work { due } else { Due::Nothing };
-        let turn = Turn {
+        let visit = Visit {
             script,
             executor: &mut self.executor,
             report,
         };
-        match lend(&mut self.orders, || catch(|| turn.play(due))) {
-            Ok(Life::GoesOn) => script.file(&mut self.schedule, self.present, self.epoch),
+        match lend(&mut self.orders, || catch(|| visit.play(due))) {
+            Ok(Life::GoesOn) => script.file(&mut self.schedule, self.present, self.clock_version),
             Ok(Life::Ended) => self.end(id, None),
             Err(payload) => self.end(id, Some(payload)),
         }
@@ -142,10 +147,10 @@ impl<S: Saveable> Scripts<S> {
             return;
         };
         self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
-        script.update(self.present, self.epoch);
+        script.update(self.present, self.clock_version);
         let entered = script.enter();
         // The guards' closures can read the clock.
-        script.stage.set_clock(script.this_frame.present);
+        script.scope.set_clock(script.this_frame.present);
         let late_panic = lend(&mut self.orders, || {
             catch(|| script.context.end_state_from_outside())
         })
@@ -213,7 +218,7 @@ impl<S: Saveable> Scripts<S> {
             return;
         };
         // This frame's reading must come from the old pace.
-        script.update(self.present, self.epoch);
+        script.update(self.present, self.clock_version);
         let (mut scale, mut is_paused) = (script.clock.scale(), script.clock.is_paused());
         match command {
             Command::Stop => return self.end(id, None),
@@ -227,14 +232,14 @@ impl<S: Saveable> Scripts<S> {
             Command::SetPaused(pauses) => is_paused = pauses,
             Command::SetTimeScale(new) => scale = new,
             Command::SetSkipping(skips) => {
-                let skips = skips && script.stage.node().skip_holds() == 0;
+                let skips = skips && script.scope.node().skip_holds() == 0;
                 script.context.is_skipping.set(skips);
                 self.skipping.extend(skips.then_some(id));
             }
         }
         script.clock.set(self.present, scale, is_paused);
         script.note_change();
-        script.file(&mut self.schedule, self.present, self.epoch);
+        script.file(&mut self.schedule, self.present, self.clock_version);
         self.schedule.visit_next_round(id);
     }
 }
@@ -277,7 +282,7 @@ impl<S: Saveable> Scripts<S> {
             let Some(frames) = frames.filter(|_| script.context.is_skipping.get()) else {
                 return false;
             };
-            script.update(self.present, self.epoch);
+            script.update(self.present, self.clock_version);
             script.this_frame.present = script.clock.anchor(self.present, frames);
             script.this_frame.returns = 0;
             script.is_awake = true;

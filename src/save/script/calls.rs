@@ -3,12 +3,14 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::save::script::context::{self, Context};
-use crate::save::format::entry::Entry;
-use crate::save::script::journal::Mode;
 use crate::observer::{Call, Observer, Unsaveable};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
+use crate::save::format::entry::Entry;
+use crate::save::script::context::{
+    Context, {self},
+};
+use crate::save::script::journal::Mode;
 use crate::time::NEVER;
 use crate::values::Site;
 

@@ -6,14 +6,16 @@ use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::observer::{
+    Observer, {self},
+};
+use crate::runtime::manual::destroying_at_once;
+use crate::runtime::scope::node::Node;
 use crate::save::format::entry::Entry;
+use crate::save::format::value::Named;
 use crate::save::id::ScriptId;
 use crate::save::script::journal::{JOURNAL_LIMIT, Journal, Mode};
 use crate::save::script::registry::Registry;
-use crate::save::format::value::Named;
-use crate::observer::{self, Observer};
-use crate::runtime::scope::node::Node;
-use crate::runtime::manual::destroying_at_once;
 use crate::scope::Scope;
 use crate::values::{PanicReport, Site};
 

@@ -9,11 +9,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::save::Saveable;
-use crate::save::script::context::{self, Context};
 use crate::save::format::entry::{Entry, OrderKind};
 use crate::save::id::ScriptId;
-use crate::save::script::journal::Mode;
 use crate::save::orders::{Command, Order, Orders, State};
+use crate::save::script::context::{
+    Context, {self},
+};
+use crate::save::script::journal::Mode;
 use crate::save::script::waits::{Listen, Record, Until};
 use crate::state::{OnExit, borrow_state};
 use crate::values::Site;

@@ -191,7 +191,7 @@ impl Journal {
     #[cold]
     fn differ_at(&mut self, call: Entry, site: Site) {
         let difference = match Entry::split_from(&self.bytes[self.position..]) {
-            Some((found, _)) if !found.is_step() => {
+            Some((found, _)) if !found.is_trigger() => {
                 format!("the save has {found} where the code has {call}, at {site}")
             }
             _ => format!("the save has no more calls where the code has {call}, at {site}"),

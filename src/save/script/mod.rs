@@ -12,32 +12,32 @@ pub(super) mod waits;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::save::Saveable;
-use crate::save::script::calls::Running;
-use crate::save::clock::{Alarm, Moment, ScriptClock};
-use crate::save::script::context::{Context, Entered};
-use crate::save::script::cx::Cx;
-use crate::save::id::ScriptId;
-use crate::save::orders::State;
-use crate::save::script::registry::Listener;
-use crate::save::format::saved::SavedScript;
-use crate::save::script::scope::Stage;
-use crate::runtime::manual::Stepped;
-use crate::save::format::value::Named;
 use crate::handle::Handle;
 use crate::raw::Payload;
-use crate::runtime::manual::ManualExecutor;
-use crate::runtime::manual::Work;
+use crate::runtime::manual::{ManualExecutor, Stepped, Work};
+use crate::save::Saveable;
+use crate::save::clock::{Alarm, Moment, ScriptClock};
+use crate::save::format::saved::SavedScript;
+use crate::save::format::value::Named;
+use crate::save::id::ScriptId;
+use crate::save::orders::State;
+use crate::save::script::calls::Running;
+use crate::save::script::context::{Context, Entered};
+use crate::save::script::cx::Cx;
+use crate::save::script::registry::Listener;
+use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
 use crate::values::Site;
 
 pub(in crate::save) struct Script<S: Saveable> {
     pub context: Rc<Context>,
-    pub stage: Stage,
+    pub scope: ScriptScope,
     pub state: State<S>,
     /// The coroutine of `Saveable::run`, once the state has begun.
     pub main: Option<Handle<Option<S>>>,
@@ -59,7 +59,7 @@ pub(in crate::save) struct Script<S: Saveable> {
 /// What holds for a script until the clock of `Scripts` next moves.
 pub(in crate::save) struct ThisFrame {
     /// The `epoch` of `Scripts` for which the rest holds.
-    pub epoch: u64,
+    pub clock_version: u64,
     /// It is worked out once, since an order may change the clock's pace later in the frame.
     pub present: Moment,
     /// How many of its states have returned.
@@ -85,7 +85,7 @@ impl<S: Saveable> Script<S> {
     pub fn new(id: ScriptId, state: State<S>, executor: &ManualExecutor, site: Site) -> Box<Self> {
         Box::new(Self {
             context: Rc::new(Context::new(id, executor.root())),
-            stage: Stage::new(executor, site),
+            scope: ScriptScope::new(executor, site),
             state,
             main: None,
             clock: ScriptClock::default(),
@@ -96,7 +96,7 @@ impl<S: Saveable> Script<S> {
             alarm: Alarm::NONE,
             is_awake: true,
             this_frame: ThisFrame {
-                epoch: 0,
+                clock_version: 0,
                 present: Moment::START,
                 returns: 0,
                 is_listed_for_next: false,
@@ -123,10 +123,10 @@ impl<S: Saveable> Script<S> {
 
     /// The first step of a state.
     pub fn begin(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
-        self.stage.set_clock(present);
-        let site = self.stage.node().site();
+        self.scope.set_clock(present);
+        let site = self.scope.node().site();
         let (scope, cx) = (
-            Scope::unobserved_below(self.stage.node(), site),
+            Scope::unobserved_below(self.scope.node(), site),
             Cx::new(self.id()),
         );
         let state = self.context.in_closure(|| S::clone(&self.state.value));
@@ -136,19 +136,19 @@ impl<S: Saveable> Script<S> {
             context::running().inspect(|context| context.end_state());
             next
         };
-        let main = executor.spawn(self.stage.node(), scope.node(), main, site);
+        let main = executor.spawn(self.scope.node(), scope.node(), main, site);
         self.main = Some(Handle::new(main));
         (self.context).begin_state(Arc::clone(&self.state.value) as _, scope);
-        self.stage.flush(executor)
+        self.scope.flush(executor)
     }
 
     /// The step that moves its clock.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
-        if present.frame != self.stage.shown().frame {
+        if present.frame != self.scope.shown().frame {
             self.context.registry.begin_frame();
         }
-        self.stage.step(executor, present)
+        self.scope.step(executor, present)
     }
 
     /// The step in which `listeners` get an event.
@@ -162,7 +162,7 @@ impl<S: Saveable> Script<S> {
             self.context.in_closure(|| listener.hear(&event));
         }
         self.heard.push(event);
-        self.stage.flush(executor)
+        self.scope.flush(executor)
     }
 
     /// Whether a wait may have come due between its last step and `present`.
@@ -174,7 +174,7 @@ impl<S: Saveable> Script<S> {
             time,
         } = self.work;
         let has_work = is_ready || frame <= present.frame || time <= present.now;
-        has_work && self.main.is_some() && present.is_after(self.stage.shown())
+        has_work && self.main.is_some() && present.is_after(self.scope.shown())
     }
 
     pub fn save(&self) -> &Arc<SavedScript<S>> {

@@ -2,14 +2,13 @@
 //!
 //! Each step is written to the journal before it is made, and taken back if nothing came of it.
 
+use crate::runtime::manual::{ManualExecutor, Stepped};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::entry::Entry;
 use crate::save::orders::State;
-use crate::save::script::registry::Listener;
 use crate::save::script::Script;
-use crate::runtime::manual::Stepped;
-use crate::runtime::manual::ManualExecutor;
+use crate::save::script::registry::Listener;
 use crate::values::TickReport;
 
 /// How many states of one script may follow each other in a frame.
@@ -29,13 +28,13 @@ pub(in crate::save) enum Life {
     Ended,
 }
 
-pub(in crate::save) struct Turn<'a, S: Saveable> {
+pub(in crate::save) struct Visit<'a, S: Saveable> {
     pub script: &'a mut Script<S>,
     pub executor: &'a mut ManualExecutor,
     pub report: &'a mut TickReport,
 }
 
-impl<S: Saveable> Turn<'_, S> {
+impl<S: Saveable> Visit<'_, S> {
     /// The script must not be paused, and its `this_frame` must be up to date.
     pub fn play(mut self, due: Due) -> Life {
         let _entered = self.script.enter();
@@ -60,7 +59,7 @@ impl<S: Saveable> Turn<'_, S> {
             }
         }
         if has_stepped {
-            self.script.work = self.script.stage.next_work(self.executor);
+            self.script.work = self.script.scope.next_work(self.executor);
         }
         Life::GoesOn
     }
@@ -122,19 +121,19 @@ impl<S: Saveable> Turn<'_, S> {
     #[inline]
     fn run_due(&mut self, due: Due) {
         let (present, mut kept) = (self.present(), self.written());
-        let (before, mut has_held_over) = (kept, false);
+        let (before, mut has_deferred) = (kept, false);
         if present != self.script.journaled {
             self.write(Entry::between(self.script.journaled, present));
             let stepped = self.script.step(self.executor, present);
             self.finish(&stepped);
-            has_held_over = stepped.report.deferred != 0;
-            if stepped.report.resumed != 0 || stepped.has_left_traces {
+            has_deferred = stepped.report.deferred != 0;
+            if stepped.report.resumed != 0 || stepped.has_silent_changes {
                 kept = self.written();
             }
         }
         let has_untils = due == Due::WaitsAndUntils && self.script.context.registry.has_untils();
         // Those who were held over run along with the looks.
-        if has_untils && (self.look() || has_held_over) {
+        if has_untils && (self.look() || has_deferred) {
             kept = self.written();
         }
         self.script.context.journal.borrow_mut().truncate(kept);
@@ -150,9 +149,9 @@ impl<S: Saveable> Turn<'_, S> {
         }
         self.write(Entry::Look);
         let written = self.written();
-        let stepped = self.script.stage.flush(self.executor);
+        let stepped = self.script.scope.flush(self.executor);
         self.finish(&stepped);
-        stepped.has_left_traces
+        stepped.has_silent_changes
             || self.written() != written
             || !self.script.context.registry.have_all_looked()
     }
@@ -171,7 +170,7 @@ impl<S: Saveable> Turn<'_, S> {
         }
         if present != self.script.journaled {
             self.write(Entry::between(self.script.journaled, present));
-            self.script.stage.set_clock(present);
+            self.script.scope.set_clock(present);
         }
         (listeners.iter()).for_each(|(number, _)| self.write(Entry::Wanted(*number)));
         self.write(Entry::Event);

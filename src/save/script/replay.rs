@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use crate::runtime::manual::ManualExecutor;
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::entry::Entry;
 use crate::save::format::error::Mismatch;
+use crate::save::format::saved::SavedScript;
 use crate::save::id::ScriptId;
 use crate::save::orders::State;
 use crate::save::script::registry::Listener;
-use crate::save::format::saved::SavedScript;
 use crate::save::script::{Script, catch};
-use crate::runtime::manual::ManualExecutor;
 use crate::values::{PanicReport, Site};
 
 pub(in crate::save) fn check_version<S: Saveable>(
@@ -81,7 +81,7 @@ fn replay<S: Saveable>(
         match entry {
             Entry::Look => {
                 script.context.registry.wake_untils();
-                script.stage.flush(executor);
+                script.scope.flush(executor);
             }
             Entry::Wanted(number) => wanted.push(number),
             Entry::Event => {
@@ -128,14 +128,14 @@ fn sleep_until<S: Saveable>(
     present: Moment,
     executor: &mut ManualExecutor,
 ) -> Result<(), String> {
-    script.work = script.stage.next_work(executor);
+    script.work = script.scope.next_work(executor);
     if script.may_have_overslept(present) {
         // A deadline may have been told early, which only a step can show.
         let stepped = script.step(executor, present);
-        if stepped.report.resumed != 0 || stepped.has_left_traces {
+        if stepped.report.resumed != 0 || stepped.has_silent_changes {
             return Err("the code begins a wait that the saved script has slept through".into());
         }
-        script.work = script.stage.next_work(executor);
+        script.work = script.scope.next_work(executor);
     }
     Ok(())
 }

@@ -6,24 +6,21 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::save::clock::Moment;
-use crate::runtime::manual::ManualExecutor;
+use crate::runtime::manual::{InnerSkips, ManualExecutor, Stepped, Work};
 use crate::runtime::scope::node::Node;
-use crate::runtime::manual::Work;
-use crate::runtime::manual::{InnerSkips, Stepped};
+use crate::save::clock::Moment;
 use crate::scope::Scope;
-use crate::time::Stride;
+use crate::time::Advance;
 use crate::values::Site;
 
-pub(in crate::save) struct Stage {
+pub(in crate::save) struct ScriptScope {
     scope: Scope,
     /// What its clock shows. That is behind the script's while the script sleeps.
     shown: Cell<Moment>,
     skipping: InnerSkips,
 }
 
-
-impl Stage {
+impl ScriptScope {
     /// Its clock starts at 0, as the executor is never ticked.
     pub fn new(executor: &ManualExecutor, site: Site) -> Self {
         let scope = Scope::unobserved_below(executor.root(), site);
@@ -50,7 +47,7 @@ impl Stage {
     pub fn set_clock(&self, to: Moment) {
         let from = self.shown.replace(to);
         if from != to {
-            self.node().advance(from.stride_to(to));
+            self.node().advance(from.advance_to(to));
         }
     }
 
@@ -63,18 +60,18 @@ impl Stage {
             return self.flush(executor);
         }
         self.shown.set(to);
-        self.run(executor, from.stride_to(to))
+        self.run(executor, from.advance_to(to))
     }
 
     /// Runs what is queued.
     #[inline]
     pub fn flush(&mut self, executor: &mut ManualExecutor) -> Stepped {
-        self.run(executor, Stride::default())
+        self.run(executor, Advance::default())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn run(&mut self, executor: &mut ManualExecutor, stride: Stride) -> Stepped {
-        executor.step(self.scope.node(), &mut self.skipping, stride)
+    fn run(&mut self, executor: &mut ManualExecutor, advance: Advance) -> Stepped {
+        executor.step(self.scope.node(), &mut self.skipping, advance)
     }
 
     #[inline]

@@ -6,27 +6,26 @@ use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{self, Poll, Waker, ready};
+use std::task::{
+    Poll, Waker, ready, {self},
+};
 
 use futures::future::FusedFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::save::Saveable;
-use crate::save::script::context::Context;
-use crate::save::script::cx::Cx;
-use crate::save::format::entry::Entry;
-use crate::save::script::journal::Mode;
-use crate::save::script::registry::Listener;
-use crate::save::format::value::Encoded;
+use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::order;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::target::fire;
 use crate::runtime::wait::waiter::Waiter;
+use crate::runtime::wait::{Place, State, Wait, order};
+use crate::save::Saveable;
+use crate::save::format::entry::Entry;
+use crate::save::format::value::Encoded;
+use crate::save::script::context::Context;
+use crate::save::script::cx::Cx;
+use crate::save::script::journal::Mode;
+use crate::save::script::registry::Listener;
 use crate::state::borrow_state;
 use crate::values::{Site, WaitKind};
 

@@ -7,9 +7,9 @@ use std::task::{Poll, Waker, ready};
 use super::channel::{Channel, Stamped};
 use crate::raw::WakerRef;
 use crate::runtime::limits::instant;
+use crate::runtime::poller::Poller;
 use crate::runtime::task::bit;
 use crate::runtime::wait::order;
-use crate::runtime::wait::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
@@ -72,7 +72,7 @@ impl<T> Listener<T> {
         if stamp.is_none() && !self.channel.is_closed() {
             return self.listen(&waker);
         }
-        if has_waited && !poller.task.has(bit::NOTES) {
+        if has_waited && !poller.task.has(bit::HAS_COUNTERS) {
             return Poll::Ready(());
         }
         let is_own = |stamp| instant::is_own_doing(&poller.task, stamp);

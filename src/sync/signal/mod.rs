@@ -12,7 +12,9 @@ use futures::stream::{FusedStream, Stream};
 
 use self::channel::{Channel, Link, Value};
 use self::listener::Listener;
-use crate::observer::{self, Call};
+use crate::observer::{
+    Call, {self},
+};
 use crate::raw::WakerRef;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::values::WaitKind;

@@ -8,7 +8,7 @@ use crate::time::*;
 #[test]
 fn scaled_time_is_the_floor_of_the_exact_sum() {
     let mut random = Random(11);
-    let (mut gear, mut parent) = (Gear::DIRECT, Reading::default());
+    let (mut formula, mut parent) = (ClockFormula::DIRECT, Reading::default());
     let (mut exact, mut frames) = (0_u128, 0);
     for _ in 0..5000 {
         // In 1,024ths, which an `f32` holds exactly.
@@ -16,15 +16,15 @@ fn scaled_time_is_the_floor_of_the_exact_sum() {
             [0, 1024, random.below(4096)][random.below(3) as usize],
             random.below(5) == 0,
         );
-        gear = gear.shifted(parent, scale as f32 / 1024.0, paused);
+        formula = formula.shifted(parent, scale as f32 / 1024.0, paused);
         assert_eq!(
-            (gear.scale(), gear.is_stopped()),
+            (formula.scale(), formula.is_stopped()),
             (scale as f32 / 1024.0, paused)
         );
         if !paused {
-            assert_eq!(gear.parent_time(gear.time(parent.now)), parent.now);
+            assert_eq!(formula.parent_time(formula.time(parent.now)), parent.now);
         }
-        assert_eq!(gear.parent_time(NEVER), NEVER);
+        assert_eq!(formula.parent_time(NEVER), NEVER);
         let before = (exact / 1024) as u64;
         let delta = random.sized(36);
         parent = Reading {
@@ -38,7 +38,7 @@ fn scaled_time_is_the_floor_of_the_exact_sum() {
         }
         let now = (exact / 1024) as u64;
         assert_eq!(
-            gear.read(parent),
+            formula.read(parent),
             Reading {
                 now,
                 delta: now - before,
@@ -47,14 +47,14 @@ fn scaled_time_is_the_floor_of_the_exact_sum() {
         );
 
         let deadline = now + 1 + random.sized(40);
-        let due = gear.parent_time(deadline);
+        let due = formula.parent_time(deadline);
         if paused || scale == 0 {
             assert_eq!(due, NEVER);
         } else {
-            assert!(gear.time(due) >= deadline && gear.time(due - 1) < deadline);
+            assert!(formula.time(due) >= deadline && formula.time(due - 1) < deadline);
         }
         assert_eq!(
-            gear.parent_frame(frames + 3),
+            formula.parent_frame(frames + 3),
             if paused { NEVER } else { parent.frame + 3 }
         );
     }
@@ -72,9 +72,12 @@ fn the_longest_ended_wait_is_the_inverse_of_a_deadline() {
 
 #[test]
 fn a_scaled_clock_stops_short_of_the_deadline_that_never_comes() {
-    let gear = Gear::DIRECT.shifted(Reading::default(), f32::MAX, false);
+    let formula = ClockFormula::DIRECT.shifted(Reading::default(), f32::MAX, false);
     let (now, delta, frame) = (1 << 40, 1 << 40, 1);
-    assert_eq!(gear.read(Reading { now, delta, frame }).now, u64::MAX - 1);
+    assert_eq!(
+        formula.read(Reading { now, delta, frame }).now,
+        u64::MAX - 1
+    );
 }
 
 #[test]
@@ -87,10 +90,10 @@ fn a_wait_is_a_millionth_short_and_an_endless_one_never_ends() {
 #[test]
 fn a_step_is_rounded_to_the_nearest_nanosecond_and_kept_as_given() {
     let quarter = Some((250_000_000, 0.25));
-    assert_eq!(step_of(0.25_f32), quarter);
-    assert_eq!(step_of(0.25_f64), quarter);
-    assert_eq!(step_of(Duration::from_millis(250)), quarter);
-    assert_eq!([0.25_f32].iter().map(step_of).next(), Some(quarter));
+    assert_eq!(dt_of(0.25_f32), quarter);
+    assert_eq!(dt_of(0.25_f64), quarter);
+    assert_eq!(dt_of(Duration::from_millis(250)), quarter);
+    assert_eq!([0.25_f32].iter().map(dt_of).next(), Some(quarter));
     assert_eq!(as_f32(250_000_000), 0.25);
     assert_eq!([1.4e-9, 1.6e-9].map(|secs| length_of(secs, "wait")), [1, 2]);
     // This is 976,562.5 ns exactly.
@@ -106,7 +109,7 @@ fn a_length_beyond_the_precision_of_a_float_is_still_exact() {
 #[test]
 fn a_negative_length_is_zero_a_huge_one_is_endless_and_neither_is_a_step() {
     for (secs, length) in [(-1e-12, 0), (1e11, NEVER), (f64::INFINITY, NEVER)] {
-        assert_eq!((length_of(secs, "wait"), step_of(secs)), (length, None));
+        assert_eq!((length_of(secs, "wait"), dt_of(secs)), (length, None));
     }
 }
 
@@ -124,17 +127,17 @@ fn a_scale_is_applied_as_exactly_as_a_wider_float_gives_it() {
     ];
     let scales = (0..2_000).map(|_| f32::from_bits(random.sized(31) as u32 % f32::MAX.to_bits()));
     for scale in edges.into_iter().chain(scales) {
-        let gear = Gear::DIRECT.shifted(Reading::default(), scale, false);
+        let formula = ClockFormula::DIRECT.shifted(Reading::default(), scale, false);
         let fixed = (f64::from(scale) * 2_f64.powi(64)) as u128;
-        let stride = gear.stride(1, (1, 0.0));
+        let advance = formula.advance(1, (1, 0.0));
         let expected = ((fixed >> 64) as u64, fixed as u64);
-        assert_eq!((stride.elapsed, stride.carry), expected, "{scale:e}");
+        assert_eq!((advance.elapsed, advance.carry), expected, "{scale:e}");
     }
 }
 
 #[test]
 fn a_detached_gear_goes_on_below_a_parent_that_starts_from_zero() {
     let at = |now, delta, frame| Reading { now, delta, frame };
-    let gear = Gear::DIRECT.detached(at(100, 10, 7));
-    assert_eq!(gear.read(at(5, 5, 1)), at(105, 5, 8));
+    let formula = ClockFormula::DIRECT.detached(at(100, 10, 7));
+    assert_eq!(formula.read(at(5, 5, 1)), at(105, 5, 8));
 }

@@ -3,24 +3,16 @@
 //! Has each crowded queue move its far deadlines down its wheel a little at a time, so that no one
 //! frame pays for a whole cascade.
 
-use crate::runtime::scope::Tree;
-use crate::runtime::scope::deadlines;
+use std::cell::{Cell, RefCell};
+use std::mem;
+use std::rc::{Rc, Weak};
+
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
+use crate::runtime::scope::{Tree, deadlines};
 use crate::runtime::wait::list::Entry;
-use crate::time::NEVER;
-use crate::time::Queue;
-use crate::time::SpreadSorter;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::mem;
-use std::rc::Rc;
-use std::rc::Weak;
-
-
-
+use crate::runtime::wait::{State, Wait};
+use crate::time::{NEVER, Queue, SpreadSorter};
 
 /// A wait that is due `offset / span` of the way through this frame.
 struct Due {
@@ -198,11 +190,8 @@ fn index(key: u64) -> usize {
     key as u32 as usize
 }
 
-
-
-
 /// How many epochs pass between two looks for a cascade, while none is going on.
-const LOOKOUT_EPOCHS: u64 = 64;
+const FRAMES_BETWEEN_CHECKS: u64 = 64;
 /// More crowded queues than this cascade in every other epoch, since visiting them is most of the cost.
 const FEW_CROWDS: usize = 16;
 
@@ -241,13 +230,13 @@ pub(in crate::runtime) fn note_crowd(node: &Rc<Node>, axis: Axis) {
 /// Does this epoch's share. All that is due must have been taken out.
 pub(crate) fn cascade_ahead(tree: &Tree) {
     let mut crowded = tree.deadlines.cascade.crowded.borrow_mut();
-    let (mut is_busy, epochs) = (false, if crowded.len() > FEW_CROWDS { 2 } else { 1 });
+    let (mut is_busy, versions) = (false, if crowded.len() > FEW_CROWDS { 2 } else { 1 });
     crowded.retain(|(node, axis)| {
         let Some(node) = node.upgrade() else {
             return false;
         };
         let (now, step) = axis.of(node.read());
-        let period = step.saturating_mul(epochs);
+        let period = step.saturating_mul(versions);
         let deadlines = node.deadlines(*axis);
         let mut waits = deadlines.waits.borrow_mut();
         let mut children = deadlines.children.borrow_mut();
@@ -257,7 +246,7 @@ pub(crate) fn cascade_ahead(tree: &Tree) {
     });
     tree.deadlines.cascade.next_cascade.set(match is_busy {
         _ if crowded.is_empty() => NEVER,
-        true => tree.epoch() + epochs,
-        false => tree.epoch() + LOOKOUT_EPOCHS,
+        true => tree.clock_version() + versions,
+        false => tree.clock_version() + FRAMES_BETWEEN_CHECKS,
     });
 }

@@ -6,26 +6,18 @@
 pub(crate) mod due;
 mod waits;
 
-pub(crate) use self::waits::{insert, insert_real, leave_step, left, lower, remove, try_insert_timer, try_remove_timer};
-
-use crate::runtime::scope::Tree;
-use crate::runtime::scope::deadlines::due::Cascades;
-use crate::runtime::scope::deadlines::due::note_crowd;
-use crate::runtime::scope::deadlines::waits::check_waits;
-use crate::runtime::scope::node::Node;
-use crate::runtime::wait::Wait;
-use crate::time::Grid;
-use crate::time::NEVER;
-use crate::time::Placed;
-use crate::time::Queue;
-use crate::time::Reading;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-
-
-
+pub(crate) use self::waits::{
+    file_as_frame_deadline, insert, insert_real, leave_parents_pace, left, move_to_own_queue,
+    remove, try_insert_timer, try_remove_timer,
+};
+use crate::runtime::scope::Tree;
+use crate::runtime::scope::deadlines::due::{Cascades, note_crowd};
+use crate::runtime::scope::node::Node;
+use crate::runtime::wait::Wait;
+use crate::time::{Grid, NEVER, Placed, Queue, Reading};
 
 /// What a clock counts.
 #[derive(Clone, Copy, PartialEq)]
@@ -141,11 +133,8 @@ pub(in crate::runtime) fn shrink_to_fit(node: &Rc<Node>) {
 #[cfg(debug_assertions)]
 pub(crate) fn check(node: &Node) {
     check_entry(node);
-    check_waits(node);
+    waits::check_waits(node);
 }
-
-
-
 
 /// A skip of a slow scope may never reach a deadline from here on, which is over a year. So no early
 /// entry may stand for it, or the skip would give frames that lead nowhere.
@@ -218,7 +207,7 @@ pub(crate) fn refile_upwards(node: &Rc<Node>) {
     let detail = node.detail();
     let has_any = |deadlines: &Deadlines| {
         deadlines.filed_at.get() != NEVER
-            || !detail.clock.gear().is_stopped() && deadlines.earliest() != NEVER
+            || !detail.clock.formula().is_stopped() && deadlines.earliest() != NEVER
             || node.is_real_clock()
     };
     let [times, frames] = &detail.deadlines;
@@ -236,8 +225,8 @@ fn first_due(node: &Node, axis: Axis) -> u64 {
     let detail = node.detail();
     let earliest = detail.deadlines[axis as usize].earliest();
     match axis {
-        Axis::Time => detail.clock.gear().parent_time(earliest),
-        Axis::Frames => detail.clock.gear().parent_frame(earliest),
+        Axis::Time => detail.clock.formula().parent_time(earliest),
+        Axis::Frames => detail.clock.formula().parent_frame(earliest),
     }
 }
 
@@ -283,9 +272,9 @@ pub(crate) fn refile(node: &Rc<Node>, axis: Axis) -> Option<&Rc<Node>> {
 }
 
 #[inline]
-fn update_first_due(top: &Node, axis: Axis) {
-    let tree = &top.core().tree;
-    let real = top.deadlines(axis).waits.borrow().earliest();
+fn update_first_due(real_clock: &Node, axis: Axis) {
+    let tree = &real_clock.core().tree;
+    let real = real_clock.deadlines(axis).waits.borrow().earliest();
     tree.deadlines.entries.first_due[axis as usize].set(real.min(tree.root_due(axis)));
 }
 

@@ -3,24 +3,17 @@
 //! A scope with few members whose clock keeps pace with its parent's *lifts* its waits straight into
 //! the parent's queue, and so needs no queue of its own. They are lowered before the clocks part.
 
-use crate::hint::unlikely;
-use crate::runtime::scope::deadlines::Axis;
-use crate::runtime::scope::deadlines::FAR;
-use crate::runtime::scope::deadlines::due::note_crowd;
-use crate::runtime::scope::deadlines::file_earlier_upwards;
-use crate::runtime::scope::deadlines::refile_upwards;
-use crate::runtime::scope::deadlines::unfile_upwards;
-use crate::runtime::scope::node::Node;
-use crate::runtime::task::bit;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::time::HALF_OF_TIME;
-use crate::time::NEVER;
 use std::rc::Rc;
 
-
-
+use crate::hint::unlikely;
+use crate::runtime::scope::deadlines::due::note_crowd;
+use crate::runtime::scope::deadlines::{
+    Axis, FAR, file_earlier_upwards, refile_upwards, unfile_upwards,
+};
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::bit;
+use crate::runtime::wait::{Place, State, Wait};
+use crate::time::{HALF_OF_TIME, NEVER};
 
 /// A scope lifts only while it has no more members than this. So all its lifted waits are among
 /// that many of its oldest coroutines and pooled waits, however large it has grown since.
@@ -29,20 +22,20 @@ const FEW_MEMBERS: u32 = 8;
 /// A scope in step is less than half of this ahead of its parent, so its own clock reaches a deadline
 /// that is before this on the parent's. That spares a look at its clock, which is rarely in the cache.
 /// A queue's `try_insert` takes no later deadline either.
-const LIFT_BEFORE: u64 = HALF_OF_TIME;
+const PARENT_QUEUE_BEFORE: u64 = HALF_OF_TIME;
 
 /// The parent of the wait's scope, if the wait may be filed there.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
+fn parent_to_file_in(wait: &Wait) -> Option<&Rc<Node>> {
     let scope = wait.scope();
     // The header of an ended coroutine is in no list, so its scope could not find it again.
-    if !scope.is_in_step.get()
+    if !scope.keeps_parents_pace.get()
         || scope.count.members() > FEW_MEMBERS
         || unlikely(wait.bits().get() & bit::ENDED != 0)
     {
         return None;
     }
-    scope.has_lifted.set(true);
+    scope.has_filed_in_parent.set(true);
     scope.parent()
 }
 
@@ -52,7 +45,7 @@ fn lifts_to(wait: &Wait) -> Option<&Rc<Node>> {
 pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
     let mut node = wait.scope();
     debug_assert!(wait.has_state(State::Waiting(Place::Timers)));
-    if let Some(parent) = lifts_to(wait) {
+    if let Some(parent) = parent_to_file_in(wait) {
         wait.set_state(State::Waiting(Place::ParentTimers));
         node = parent;
     }
@@ -71,8 +64,8 @@ pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
 pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
     let scope = wait.scope();
     let has_room =
-        |parent: &&Rc<Node>| axis.of(parent.read()).0.saturating_add(ahead) < LIFT_BEFORE;
-    let parent = lifts_to(wait).filter(has_room);
+        |parent: &&Rc<Node>| axis.of(parent.read()).0.saturating_add(ahead) < PARENT_QUEUE_BEFORE;
+    let parent = parent_to_file_in(wait).filter(has_room);
     let place = match (axis, parent) {
         (Axis::Time, None) => Place::Timers,
         (Axis::Time, Some(_)) => Place::ParentTimers,
@@ -84,8 +77,8 @@ pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
 
 /// Files a timer on the real clock.
 pub(crate) fn insert_real(wait: &Wait, ahead: u64) {
-    let top = wait.scope().core().tree.top();
-    insert_in(&top, wait, Axis::Time, ahead, Place::RealTimers);
+    let real_clock = wait.scope().core().tree.real_clock();
+    insert_in(&real_clock, wait, Axis::Time, ahead, Place::RealTimers);
 }
 
 fn insert_in(node: &Rc<Node>, wait: &Wait, axis: Axis, ahead: u64, place: Place) {
@@ -117,15 +110,15 @@ fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R
     let (scope, State::Waiting(place)) = (wait.scope(), wait.state()) else {
         return None;
     };
-    let top;
+    let real_clock;
     let (node, axis) = match place {
         Place::Timers => (scope, Axis::Time),
         Place::FrameCounts => (scope, Axis::Frames),
         Place::ParentTimers => (scope.parent()?, Axis::Time),
         Place::ParentFrameCounts => (scope.parent()?, Axis::Frames),
         Place::RealTimers => {
-            top = scope.core().tree.top();
-            (&top, Axis::Time)
+            real_clock = scope.core().tree.real_clock();
+            (&real_clock, Axis::Time)
         }
         _ => return None,
     };
@@ -149,8 +142,8 @@ pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
 pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
     let mut node = &**wait.scope();
     if !wait.has_state(State::Waiting(Place::Timers)) {
-        let is_lifted = wait.has_state(State::Waiting(Place::ParentTimers));
-        node = node.parent().filter(|_| is_lifted)?;
+        let is_in_parents_queue = wait.has_state(State::Waiting(Place::ParentTimers));
+        node = node.parent().filter(|_| is_in_parents_queue)?;
     }
     let waits = &node.any_detail()?.deadlines[Axis::Time as usize].waits;
     waits.try_borrow_mut().ok()?.try_remove(wait.position())
@@ -170,7 +163,7 @@ pub(crate) fn remove(wait: &Wait) {
 }
 
 /// Moves a wait into its own scope's queue, if it is lifted. Returns whether it was.
-pub(crate) fn lower(wait: &Wait) -> bool {
+pub(crate) fn move_to_own_queue(wait: &Wait) -> bool {
     let place = match wait.state() {
         State::Waiting(Place::ParentTimers) => Place::Timers,
         State::Waiting(Place::ParentFrameCounts) => Place::FrameCounts,
@@ -185,23 +178,23 @@ pub(crate) fn lower(wait: &Wait) -> bool {
 
 /// For a scope whose clock is about to part from its parent's.
 #[inline]
-pub(crate) fn leave_step(node: &Node) {
+pub(crate) fn leave_parents_pace(node: &Node) {
     #[inline(never)]
-    fn lower_all(node: &Node) {
+    fn move_all_to_own_queue(node: &Node) {
         let few = FEW_MEMBERS as usize;
         let oldest = node
             .tasks
             .iter()
             .take(few)
             .chain(node.waits.iter().take(few));
-        if oldest.filter(lower).count() != 0 {
+        if oldest.filter(move_to_own_queue).count() != 0 {
             node.parent().inspect(|parent| refile_upwards(parent));
         }
     }
 
-    node.is_in_step.set(false);
-    if node.has_lifted.take() {
-        lower_all(node);
+    node.keeps_parents_pace.set(false);
+    if node.has_filed_in_parent.take() {
+        move_all_to_own_queue(node);
     }
 }
 
@@ -213,8 +206,15 @@ pub(in crate::runtime) fn check_waits(node: &Node) {
             let waits = holder.deadlines(axis).waits.borrow();
             let is_there = waits.get(wait.position()) == Some(&wait);
             assert!(is_there, "a wait is not in the queue that its state names");
-            let is_lifted = node.parent().is_some_and(|it| Rc::ptr_eq(it, &holder));
-            assert!(!is_lifted || node.is_in_step.get() || holder.parent().is_none());
+            let is_in_parents_queue = node.parent().is_some_and(|it| Rc::ptr_eq(it, &holder));
+            assert!(
+                !is_in_parents_queue || node.keeps_parents_pace.get() || holder.parent().is_none()
+            );
         }
     }
+}
+
+pub(crate) fn file_as_frame_deadline(wait: &Wait) {
+    wait.leave_lists();
+    insert(wait, Axis::Frames, 1);
 }

@@ -3,17 +3,16 @@
 //! Keeps track of the executors whose destructors wait for a `with` to return, because they may
 //! want the state that it has borrowed.
 
-use crate::raw::loan;
-use crate::raw::loan::Refusal;
-use crate::runtime::core::Core;
-use crate::runtime::task::exit::destroy_doomed;
-use crate::runtime::task::panics;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::rc::Rc;
 
-
+use crate::raw::loan;
+use crate::raw::loan::Refusal;
+use crate::runtime::core::Core;
+use crate::runtime::lifecycle::exit::destroy_ended;
+use crate::runtime::task::panics;
 
 /// Calls `f` with the lent state, and then the destructors that no borrow holds back any more.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -31,7 +30,7 @@ pub(crate) fn ignoring_outer_with<R>(core: &Core, run: impl FnOnce() -> R) -> R 
     let has_own = fence.as_ref().is_some_and(|fence| fence.had_own);
     loan::lend_if(fence.as_mut(), || {
         if has_own {
-            destroy_doomed(core);
+            destroy_ended(core);
         }
         run()
     })
@@ -45,7 +44,7 @@ fn destroy_postponed() {
     let (mut next, mut due) = (take_all(), None);
     while let Some(core) = next {
         next = take_next(&core);
-        destroy_doomed(&core);
+        destroy_ended(&core);
         match panics::take_due(&core) {
             Some(payload) if due.is_some() => panics::discard(payload),
             payload => due = due.or(payload),
@@ -53,9 +52,6 @@ fn destroy_postponed() {
     }
     due.into_iter().for_each(panics::raise);
 }
-
-
-
 
 thread_local! {
     /// A chain through `next_postponed`. It is empty outside `with`, and so needs no destructor.
@@ -71,7 +67,7 @@ pub(in crate::runtime) fn is_needed() -> bool {
 #[cold]
 pub(in crate::runtime) fn add(core: &Rc<Core>) {
     loan::watch_borrows();
-    core.has_chores.set(true);
+    core.has_housekeeping.set(true);
     core.exits
         .next_postponed
         .set(replace(Some(Rc::clone(core))));

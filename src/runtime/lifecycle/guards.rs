@@ -3,25 +3,18 @@
 //! Guards that must wait are grouped by the type of that state. So a run looks at each type once,
 //! and guards whose state is never lent cost it nothing more.
 
-use crate::raw::Action;
-use crate::raw::loan;
-use crate::runtime::core::Life;
-use crate::runtime::task::Task;
-use crate::runtime::task::current;
-use crate::runtime::task::current::enter_span;
-use crate::runtime::task::panics;
-use crate::runtime::task::queue::call_wake_hook;
-use crate::runtime::wait::order;
-use crate::values::Site;
-use std::any::TypeId;
-use std::any::type_name;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::any::{TypeId, type_name};
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-
-
+use crate::raw::{Action, loan};
+use crate::runtime::core::Life;
+use crate::runtime::task::current::enter_span;
+use crate::runtime::task::queue::call_wake_hook;
+use crate::runtime::task::{Task, current, panics};
+use crate::runtime::wait::order;
+use crate::values::Site;
 
 pub(crate) struct Guard {
     task: Task,
@@ -70,7 +63,6 @@ impl Guard {
         }
     }
 
-
     pub fn task(&self) -> &Task {
         &self.task
     }
@@ -91,7 +83,7 @@ impl Guard {
         if !(self.state.is_available)() {
             let core = Rc::clone(self.task.core());
             core.guards.add(self);
-            core.has_chores.set(true);
+            core.has_housekeeping.set(true);
             return call_wake_hook(&core);
         }
         let Self { task, action, .. } = self;

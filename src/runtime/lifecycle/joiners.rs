@@ -1,26 +1,18 @@
 //! The waits for a coroutine's end. The first is in its header, and later ones in its `Extra`.
 
+use std::mem;
+use std::task::Waker;
+
 use crate::cells::look;
 use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::core::Core;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::current;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::poller::Poller;
-use crate::runtime::wait::target::fire_all;
-use crate::runtime::wait::target::fire_in;
+use crate::runtime::poller::Poller;
+use crate::runtime::task::{Task, bit, current};
+use crate::runtime::wait::target::{fire_all, fire_in};
 use crate::runtime::wait::waiter::Waiter;
-use crate::values::Site;
-use crate::values::WaitKind;
-use std::mem;
-use std::task::Waker;
-
-
-
+use crate::runtime::wait::{Place, State, Wait};
+use crate::values::{Site, WaitKind};
 
 const LISTED: State = State::Waiting(Place::List);
 

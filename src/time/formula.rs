@@ -1,7 +1,7 @@
 //! How one clock follows another. A clock is computed from its parent's, never ticked.
 
 use super::seconds::as_f32;
-use super::{END_OF_TIME, NEVER, Step};
+use super::{Dt, END_OF_TIME, NEVER};
 
 /// What a clock shows during one tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -14,7 +14,7 @@ pub(crate) struct Reading {
 
 /// How far a clock goes when it is stepped by itself, in one frame or over many.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Stride {
+pub(crate) struct Advance {
     pub frames: u64,
     pub elapsed: u64,
     /// The part of `elapsed` that falls in the last frame, and the same in seconds.
@@ -24,7 +24,7 @@ pub(crate) struct Stride {
     pub carry: u64,
 }
 
-impl Stride {
+impl Advance {
     /// With its last frame shortened, so that it is `elapsed` long in all.
     pub fn cut_to(self, elapsed: u64) -> Self {
         if elapsed >= self.elapsed {
@@ -44,7 +44,7 @@ impl Stride {
 /// `time = anchor + floor(carry + (parent's time - parent_anchor) * scale)`, in exact integers.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Gear {
+pub(crate) struct ClockFormula {
     /// If so, the other fields need not be read.
     is_direct: bool,
     is_stopped: bool,
@@ -58,13 +58,13 @@ pub(crate) struct Gear {
     parent_frame: u64,
 }
 
-impl Default for Gear {
+impl Default for ClockFormula {
     fn default() -> Self {
         Self::DIRECT
     }
 }
 
-impl Gear {
+impl ClockFormula {
     /// Shows the same as its parent.
     pub const DIRECT: Self = Self {
         is_direct: true,
@@ -129,21 +129,21 @@ impl Gear {
 
     /// The gear that carries on from this one, running, below a parent that starts from 0.
     pub fn detached(&self, parent: Reading) -> Self {
-        let gear = self.shifted(parent, self.scale, false);
+        let formula = self.shifted(parent, self.scale, false);
         Self {
-            anchor: gear.anchor.min(END_OF_TIME),
+            anchor: formula.anchor.min(END_OF_TIME),
             parent_anchor: 0,
             parent_frame: 0,
-            ..gear
+            ..formula
         }
     }
 
     /// How far a detached gear goes in so many steps of its parent's.
-    pub fn stride(&self, frames: u64, (nanos, seconds): Step) -> Stride {
+    pub fn advance(&self, frames: u64, (nanos, seconds): Dt) -> Advance {
         let before = self.time(nanos.saturating_mul(frames.saturating_sub(1)));
         let (after, carry) = self.time_and_carry(nanos.saturating_mul(frames));
         let delta = after - before;
-        Stride {
+        Advance {
             frames,
             elapsed: after - self.anchor,
             delta,

@@ -6,41 +6,33 @@
 //!
 //! The rare paths take a clone of the task, so that the usual one can keep it in a register.
 
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use crate::cells::bump;
 use crate::hint::unlikely;
 use crate::raw::Payload;
-use crate::runtime::close::let_go_of_everything;
-use crate::runtime::core::Core;
-use crate::runtime::core::Life;
+use crate::runtime::core::{Core, Life};
+use crate::runtime::lifecycle::close::let_go_of_everything;
+use crate::runtime::lifecycle::{joiners, postpone};
 use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::counters_of;
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::current;
 use crate::runtime::task::current::enter_span;
-use crate::runtime::task::joiners;
-use crate::runtime::task::panics;
-use crate::runtime::task::postpone;
+use crate::runtime::task::{Task, bit, current, panics};
 use crate::runtime::wait::next_frame::unlist_frame_wait;
 use crate::runtime::wait::order;
 use crate::runtime::wait::target::fire_all;
 use crate::values::Status;
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::rc::Rc;
-
-
-
 
 #[derive(Default)]
 pub(crate) struct Exits {
     /// How many coroutines have returned.
     finished: Cell<u64>,
     /// Ended coroutines whose future or output is still to be dropped.
-    doomed: RefCell<VecDeque<Task>>,
+    to_destroy: RefCell<VecDeque<Task>>,
     /// `doomed` may not be empty, or the executor is closing.
     has_more: Cell<bool>,
     /// The next executor whose destructors wait for the same `with`.
@@ -59,12 +51,12 @@ impl Exits {
         self.has_more.set(true);
     }
 
-    pub(in crate::runtime) fn has_doomed(&self) -> bool {
-        !self.doomed.borrow().is_empty()
+    pub(in crate::runtime) fn has_any_to_destroy(&self) -> bool {
+        !self.to_destroy.borrow().is_empty()
     }
 
     pub fn shrink_to_fit(&self) {
-        self.doomed.borrow_mut().shrink_to_fit();
+        self.to_destroy.borrow_mut().shrink_to_fit();
     }
 }
 
@@ -100,7 +92,7 @@ pub(crate) fn settle_own_wait(task: &Task) {
     #[inline(never)]
     fn slow(task: Task) {
         unlist_frame_wait(task.slot());
-        deadlines::lower(task.slot());
+        deadlines::move_to_own_queue(task.slot());
     }
 
     if unlikely(task.slot().lease_state().is_some()) {
@@ -172,11 +164,11 @@ pub(crate) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>
     let was_destroying = core.is_destroying.replace(true);
     for task in tasks {
         if record_cancel(&task) {
-            doom(core, task);
+            queue_for_destruction(core, task);
         }
     }
     if !was_destroying {
-        destroy_doomed_soon(core);
+        destroy_ended_soon(core);
     }
 }
 
@@ -213,14 +205,14 @@ fn destroy_soon(core: &Core, task: &Task) {
     core.is_destroying.set(true);
     destroy(task);
     if unlikely(core.exits.has_more.get() | core.panics.is_pending()) {
-        return destroy_doomed_and_raise(core);
+        return destroy_ended_and_raise(core);
     }
     core.is_destroying.set(false);
 }
 
 #[inline(never)]
-fn destroy_doomed_and_raise(core: &Core) {
-    destroy_doomed(core);
+fn destroy_ended_and_raise(core: &Core) {
+    destroy_ended(core);
     panics::raise_due(core);
 }
 
@@ -228,27 +220,27 @@ fn destroy_doomed_and_raise(core: &Core) {
 #[inline(never)]
 fn destroy_later(task: Task) {
     let core = task.core();
-    doom(core, task.clone());
+    queue_for_destruction(core, task.clone());
     if !core.is_destroying.replace(true) {
         postpone::add(core);
     }
 }
 
-fn doom(core: &Core, task: Task) {
-    core.exits.doomed.borrow_mut().push_back(task);
+fn queue_for_destruction(core: &Core, task: Task) {
+    core.exits.to_destroy.borrow_mut().push_back(task);
     core.exits.has_more.set(true);
 }
 
-fn destroy_doomed_soon(core: &Rc<Core>) {
+fn destroy_ended_soon(core: &Rc<Core>) {
     if postpone::is_needed() {
         postpone::add(core);
     } else {
-        destroy_doomed_and_raise(core);
+        destroy_ended_and_raise(core);
     }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(in crate::runtime) fn destroy_doomed(core: &Core) {
+pub(in crate::runtime) fn destroy_ended(core: &Core) {
     if core.exits.has_more.get() {
         destroy_queued(core);
     }
@@ -258,7 +250,7 @@ pub(in crate::runtime) fn destroy_doomed(core: &Core) {
 #[cold]
 #[inline(never)]
 fn destroy_queued(core: &Core) {
-    let next = || core.exits.doomed.borrow_mut().pop_front();
+    let next = || core.exits.to_destroy.borrow_mut().pop_front();
     loop {
         while let Some(task) = next() {
             destroy(&task);
@@ -267,7 +259,7 @@ fn destroy_queued(core: &Core) {
             return core.exits.has_more.set(false);
         }
         let_go_of_everything(core);
-        if !core.exits.has_doomed() {
+        if !core.exits.has_any_to_destroy() {
             return;
         }
     }

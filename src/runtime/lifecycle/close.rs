@@ -4,35 +4,25 @@
 //!
 //! Lets go of all that a dropped executor's core still holds.
 
-use crate::raw::Parcel;
-use crate::runtime::core::Core;
-use crate::runtime::core::Detour;
-use crate::runtime::core::Life;
-use crate::runtime::pause::Settings;
-use crate::runtime::pause::release::release_parked;
-use crate::runtime::scope::node::Node;
-use crate::runtime::scope::node::tasks_of;
-use crate::runtime::task;
-use crate::runtime::task::panics;
-use crate::runtime::wait::next_frame::close_own_frame_list;
-use crate::runtime::wait::next_frame::unlist_frame_wait;
 use std::rc::Rc;
 use std::slice;
 
-
-
-
-
-
-
+use crate::raw::ReturnedValue;
+use crate::runtime::core::{Core, Life, SlowPath};
+use crate::runtime::lifecycle::exit::cancel_each;
+use crate::runtime::pause::Settings;
+use crate::runtime::pause::release::release_parked;
+use crate::runtime::scope::node::{Node, tasks_of};
+use crate::runtime::task::panics;
+use crate::runtime::wait::next_frame::{close_own_frame_list, unlist_frame_wait};
 
 pub(crate) fn cancel_all(scope: &Rc<Node>) {
     // An entity's scope has one coroutine or none, and should not need a list for that.
     if scope.has_at_most_one() {
-        task::cancel_each(scope.core(), scope.tasks().next());
+        cancel_each(scope.core(), scope.tasks().next());
     } else {
         let busy = scope.subtree(|child| !child.is_empty());
-        task::cancel_each(scope.core(), tasks_of(&busy));
+        cancel_each(scope.core(), tasks_of(&busy));
     }
 }
 
@@ -53,32 +43,35 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
     }
     let subtree = scope.has_children().then(|| scope.subtree(|_| true));
     let nodes = subtree.as_deref().unwrap_or(slice::from_ref(scope));
-    let has_lanes = nodes.iter().any(|node| node.has_own_lane());
-    nodes.iter().for_each(|node| close_one(node, has_lanes));
+    let has_frame_lists = nodes.iter().any(|node| node.has_own_frame_list());
+    nodes
+        .iter()
+        .for_each(|node| close_one(node, has_frame_lists));
     for node in nodes.iter().filter(|node| !node.is_plain()) {
         node.stop_own_skipping();
         close_own_frame_list(node);
-        if node.change_settings(Settings::reset) && node.has_kept() {
+        if node.change_settings(Settings::reset) && node.has_parked() {
             node.link();
         }
     }
     let tasks = tasks_of(nodes);
-    if scope.has_kept() {
+    if scope.has_parked() {
         // A pause further up may keep the rest for long, and would keep each closed scope with it.
-        nodes.iter().rev().for_each(|node| node.drop_kept_wakes());
+        nodes.iter().rev().for_each(|node| node.drop_parked_wakes());
         // Waits that were moved out of it go on.
         release_parked(scope);
     }
-    task::cancel_each(scope.core(), tasks);
+    cancel_each(scope.core(), tasks);
 }
 
 /// Takes a node out of the tree, through which a step would look for its waits for the next frame.
-fn close_one(node: &Node, has_lanes: bool) {
+fn close_one(node: &Node, has_frame_lists: bool) {
     node.mark_closed();
-    if has_lanes {
+    if has_frame_lists {
         node.all_waits().for_each(|wait| unlist_frame_wait(&wait));
     } else if node.has_pooled_waits() {
-        node.pooled_waits().for_each(|wait| unlist_frame_wait(&wait));
+        node.pooled_waits()
+            .for_each(|wait| unlist_frame_wait(&wait));
     }
 }
 
@@ -86,19 +79,16 @@ fn close_one(node: &Node, has_lanes: bool) {
 pub(crate) fn shut_down(root: &Rc<Node>) {
     let core = root.core();
     core.exits.begin_closing(core);
-    core.detours.set(Detour::Hook, false);
+    core.slow_paths.set(SlowPath::Hook, false);
     close_scope(root);
 }
-
-
-
 
 /// Empties a dropped executor's core. Its lists hold tasks, and its closures may hold handles,
 /// both of which would keep it alive for ever.
 #[cold]
 pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
-    open_parcels(core, core.pool.inbox().close());
-    if core.exits.has_doomed() {
+    drop_returned_values(core, core.pool.inbox().close());
+    if core.exits.has_any_to_destroy() {
         return;
     }
     core.life.set(Life::Gone);
@@ -114,9 +104,8 @@ pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
 }
 
 /// Drops values that came home from other threads.
-pub(crate) fn open_parcels(core: &Core, parcels: Vec<Parcel>) {
-    for parcel in parcels {
-        panics::guard_site(core, parcel.made_at, || parcel.open());
+pub(crate) fn drop_returned_values(core: &Core, returned_values: Vec<ReturnedValue>) {
+    for returned in returned_values {
+        panics::guard_site(core, returned.made_at, || returned.open());
     }
 }
-

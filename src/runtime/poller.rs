@@ -6,38 +6,20 @@
 //!
 //! A poll that begins a wait, and the ways in which it can file one.
 
+use std::rc::Rc;
+use std::task::{Poll, Waker, ready};
+
 use crate::raw::WakerRef;
 use crate::runtime::limits::instant;
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::Task;
-use crate::runtime::task::bit;
-use crate::runtime::task::current;
-use crate::runtime::wait::Lease;
-use crate::runtime::wait::Place;
-use crate::runtime::wait::State;
-use crate::runtime::wait::Wait;
-use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::list::join_phase_queue;
-use crate::runtime::wait::list::join_queue;
-use crate::runtime::wait::next_frame::list_for_next_frame;
-use crate::runtime::wait::next_frame::list_marked_wait;
-use crate::runtime::wait::order;
+use crate::runtime::task::{Task, bit, current};
+use crate::runtime::wait::list::{WaitList, join_phase_queue, join_queue};
+use crate::runtime::wait::next_frame::{list_for_next_frame, list_marked_wait};
 use crate::runtime::wait::waiter::Waiter;
-use crate::values::Phase;
-use crate::values::Site;
-use crate::values::WaitKind;
-use std::rc::Rc;
-use std::task::Poll;
-use std::task::Waker;
-use std::task::ready;
-
-
-
-
-
-
+use crate::runtime::wait::{Lease, Place, State, Wait, order};
+use crate::values::{Phase, Site, WaitKind};
 
 const UNFILED: State = State::Waiting(Place::Nowhere);
 const TIMER: State = State::Waiting(Place::Timers);
@@ -196,7 +178,7 @@ impl Waiter {
     /// The usual wait for the next frame only leaves a mark, which the run loop finds afterwards.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mark_next_frame(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
-        Self::in_header_unless_noted(waker, kind, site, State::Waiting(Place::Marked))
+        Self::in_header_unless_counted(waker, kind, site, State::Waiting(Place::Marked))
     }
 
     /// [`Poller::listen`], with the place in the list that a number from the [`order`] gives.
@@ -245,7 +227,7 @@ impl Waiter {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_usual_timer(waker: &Waker, clock: &Rc<Node>) -> bool {
         current::task_of(waker)
-            .is_some_and(|task| Rc::ptr_eq(task.scope(), clock) && !task.has(bit::NOTES))
+            .is_some_and(|task| Rc::ptr_eq(task.scope(), clock) && !task.has(bit::HAS_COUNTERS))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -14,9 +14,9 @@ use std::mem;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 #[repr(u8)]
-pub(super) enum Stage {
+pub(super) enum BodyState {
     /// A future that has not been polled.
-    Fresh = Stage::ANY,
+    Fresh = BodyState::ANY,
     /// A pinned future.
     Suspended,
     /// A future that is being polled. Nothing else may touch the body.
@@ -35,7 +35,7 @@ pub(super) enum Stage {
     Empty,
 }
 
-impl Stage {
+impl BodyState {
     /// Every stage has this bit.
     pub const ANY: u8 = 1 << 4;
     /// Every stage but the two that can be polled has one of these bits.
@@ -52,7 +52,10 @@ impl Stage {
 
 // What the masks and the comparisons of stages rely on.
 const _: () = {
-    assert!(Stage::Suspended as u8 == Stage::ANY | 1 && (Stage::Empty as u8) < 2 * Stage::ANY);
-    assert!(Stage::Flagged as u8 == Stage::Suspended as u8 + 2);
-    assert!(Stage::PlainOutput as u8 + 1 == Stage::Empty as u8);
+    assert!(
+        BodyState::Suspended as u8 == BodyState::ANY | 1
+            && (BodyState::Empty as u8) < 2 * BodyState::ANY
+    );
+    assert!(BodyState::Flagged as u8 == BodyState::Suspended as u8 + 2);
+    assert!(BodyState::PlainOutput as u8 + 1 == BodyState::Empty as u8);
 };

@@ -7,7 +7,7 @@ use crate::observer::{
 };
 use crate::runtime::task::current;
 
-/// The frame number of the calling coroutine's scope. Frames stand still while it is paused.
+/// The frame number of the calling coroutine's scope. Frames stand still while the scope is paused.
 ///
 /// # Panics
 ///
@@ -29,7 +29,7 @@ pub fn now() -> Duration {
     Duration::from_nanos(current::task_for("now").scope().read().now)
 }
 
-/// This frame's step in seconds, after the time scales of the calling coroutine's scope.
+/// This frame's `dt` in seconds, after the time scales of the calling coroutine's scope.
 ///
 /// # Panics
 ///
@@ -40,10 +40,10 @@ pub fn delta() -> f32 {
     current::task_for("delta").scope().delta_seconds()
 }
 
-/// This frame's step in seconds as the host gave it, whatever the time scales.
+/// This frame's `dt` in seconds as the host gave it, whatever the time scales.
 ///
-/// It is 0 if that was invalid, in a [step](crate::Executor::tick_scope) of one scope, and in the
-/// extra frames of a [skip](crate::Scope::skip).
+/// The result is 0 if the host's `dt` was invalid, in a [step](crate::Executor::tick_scope) of one
+/// scope, and in the extra frames of a [skip](crate::Scope::skip).
 ///
 /// # Panics
 ///

@@ -1,4 +1,5 @@
-//! The executor, as its host sees it.
+//! The executor, as its host sees it. The *host* is the game loop or engine that ticks the
+//! executor.
 
 use std::fmt;
 use std::panic::Location;
@@ -48,7 +49,7 @@ impl Executor {
         Self(Runner::new(Location::caller()))
     }
 
-    /// Starts a coroutine. None of it runs until the next tick, flush or phase.
+    /// Starts a coroutine. None of its code runs until the next tick, flush or phase.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> Handle<F::Output>
@@ -67,16 +68,18 @@ impl Executor {
         spawn_in(&self.0.root, future, location)
     }
 
-    /// Runs one frame: adds 1 to the frame and `dt` to the time, and then resumes
+    /// Runs one frame: adds 1 to the frame and `dt` to the time, and then resumes coroutines in
+    /// five stages:
     ///
-    /// 1. coroutines whose frame waits are due, in the order in which those began;
-    /// 2. those whose timers are due, by deadline, and then in the order in which those began;
-    /// 3. those spawned or woken since the last run, in that order;
-    /// 4. all that these spawn or wake, in that order, up to the [limit](Self::set_resume_limit);
+    /// 1. those whose frame waits are due, in the order in which the waits began;
+    /// 2. those whose timers are due, by deadline, and then in the order in which the timers began;
+    /// 3. those spawned or woken since the last run, in the order of the spawns and wakes;
+    /// 4. all that are spawned or woken during this frame, in the order of the spawns and wakes, up
+    ///    to the [limit](Self::set_resume_limit);
     /// 5. those that wait for [budget](crate::yield_if_over_budget), and all that they wake.
     ///
-    /// What a pause has kept goes before all that, and the extra frames of a [skip](Scope::skip) come
-    /// before step 5.
+    /// If a pause has ended, the work that the pause interrupted runs before stage 1. The extra
+    /// frames of a [skip](Scope::skip) come before stage 5.
     ///
     /// `dt` is not clamped. If it is negative, NaN or infinite, or would overflow the clock, no
     /// time passes, and the report says so.
@@ -100,13 +103,14 @@ impl Executor {
         lend(state, || self.tick(dt))
     }
 
-    /// Runs one frame of `scope` and those below it, while all other clocks stand still: for a
-    /// fixed-step simulation, a turn-based game, or stepping through a paused scene.
+    /// Runs one frame of `scope` and the scopes below it, while all other clocks stand still. This
+    /// is called a *step*. It is for a simulation with a fixed `dt`, a turn-based game, or going
+    /// through a paused scene frame by frame.
     ///
-    /// `dt` stands for the step of the scope's parent, so only its own time scale applies. The pauses
-    /// of the scope and of those above it are overridden, unless it is [manual](Scope::set_manual).
-    /// Coroutines outside it that are woken wait for the next run that covers them. A scope that has
-    /// been dropped is left alone.
+    /// `dt` stands for the time that passes in the scope's parent, so only the scope's own time
+    /// scale applies. The pauses of the scope and of its ancestors are overridden, unless the scope
+    /// is [manual](Scope::set_manual). A coroutine outside the scope that is woken waits for the
+    /// next run that includes its own scope. A scope that has been dropped is left alone.
     ///
     /// ```
     /// # use corotick::{Executor, wait_seconds};
@@ -146,7 +150,8 @@ impl Executor {
         lend(state, || self.tick_scope(scope, dt))
     }
 
-    /// Runs what is ready, as steps 3 and 4 of a [`tick`](Self::tick) do. No frame or time passes.
+    /// Resumes the coroutines that are ready, as stages 3 and 4 of a [`tick`](Self::tick) do. No
+    /// frame or time passes.
     pub fn flush(&mut self) -> TickReport {
         self.0.flush()
     }
@@ -157,7 +162,7 @@ impl Executor {
     }
 
     /// Resumes the coroutines that are now [waiting](crate::wait_phase) for `phase`, in the order
-    /// in which they began to, and then [flushes](Self::flush).
+    /// in which their waits began, and then [flushes](Self::flush).
     pub fn run_phase(&mut self, phase: Phase) -> TickReport {
         self.0.run_phase(phase)
     }
@@ -190,12 +195,13 @@ impl Executor {
     ///
     /// # Errors
     ///
-    /// If the coroutine is cancelled, panics, or is still waiting. Its panic is not raised.
+    /// If the coroutine is cancelled, panics, or is still waiting. The coroutine's panic is
+    /// returned, and not raised.
     ///
     /// # Panics
     ///
-    /// If the handle is spent or another executor's, if `dt` is negative or not finite, or if another
-    /// coroutine panics.
+    /// If the handle is [spent](Handle::try_take) or another executor's, if `dt` is negative or not
+    /// finite, or if another coroutine panics.
     #[track_caller]
     pub fn run_to_end<T>(
         &mut self,
@@ -222,7 +228,7 @@ impl Executor {
         lend(state, || self.run_to_end(handle, dt, most_frames))
     }
 
-    /// The executor's own scope, above all others. It can be paused and stepped like them.
+    /// The executor's own scope, above all others. It can be paused and stepped like any scope.
     pub fn root_scope(&self) -> ScopeHandle {
         ScopeHandle(Rc::clone(&self.0.root))
     }
@@ -304,10 +310,10 @@ impl Executor {
         self.0.core.panics.set_handler(Some(Box::new(handler)));
     }
 
-    /// Sets how often step 4 of one run may resume a coroutine, and how deep it may nest spawns.
-    /// The default is 64, and 0 counts as 1.
+    /// Sets how often stage 4 of one run may resume a coroutine, and how deep spawns may nest in
+    /// that stage. The default is 64, and 0 counts as 1.
     ///
-    /// What goes beyond that is held over for the next run and counted in
+    /// A coroutine that would exceed the limit is deferred to the next run and counted in
     /// [`TickReport::deferred`], so that coroutines which wake each other cannot hang a frame.
     pub fn set_resume_limit(&mut self, limit: u32) {
         self.0.core.limits.resumes.set_limit(limit);
@@ -320,10 +326,10 @@ impl Executor {
     /// If `secs` is under a nanosecond, or is not finite.
     #[track_caller]
     pub fn set_skip_step(&mut self, secs: impl Seconds) {
-        let Some(step) = dt_of(secs).filter(|(nanos, _)| *nanos != 0) else {
+        let Some(dt) = dt_of(secs).filter(|(nanos, _)| *nanos != 0) else {
             panic!("`set_skip_step` needs a finite step of at least a nanosecond")
         };
-        self.0.set_skip_step(step);
+        self.0.set_skip_step(dt);
     }
 
     /// Sets the wall time that callers of [`yield_if_over_budget`](crate::yield_if_over_budget)
@@ -337,18 +343,19 @@ impl Executor {
         self.0.core.budget.set_nanos(length_of(secs, "set_budget"));
     }
 
-    /// Replaces the wall clock that the budget is measured with. It may count from any start.
+    /// Replaces the wall clock that the budget is measured with. `source` may count from any start.
     ///
-    /// On `wasm32-unknown-unknown` there is no other, and without one the budget is always spent.
+    /// On `wasm32-unknown-unknown` there is no built-in wall clock. Until a source is set there,
+    /// the budget always counts as spent.
     pub fn set_time_source(&mut self, source: impl Fn() -> Duration + 'static) {
         self.0.core.budget.set_source(Some(Rc::new(source)));
     }
 
     /// When there is next work to do, so that a server or an editor can sleep until then.
     ///
-    /// It is never late. It may be early, at most 8 times for one timer. Paused and manual scopes
-    /// do not count, though a timer that has been cancelled or paused may leave one early wake behind.
-    /// Any wait for frames, a phase or the budget gives [`NextWake::NextFrame`]. The
+    /// The answer is never late. It may be early, at most 8 times for one timer. Paused and manual
+    /// scopes do not count, though a timer that has been cancelled or paused may leave one early
+    /// wake behind. Any wait for frames, a phase or the budget gives [`NextWake::NextFrame`]. The
     /// [wake hook](Self::set_wake_hook) tells of work that comes in the meantime.
     ///
     /// ```
@@ -366,20 +373,22 @@ impl Executor {
     /// ```
     pub fn next_wake(&self) -> NextWake {
         let next = sleep::next_wake(&self.0.core);
-        // The hook may have been called for work that has since been cancelled.
+        // The host is about to sleep, so the hook must be called for the next wake. The hook may
+        // already have had its one call, for work that has since been cancelled.
         if next != NextWake::NextFrame {
             self.0.arm_hook(false);
         }
         next
     }
 
-    /// Has `hook` called for the first wake or spawn after each run, or when a run leaves some
-    /// behind. A [`resume`](Scope::resume) that releases wakes counts too, as does an
-    /// [`on_exit`](crate::on_exit) guard that has to wait for a run.
+    /// Has `hook` called for the first wake or spawn after each run, and when a run leaves woken
+    /// coroutines behind. The hook is also called when a pause [ends](Scope::resume) over
+    /// coroutines that were woken meanwhile, and when an [`on_exit`](crate::on_exit) guard has to
+    /// wait for a run.
     ///
-    /// It is called on the thread that wakes, under no lock. It must only signal the host, as by
-    /// unparking its thread. It is not called for work that is already queued when it is set, so
-    /// ask [`next_wake`](Self::next_wake) before each sleep.
+    /// The hook is called on the thread that wakes, under no lock. It must only signal the host, as
+    /// by unparking the host's thread. It is not called for work that was queued before the hook
+    /// was set, so ask [`next_wake`](Self::next_wake) before each sleep.
     pub fn set_wake_hook(&mut self, hook: impl Fn() + Send + Sync + 'static) {
         self.0.set_wake_hook(Arc::new(hook));
     }

@@ -36,20 +36,22 @@
 //! | test a script, or see why it is stuck | [`Executor::run_to_end`], [`Executor::snapshot`], [`label`] |
 //! | sleep when there is no work | [`Executor::next_wake`], [`Executor::set_wake_hook`] |
 //!
-//! Any other future works too, such as the channels and combinators of `futures`. Prefer
-//! [`race!`] to its `select!`, which picks at random.
+//! Any other future works too, such as the channels and combinators of `futures`. Prefer [`race!`]
+//! to `futures::select!`, which picks at random.
 //!
 //! A wait can be built anywhere, and begins at its first poll. Polling one outside a coroutine, or
 //! after it has ended, panics.
 //!
 //! # Limits
 //!
-//! The running coroutine and the lent state are kept in thread-locals, which follow the thread's
-//! stack. So do not switch stacks, as crates for stackful coroutines do, inside a poll, [`lend`] or
-//! [`with`]. If such calls then end out of order, the process aborts rather than touch freed memory.
-//! But a stack that is leaked inside one cannot be detected. If its crate lets safe code leak a stack
-//! that borrows, as `generator` does, a later `with` may reach freed memory, as with any scoped
-//! thread-local.
+//! The running coroutine and the lent state are recorded in thread-locals, which assume that calls
+//! end in the reverse order of their starts. So do not switch stacks, as crates for stackful
+//! coroutines do, inside a poll, [`lend`] or [`with`]. If such calls end out of order, the process
+//! aborts rather than touch freed memory.
+//!
+//! A stack that is leaked inside such a call cannot be detected. Some crates, such as `generator`,
+//! let safe code leak a stack that holds a borrow. A later `with` may then reach freed memory, as
+//! with any scoped thread-local.
 //!
 //! # Features
 //!

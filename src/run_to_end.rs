@@ -21,18 +21,18 @@ use crate::values::{JoinError, PanicReport};
 pub enum RunError {
     /// The coroutine was cancelled.
     Cancelled,
-    /// It panicked.
+    /// The coroutine panicked.
     Panicked(PanicReport),
-    /// It had not ended when the frames ran out. It is still alive.
+    /// The coroutine had not ended when the frames ran out, and is still alive.
     #[non_exhaustive]
     StillWaiting {
         /// How many ticks were made.
         frames: u64,
-        /// What it was waiting on, and where.
+        /// What the coroutine was waiting on, and where.
         waits: Vec<WaitInfo>,
-        /// Whether its scope, or one above, was paused.
+        /// Whether the coroutine's scope, or an ancestor, was paused.
         is_paused: bool,
-        /// Whether its scope, or one above, was [manual](crate::Scope::set_manual).
+        /// Whether the coroutine's scope, or an ancestor, was [manual](crate::Scope::set_manual).
         is_manual: bool,
     },
 }
@@ -67,7 +67,8 @@ impl fmt::Display for RunError {
 
 impl Error for RunError {}
 
-/// While it lives, the coroutine's panic is not raised.
+/// While this guard lives, a panic of the coroutine is not raised, so that [`run_to_end`] can
+/// return the panic as an error.
 struct ExpectPanic(Task);
 
 impl Drop for ExpectPanic {
@@ -80,7 +81,7 @@ impl Drop for ExpectPanic {
 pub(crate) fn run_to_end<T>(
     runner: &mut Runner,
     mut handle: Handle<T>,
-    step: Option<Dt>,
+    dt: Option<Dt>,
     most_frames: u64,
 ) -> Result<T, RunError> {
     let task = handle.task().clone();
@@ -93,13 +94,13 @@ pub(crate) fn run_to_end<T>(
         "`run_to_end` was given a spent `Handle`: its outcome has already been taken"
     );
     assert!(
-        step.is_some(),
+        dt.is_some(),
         "`run_to_end` needs a `dt` that is finite and not negative"
     );
     task.extra().is_panic_expected = true;
     let _expect = ExpectPanic(task.clone());
     for _ in (0..most_frames).take_while(|_| !handle.is_done()) {
-        runner.tick(step);
+        runner.tick(dt);
     }
     match handle.try_take() {
         Some(Ok(output)) => Ok(output),

@@ -24,10 +24,11 @@ where
     Handle::new(lifecycle::spawn(scope, future.into_future(), site))
 }
 
-/// Starts a coroutine in the scope of the calling one. It first runs later in the same tick.
+/// Starts a coroutine in the scope of the calling coroutine. The new coroutine first runs later in
+/// the same tick.
 ///
-/// It does not end with its caller. For that, spawn it in a local [`new_scope`](crate::new_scope),
-/// or keep its [`cancel_on_drop`](Handle::cancel_on_drop) guard.
+/// The new coroutine does not end when its caller ends. To have it end then, spawn it in a local
+/// [`new_scope`](crate::new_scope), or keep its [`cancel_on_drop`](Handle::cancel_on_drop) guard.
 ///
 /// ```
 /// # use corotick::{Executor, spawn};
@@ -53,8 +54,8 @@ where
     spawn_in(caller.scope(), future, Location::caller())
 }
 
-/// Spawns into an [`Executor`](crate::Executor::spawner) or a [`Scope`](crate::Scope::spawner),
-/// and keeps neither running. This is what to put in the game's state.
+/// Spawns into an [`Executor`](crate::Executor::spawner) or a [`Scope`](crate::Scope::spawner), and
+/// keeps neither alive. A spawner is what to put in the game's state.
 ///
 /// ```
 /// # use corotick::{Executor, Status};
@@ -68,7 +69,7 @@ where
 pub struct Spawner(pub(crate) Rc<Node>);
 
 impl Spawner {
-    /// Starts a coroutine. If the executor or scope is gone, it starts as cancelled.
+    /// Starts a coroutine. If the executor or scope is gone, the coroutine starts as cancelled.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> Handle<F::Output>

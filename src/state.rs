@@ -51,8 +51,8 @@ pub fn lend<S: ?Sized + 'static, R>(state: &mut S, f: impl FnOnce() -> R) -> R {
 /// Calls `f` with the [lent](lend) state of type `S`.
 ///
 /// A coroutine that is cancelled inside `f` ends at once, but its destructors wait until the
-/// outermost `with` returns, so that they can use the state too. An executor that is
-/// ticked inside `f` does not wait for that.
+/// outermost `with` returns, so that they can use the state too. If an executor is ticked inside
+/// `f`, the destructors of that executor's coroutines do not wait for the `with`.
 ///
 /// ```
 /// # use corotick::{Executor, wait_seconds, with};
@@ -106,7 +106,7 @@ pub fn with<S: ?Sized + 'static, R>(f: impl FnOnce(&mut S) -> R) -> R {
     borrow_state(f)
 }
 
-/// [`with`], also inside a saveable script.
+/// Like [`with`], but also allowed inside a saveable script.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn borrow_state<S: ?Sized + 'static, R>(f: impl FnOnce(&mut S) -> R) -> R {
@@ -146,7 +146,7 @@ pub enum StateError {
         /// The types that are lent, innermost first.
         lent: Vec<&'static str>,
     },
-    /// An enclosing `with` has borrowed it.
+    /// An enclosing `with` has borrowed the state.
     #[non_exhaustive]
     AlreadyBorrowed {
         /// The type that was asked for.
@@ -195,8 +195,8 @@ impl Error for StateError {}
 /// A guard that calls `f` with the [lent](lend) state when it is dropped, however the coroutine
 /// ends.
 ///
-/// If `S` is not lent at that moment, or is borrowed, `f` is called as the next run that lends `S`
-/// starts. It is never called once the executor is gone.
+/// If `S` is not lent at that moment, or is borrowed, `f` is called at the start of the next run
+/// that lends `S`. Once the executor is gone, `f` is never called.
 ///
 /// ```
 /// # use corotick::{Executor, on_exit, wait_seconds, with};
@@ -229,7 +229,7 @@ pub fn on_exit<S: ?Sized + 'static>(f: impl FnOnce(&mut S) + 'static) -> OnExit 
 pub struct OnExit(Option<Guard>);
 
 impl OnExit {
-    /// Calls `run` as it is dropped, whatever is lent.
+    /// A guard that calls `run` as soon as the guard is dropped, whether or not any state is lent.
     #[cfg(feature = "save")]
     #[track_caller]
     pub(crate) fn at_once(run: impl FnOnce() + 'static) -> Self {

@@ -11,9 +11,10 @@ use crate::runtime::task::current;
 
 /// A value that is `Send + Sync`, and can only be used on its executor's thread.
 ///
-/// An ECS asks that of its components, so this is how an entity owns a [`Scope`](crate::Scope),
-/// and despawning it cancels its scripts. If it is dropped on another thread, the value is sent
-/// home, and dropped as the next run starts; it is leaked if the executor is gone.
+/// An ECS needs its components to be `Send + Sync`. With this wrapper an entity can own a
+/// [`Scope`](crate::Scope), so that despawning the entity cancels its scripts. If the wrapper is
+/// dropped on another thread, the value is sent back to its executor, and dropped as the next run
+/// starts. If the executor is gone by then, the value is leaked.
 ///
 /// ```
 /// # use corotick::{Executor, wait_seconds};
@@ -48,12 +49,12 @@ impl<T> ThreadBound<T> {
         Self(Bound::new(value, &core.pool, Location::caller()))
     }
 
-    /// The value, if this is its thread.
+    /// The value, or `None` on any thread but the executor's.
     pub fn get(&self) -> Option<&T> {
         self.0.get()
     }
 
-    /// The value, if this is its thread.
+    /// The value, or `None` on any thread but the executor's.
     pub fn get_mut(&mut self) -> Option<&mut T> {
         self.0.get_mut()
     }

@@ -57,7 +57,8 @@ impl<T> FusedFuture for CancelOnDrop<T> {
 impl<T> Drop for CancelOnDrop<T> {
     fn drop(&mut self) {
         if let Some(handle) = &mut self.0 {
-            // The owner is not to be woken by a cancel of its own making.
+            // Give up the join first. Otherwise the cancel would wake the coroutine that last
+            // polled this handle, which no longer waits for it.
             handle.waiter = Waiter::IDLE;
             handle.cancel();
         }

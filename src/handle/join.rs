@@ -1,4 +1,4 @@
-//! The wait for a coroutine's end, which owns its handle.
+//! [`join`]: a wait for a coroutine's end that owns the handle, and knows the caller's source line.
 
 use std::panic::Location;
 use std::pin::Pin;
@@ -14,8 +14,8 @@ use crate::values::{JoinError, Site, Status};
 
 /// Waits for a coroutine to end, and gives its output. It is the same as `handle.await`.
 ///
-/// The joiner resumes in the tick in which the coroutine ends, or goes on at once if it already
-/// has.
+/// The joining coroutine resumes in the tick in which the other coroutine ends. If the other has
+/// ended already, the joining coroutine goes on at once.
 ///
 /// ```
 /// # use corotick::{Executor, join, next_frame};
@@ -57,12 +57,14 @@ impl<T> Future for Join<T> {
         {
             let poll = poll_slow(place, cx.waker().into(), site);
             return poll.map(|outcome| {
-                // It is so already, but the compiler cannot see that.
+                // `poll_slow` has already set `place` to `None`. Doing so again shows the compiler
+                // that the `Join` has nothing left to drop.
                 mem::forget(place.take());
                 outcome
             });
         }
-        // The handle's drop is part of a join's cost, and is shorter in here.
+        // Take the handle apart here, which is quicker than dropping it whole: the waiter is known
+        // to be idle, and `into_value` reads the output and releases the claim in one go.
         let Some(Handle { waiter, claim }) = place.take() else {
             awaited_when_spent()
         };

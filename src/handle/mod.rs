@@ -26,8 +26,9 @@ use crate::values::{CoroutineId, JoinError, Site, Status, WaitKind};
 
 /// A coroutine's status and output, and the way to stop it. Dropping it lets the coroutine run on.
 ///
-/// Await it, or pass it to [`join`](fn@join), to wait for the output. That works from any executor on the
-/// same thread whose wakers work. The game loop uses [`try_take`](Self::try_take) instead.
+/// Await the handle, or pass it to [`join`](fn@join), to wait for the output. Awaiting also works
+/// in another crate's executor on the same thread, if that executor's wakers work. The game loop
+/// uses [`try_take`](Self::try_take) instead.
 ///
 /// If the output is `Clone`, so is the handle, and each clone gets the value.
 ///
@@ -50,8 +51,11 @@ use crate::values::{CoroutineId, JoinError, Site, Status, WaitKind};
 /// }
 /// ```
 pub struct Handle<T> {
-    /// First, so that it has left the list of joiners before user code can run.
+    /// The wait for the coroutine's end, which is idle unless the handle is being awaited. This
+    /// field is dropped first, so that the wait has left the list of joiners before the drop of
+    /// `claim` can run the output's destructor.
     waiter: Waiter,
+    /// The reference to the coroutine, and the right to its output.
     claim: Claim<T>,
 }
 
@@ -68,12 +72,17 @@ impl<T> Handle<T> {
     }
 
     /// Stops the coroutine. Its destructors run before this returns, and its joiners get
-    /// [`JoinError::Cancelled`]. It does nothing to one that has ended.
+    /// [`JoinError::Cancelled`]. A coroutine that has already ended is left alone.
     ///
-    /// The destructors wait in three cases: for the coroutine's poll to return, if it is running;
-    /// for the outermost [`with`](crate::with) to return; and for the destructors of an earlier
-    /// cancel, if one of those is the caller. A coroutine that cancels itself runs on to its next
-    /// await of anything of corotick's, and stops there.
+    /// The destructors run later in three cases:
+    ///
+    /// - If the coroutine is running, they wait for its poll to return.
+    /// - Inside [`with`](crate::with), they wait for the outermost `with` to return.
+    /// - If the caller is a destructor of an earlier cancel, they wait for that cancel's
+    ///   destructors.
+    ///
+    /// A coroutine that cancels itself runs on until it next awaits one of corotick's futures, and
+    /// stops there.
     ///
     /// # Panics
     ///
@@ -90,7 +99,7 @@ impl<T> Handle<T> {
         self.task().status()
     }
 
-    /// Whether it has finished, been cancelled or panicked.
+    /// Whether the coroutine has finished, been cancelled or panicked.
     #[inline]
     pub fn is_done(&self) -> bool {
         self.task().has(bit::ENDED)
@@ -115,8 +124,8 @@ impl<T> Handle<T> {
 
     /// Takes the outcome, if the coroutine has ended.
     ///
-    /// The handle is then *spent*, and so are later clones of it: this gives `None`, and awaiting
-    /// it panics. Awaiting a handle to its end spends it too.
+    /// The handle is then *spent*, and so are later clones of it: `try_take` gives `None`, and
+    /// awaiting the handle panics. Awaiting a handle to its end spends it too.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_take(&mut self) -> Option<Result<T, JoinError>> {
         if !self.is_done() || self.claim.is_spent() {
@@ -152,10 +161,11 @@ impl<T> Handle<T> {
         if !self.is_done() {
             return self.wait(waker, site);
         }
-        // A cancel may be this resume's own doing, and then counts toward its bound.
+        // Only a coroutine that finished takes the fast path. The current resume may itself have
+        // cancelled the coroutine, and such a join counts toward the limit on instant waits.
         let has_waited = self.status() == Status::Finished && self.waiter.end_if_fired_in_header();
         if !has_waited && !self.claim.is_spent() {
-            ready!(pass(
+            ready!(may_take_outcome(
                 self.claim.task(),
                 &mut self.waiter,
                 waker.into(),
@@ -165,13 +175,14 @@ impl<T> Handle<T> {
         Poll::Ready(self.outcome())
     }
 
-    /// Of a coroutine that has ended.
+    /// Takes the outcome of a coroutine that has ended. Panics if the handle is spent.
     #[inline]
     fn outcome(&mut self) -> Result<T, JoinError> {
         self.try_take().unwrap_or_else(|| awaited_when_spent())
     }
 
-    /// For a coroutine that has not ended, whose handle therefore is not spent.
+    /// Begins or continues the wait for a coroutine that has not ended. The handle of such a
+    /// coroutine cannot be spent.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn wait<R>(&mut self, waker: &Waker, site: Site) -> Poll<R> {
         if self.waiter.is_idle() {
@@ -191,10 +202,13 @@ fn keep_waiting(waiter: &Waiter, waker: WakerRef) {
     }
 }
 
-/// Lets a joiner take the outcome of `target`, which has ended, unless a bound stops it. Taking an
-/// outcome that this resume has brought about, or has taken before, counts toward that bound.
+/// Is `Ready` if the polling coroutine may now take the outcome of `target`, which has ended.
+///
+/// The join counts toward the limit on instant waits if the current resume has ended `target`, or
+/// has taken its outcome before. At that limit, or if the polling coroutine has been cancelled,
+/// `waiter` sleeps for a frame instead.
 #[inline(never)]
-fn pass(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: Site) -> Poll<()> {
+fn may_take_outcome(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: Site) -> Poll<()> {
     let (kind, waker) = (WaitKind::Join, &*waker);
     if current::task().is_none() {
         return Poll::Ready(());
@@ -207,7 +221,8 @@ fn pass(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: Site) -> Poll
     *waiter = Waiter::IDLE;
     let (poller, stamp) = (Poller::new(waker, kind, site), target.end_stamp());
     ready!(poller.pass(waiter, instant::is_own_doing(&poller.task, stamp.get())));
-    // As on the quick path, so that the count does not depend on where the wait was stored.
+    // A join that has waited leaves the stamp alone, as the fast path in `poll_at` does. So the
+    // count does not depend on whether the wait's slot was in the header or from the pool.
     if !has_waited {
         stamp.set(instant::stamp());
     }

@@ -1,4 +1,5 @@
-//! Holds: changes to a scope that last as long as a value, so that two systems do not undo each other.
+//! Holds: changes to a scope that last as long as a value lives, so that two systems do not undo
+//! each other's changes.
 
 use std::rc::Rc;
 
@@ -58,6 +59,7 @@ fn count_pause_holds(scope: &Rc<Node>, change: i32) {
 #[must_use = "the factor ends when this is dropped: keep it, as in `let _slow = scope.hold_time_scale(..)`"]
 pub struct TimeScaleHold {
     scope: Rc<Node>,
+    /// Identifies this hold's entry among the scope's `scale_holds`.
     number: u64,
 }
 
@@ -73,7 +75,7 @@ impl TimeScaleHold {
         hold
     }
 
-    /// Changes its factor, from the next frame on.
+    /// Changes the hold's factor, from the next frame on.
     ///
     /// # Panics
     ///

@@ -1,6 +1,7 @@
 //! The methods that a `Scope` and a `ScopeHandle` both have.
 
-/// For a type with a method `node`.
+/// Implements the shared methods for `$name`, which must have a method `node` that gives its
+/// `Node`.
 macro_rules! scope_methods {
     ($name:ident) => {
         const _: () = {
@@ -13,10 +14,10 @@ macro_rules! scope_methods {
             use crate::values::ScopeId;
             use crate::wait::WaitEmpty;
 
-            /// Its coroutines and the scopes below it.
+            /// The scope's coroutines, and the scopes below it.
             impl $name {
-                /// Starts a coroutine in this scope. If that has been dropped, or one above it, it
-                /// starts as cancelled.
+                /// Starts a coroutine in this scope. If the scope or an ancestor has been dropped,
+                /// the coroutine starts as cancelled.
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 #[track_caller]
                 pub fn spawn<F>(&self, future: F) -> Handle<F::Output>
@@ -107,19 +108,20 @@ macro_rules! scope_methods {
                 }
             }
 
-            /// Its clock, pause and scale.
+            /// The scope's clock, pause and time scale.
             impl $name {
-                /// How many frames it has had, counting from those of its parent when it was made.
+                /// The scope's frame number. A new scope starts at the frame number of its parent.
                 pub fn frame(&self) -> u64 {
                     self.node().read().frame
                 }
 
-                /// The time on its clock.
+                /// The time on the scope's clock.
                 pub fn now(&self) -> Duration {
                     Duration::from_nanos(self.node().read().now)
                 }
 
-                /// How many seconds its clock moved in the last tick, or in its last step.
+                /// How many seconds the scope's clock moved in the last tick, or in the scope's
+                /// last [step](crate::Executor::tick_scope).
                 pub fn delta(&self) -> f32 {
                     self.node().delta_seconds()
                 }
@@ -127,15 +129,16 @@ macro_rules! scope_methods {
                 /// Stops resuming the coroutines in this scope and below it, at once, and stops their
                 /// time and frames from the next tick. A pause only delays: they miss nothing.
                 ///
-                /// One `resume` undoes any number of pauses. Where several systems may pause a scope,
-                /// use [`hold_pause`](Self::hold_pause).
+                /// One call of [`resume`](Self::resume) undoes any number of pauses. Where several
+                /// systems may pause a scope, use [`hold_pause`](Self::hold_pause).
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn pause(&self) {
                     observer::note_on(self.node(), Call::Pause);
                     change_scope_settings(self.node(), |settings| settings.pause_flag.set(true));
                 }
 
-                /// Undoes [`pause`](Self::pause). Holds, and pauses above, stay.
+                /// Undoes [`pause`](Self::pause). A [hold](Self::hold_pause), or the pause of an
+                /// ancestor, still keeps the scope paused.
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn resume(&self) {
                     observer::note_on(self.node(), Call::Resume);
@@ -149,12 +152,14 @@ macro_rules! scope_methods {
                     PauseHold::new(self.node())
                 }
 
-                /// Whether this scope itself is paused or held, whatever those above it are.
+                /// Whether this scope itself is paused, by [`pause`](Self::pause) or by a hold. The
+                /// pauses of its ancestors do not count.
                 pub fn is_paused(&self) -> bool {
                     self.node().is_paused()
                 }
 
-                /// Sets how fast its time runs compared with its parent's, from the next frame on.
+                /// Sets how fast the scope's time runs compared with its parent's, from the next
+                /// frame on.
                 ///
                 /// At 0, coroutines still get their frames, with a [`delta`](crate::delta) of 0.
                 ///
@@ -173,8 +178,8 @@ macro_rules! scope_methods {
                     self.node().time_scale()
                 }
 
-                /// Multiplies its time scale by `factor` for as long as the hold lives, from the next
-                /// frame on.
+                /// Multiplies the scope's time scale by `factor` for as long as the hold lives,
+                /// from the next frame on.
                 ///
                 /// # Panics
                 ///
@@ -185,13 +190,16 @@ macro_rules! scope_methods {
                     TimeScaleHold::new(self.node(), factor)
                 }
 
-                /// The product of its time scale, its holds, and those of the scopes above it.
+                /// The product of the time scales and the held factors of this scope and all its
+                /// ancestors.
                 pub fn effective_time_scale(&self) -> f32 {
                     self.node().effective_time_scale()
                 }
 
-                /// Sets whether only a [`tick_scope`](crate::Executor::tick_scope) of this very scope
-                /// runs its coroutines and moves its clock. Such a step heeds pauses.
+                /// Sets whether the scope is *manual*. Only a
+                /// [`tick_scope`](crate::Executor::tick_scope) of this very scope runs a manual
+                /// scope's coroutines and moves its clock. Unlike the step of another scope, the
+                /// step of a manual scope does not override pauses.
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn set_manual(&self, is_manual: bool) {
                     observer::note_on(self.node(), Call::SetManual(is_manual));
@@ -209,9 +217,10 @@ macro_rules! scope_methods {
                 /// Plays the rest of the scope's coroutines in no time, and leaves the game as if
                 /// they had been watched.
                 ///
-                /// The scope gets extra frames at the end of the current or the next tick, until the
-                /// moment when it is empty. Frames in which nothing is due cost nothing. Real time,
-                /// phases and all that is outside the scope are not hurried: the skip waits for them.
+                /// The scope gets extra frames at the end of the current or the next tick, until
+                /// the scope is empty. Frames in which nothing is due cost nothing. Real time,
+                /// phases and everything outside the scope are not hurried: the skip waits for
+                /// them.
                 ///
                 /// ```
                 /// # use corotick::{Executor, tween, wait_seconds, with};
@@ -269,17 +278,17 @@ macro_rules! scope_methods {
                     observer::is_skipping(self.node()) || self.node().is_skipping()
                 }
 
-                /// Ends skips and fast-forwards, here and above. An extra frame that is going on is
-                /// finished.
+                /// Ends the skips and fast-forwards of this scope and its ancestors. An extra frame
+                /// that has begun is finished.
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn stop_skipping(&self) {
                     observer::note_on(self.node(), Call::StopSkipping);
                     stop_skips_here_and_above(self.node());
                 }
 
-                /// [Stops skipping](Self::stop_skipping), and has new skips and fast-forwards ignored,
-                /// here and above, for as long as the hold lives: for a choice that the player must
-                /// make.
+                /// [Stops skipping](Self::stop_skipping), and ignores new skips and fast-forwards
+                /// of this scope and its ancestors for as long as the hold lives. Use it for a
+                /// choice that the player must make.
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn hold_skip(&self) -> SkipHold {
                     observer::note_on(self.node(), Call::HoldSkip);

@@ -47,11 +47,11 @@ use crate::values::Site;
 #[must_use = "dropping a scope cancels its coroutines: keep it in a variable or a field"]
 pub struct Scope(Option<Rc<Node>>);
 
-/// Does all that a [`Scope`] does, without owning it. This is what to give to other systems and
-/// scripts.
+/// Does all that a [`Scope`] does, without owning the scope. A handle is what to give to other
+/// systems and scripts.
 ///
-/// Once the scope has been dropped, what is spawned through a handle starts as cancelled, and pauses,
-/// scales, holds, steps and skips are ignored.
+/// Once the scope has been dropped, a coroutine that is spawned through a handle starts as
+/// cancelled, and pauses, scales, holds, steps and skips are ignored.
 ///
 /// ```
 /// # use corotick::{Executor, current_scope, wait_real_seconds};
@@ -78,9 +78,10 @@ pub fn current_scope() -> ScopeHandle {
     ScopeHandle(Rc::clone(current::task_for("current_scope").scope()))
 }
 
-/// A new scope below that of the calling coroutine.
+/// A new scope below the scope of the calling coroutine.
 ///
-/// Kept in a local variable, it ends what was spawned in it when the caller ends or is cancelled.
+/// Keep the scope in a local variable. The coroutines in the scope are then cancelled when the
+/// caller ends or is cancelled.
 ///
 /// # Panics
 ///
@@ -96,6 +97,7 @@ impl Scope {
         Self::unobserved_below(parent, site)
     }
 
+    /// Like [`Self::below`], but the call is not recorded in a saveable script's journal.
     pub(crate) fn unobserved_below(parent: &Rc<Node>, site: Site) -> Self {
         Self(Some(parent.new_child(site)))
     }

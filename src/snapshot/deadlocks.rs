@@ -7,8 +7,9 @@ impl Snapshot {
     /// The groups of coroutines that join each other in a cycle, and that no other wait can free.
     ///
     /// A group starts with its oldest coroutine, and a simple cycle goes on in the order of its
-    /// joins. Coroutines that only join a group are stuck as well, but are not listed. One whose
-    /// waker is held by something else, such as a channel or `FuturesUnordered`, counts as free.
+    /// joins. Coroutines that only join a group are stuck as well, but are not listed. A coroutine
+    /// whose waker is held by something else, such as a channel or `FuturesUnordered`, does not
+    /// count as stuck.
     pub fn deadlocks(&self) -> Vec<Vec<CoroutineId>> {
         let joins: Vec<Vec<usize>> = (self.coroutines.iter())
             .map(|coroutine| self.only_joins(coroutine).unwrap_or_default())
@@ -19,14 +20,16 @@ impl Snapshot {
                 .iter()
                 .for_each(|&target| joiners[target].push(joiner));
         }
-        // Whoever joins a coroutine that may end may be woken, and may then end too.
+        // Rule out each coroutine that is in no deadlock, by marking it `settled`. A coroutine that
+        // joins one that may end may be woken, and may then end too.
         let mut settled: Vec<bool> = joins.iter().map(Vec::is_empty).collect();
         let can_end = |index: &usize| settled[*index] && !is_stuck_alone(&self.coroutines[*index]);
         let free: Vec<usize> = (0..joins.len()).filter(can_end).collect();
         for index in free {
             post_order(index, &joiners, &mut settled, &mut Vec::new());
         }
-        // The cycles among the rest are their strongly connected components, by Kosaraju's method.
+        // The cycles are the strongly connected components of the coroutines that are not settled.
+        // Kosaraju's algorithm finds them.
         let (mut order, mut visited) = (Vec::new(), settled.clone());
         for index in 0..joins.len() {
             if !visited[index] {
@@ -54,7 +57,8 @@ impl Snapshot {
         cycles
     }
 
-    /// Whom it joins, if nothing else can wake it.
+    /// The indices of the coroutines that `coroutine` joins, or `None` if something other than a
+    /// join can wake it.
     fn only_joins(&self, coroutine: &CoroutineInfo) -> Option<Vec<usize>> {
         let waits = coroutine.waits.iter().filter(|wait| !wait.is_endless);
         let targets = waits.map(|wait| self.index_of(wait.joins?));
@@ -64,11 +68,14 @@ impl Snapshot {
     }
 }
 
+/// Whether the coroutine will never be resumed, whatever other coroutines do.
 fn is_stuck_alone(coroutine: &CoroutineInfo) -> bool {
     !coroutine.is_woken && coroutine.waits.iter().all(|wait| wait.is_endless)
 }
 
-/// Visits `start` and what it reaches that is not yet visited, with a stack of its own.
+/// A depth-first search from `start` over the vertices that are not yet `visited`. Each vertex is
+/// added to `order` after its successors. The search does not recurse, since a chain of joins may
+/// be very long.
 fn post_order(start: usize, edges: &[Vec<usize>], visited: &mut [bool], order: &mut Vec<usize>) {
     visited[start] = true;
     let mut path = vec![(start, edges[start].iter())];

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};
 use crate::values::{CoroutineId, Site, Status};
 
-/// How much is shown without `{:#}`.
+/// This limit and the next two apply unless the snapshot is printed with `{:#}`.
 const MOST_ROWS: usize = 40;
 const MOST_ROWS_OF_A_KIND: usize = 12;
 const MOST_IN_A_LIST: usize = 4;
@@ -54,23 +54,27 @@ impl Display for Snapshot {
     }
 }
 
-/// The waits of one coroutine, in a line.
+/// The waits of one coroutine, as one line of text.
 pub(crate) fn describe_waits(waits: &[WaitInfo]) -> String {
-    let alike = fold(waits.iter(), looks);
+    let alike = fold(waits.iter(), appearance);
     let describe = |waits: &Vec<_>| times(waits.len()) + &describe(waits, |id| id.to_string());
     alike.iter().map(describe).collect::<Vec<_>>().join(" | ")
 }
 
 enum Row<'a> {
-    /// Indices of scopes that are alike; what is in them is drawn together.
+    /// The indices of scopes that are alike. The contents of all these scopes are drawn together.
     Scopes(Vec<usize>),
+    /// Coroutines that are alike.
     Coroutines(Vec<&'a CoroutineInfo>),
+    /// Stands for rows that are not shown, as in "3 more scopes".
     LeftOut(String),
 }
 
 struct Tree<'a> {
     snapshot: &'a Snapshot,
+    /// For each scope's index, the indices of its child scopes.
     children: Vec<Vec<usize>>,
+    /// For each scope's index, the coroutines directly in the scope.
     members: Vec<Vec<&'a CoroutineInfo>>,
     most_rows_of_a_kind: usize,
     most_in_a_list: usize,
@@ -141,7 +145,7 @@ impl<'a> Tree<'a> {
             .flat_map(|&scope| &self.members[scope])
             .copied();
         let coroutines = fold(members, |coroutine| {
-            let waits = coroutine.waits.iter().map(looks);
+            let waits = coroutine.waits.iter().map(appearance);
             let state = (
                 coroutine.status,
                 coroutine.is_woken,
@@ -200,7 +204,7 @@ impl<'a> Tree<'a> {
         if !first.labels.is_empty() {
             write!(f, "{}: ", self.list(label_paths(first), ", "))?;
         }
-        let places = fold(0..first.waits.len(), |at| looks(&first.waits[at]));
+        let places = fold(0..first.waits.len(), |at| appearance(&first.waits[at]));
         let waits = places.iter().map(|places| {
             let waits: Vec<_> = (alike.iter())
                 .flat_map(|coroutine| places.iter().map(|&at| &coroutine.waits[at]))
@@ -243,7 +247,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// Waits that have the same [`looks`].
+/// One description for several waits that have the same [`appearance`].
 fn describe(waits: &[&WaitInfo], label: impl Fn(CoroutineId) -> String) -> String {
     let first = waits[0];
     let mut text = first.kind.to_string();
@@ -282,7 +286,8 @@ fn fold<T: Copy, K: Hash + Eq>(
     let mut last = None;
     for item in items {
         let own = key(item);
-        // Neighbours are mostly alike, and a hash takes longer than all the rest.
+        // Try the previous item's group first. Neighbours are mostly alike, and hashing a key takes
+        // longer than the rest of this loop.
         let place = match &last {
             Some((last, place)) if *last == own => *place,
             _ => {
@@ -309,7 +314,7 @@ fn range<T: Ord>(
     })
 }
 
-/// The way to each label that has none inside it, as in `phase two > slam`.
+/// The path to each innermost label, as in `phase two > slam`.
 fn label_paths(coroutine: &CoroutineInfo) -> impl Iterator<Item = String> {
     let (names, outer) = (&coroutine.labels, &coroutine.outer_labels);
     let mut has_inner = vec![false; names.len()];
@@ -355,6 +360,6 @@ fn count(number: usize, noun: &str) -> String {
 }
 
 /// What waits must share to be drawn as one.
-fn looks(wait: &WaitInfo) -> impl Eq + Hash + use<> {
+fn appearance(wait: &WaitInfo) -> impl Eq + Hash + use<> {
     (wait.kind, wait.location, wait.phase, wait.is_endless)
 }

@@ -23,18 +23,18 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The frame of the executor, or of the scope that it was taken of.
+    /// The frame of the executor, or of the scope that the snapshot was taken of.
     pub fn frame(&self) -> u64 {
         self.frame
     }
 
-    /// The time on the same clock.
+    /// The time of the executor, or of the scope that the snapshot was taken of.
     pub fn now(&self) -> Duration {
         self.now
     }
 
-    /// The scopes, in the order of their ids. The first is the one that it was taken of: for an
-    /// executor, its own.
+    /// The scopes, in the order of their ids. The first is the scope that the snapshot was taken
+    /// of, which for an executor is the root scope.
     pub fn scopes(&self) -> &[ScopeInfo] {
         &self.scopes
     }
@@ -44,13 +44,15 @@ impl Snapshot {
         &self.coroutines
     }
 
-    /// The runaways: who was [deferred](crate::TickReport::deferred) in the last tick or since.
+    /// The coroutines that were [deferred](crate::TickReport::deferred) in the last tick or since,
+    /// because they would have kept a run from ending.
     pub fn deferred(&self) -> &[CoroutineId] {
         &self.deferred
     }
 
     /// The [`on_exit`](crate::on_exit) guards that have been dropped, and wait for a run that lends
-    /// their state, in the order of their drops. One that stays here asks for the wrong type.
+    /// their state, in the order of their drops. A guard that stays in this list asks for a type
+    /// that the host does not lend.
     pub fn waiting_guards(&self) -> &[GuardInfo] {
         &self.waiting_guards
     }
@@ -117,7 +119,7 @@ impl ScopeInfo {
         self.created_at
     }
 
-    /// Whether it is itself paused, or held.
+    /// Whether the scope itself is paused, by `pause` or by a hold.
     pub fn is_paused(&self) -> bool {
         self.is_paused
     }
@@ -164,10 +166,10 @@ pub struct CoroutineInfo {
     pub(super) waits: Vec<WaitInfo>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub(super) labels: Vec<String>,
-    /// For each label, the index of the one around it.
+    /// For each label, the index of the label that encloses it.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) outer_labels: Vec<Option<usize>>,
-    /// The snapshot was taken from inside it.
+    /// Set if the snapshot was taken during a poll of this coroutine.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) is_being_polled: bool,
 }
@@ -271,9 +273,10 @@ impl WaitInfo {
         self.kind
     }
 
-    /// Where it was built, or where the handle was awaited; `None` for an
-    /// [external](WaitKind::External) one. A handle that is polled by reference, or by another
-    /// crate's combinator, gives a line of that code: [`join`](crate::join) always gives yours.
+    /// Where the wait was built, or where the handle was awaited; `None` for an
+    /// [external](WaitKind::External) wait. A handle that is polled by reference, or by another
+    /// crate's combinator, gives a source line of the code that polls it. [`join`](crate::join)
+    /// always gives the line of your call.
     pub fn location(&self) -> Option<&'static Location<'static>> {
         self.location
     }
@@ -283,12 +286,13 @@ impl WaitInfo {
         self.time_left
     }
 
-    /// For a wait that counts frames, how many more until it ends or looks again.
+    /// For a wait that counts frames, how many more frames until the wait ends or tests its
+    /// condition again.
     pub fn frames_left(&self) -> Option<u64> {
         self.frames_left
     }
 
-    /// For a join of a coroutine in the same snapshot, whose end it waits for.
+    /// For a join, the coroutine whose end is awaited, if that coroutine is in the same snapshot.
     pub fn joins(&self) -> Option<CoroutineId> {
         self.joins
     }
@@ -298,7 +302,7 @@ impl WaitInfo {
         self.phase
     }
 
-    /// Whether it is too long ever to end.
+    /// Whether the wait is too long ever to end.
     pub fn is_endless(&self) -> bool {
         self.is_endless
     }

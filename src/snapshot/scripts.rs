@@ -8,7 +8,8 @@ use super::take;
 use crate::runtime::scope::node::Node;
 use crate::values::ScopeId;
 
-/// What to show for a script's manual scope.
+/// What to show for the scope of one saveable script. The runtime knows only a manual scope, and
+/// the script's own settings replace that scope's in the snapshot.
 pub(crate) struct ScriptInfo {
     pub scope: ScopeId,
     pub name: String,
@@ -34,7 +35,8 @@ pub(crate) fn take_of_scripts(
             (scope.time_scale, is_paused[index]) = (script.time_scale, script.is_paused);
         }
     }
-    // Parents come before their children.
+    // A pause reaches all scopes below. One loop is enough, because parents come before their
+    // children.
     for (index, scope) in snapshot.scopes.iter().enumerate() {
         let parent = scope.parent.and_then(|id| snapshot.index_of_scope(id));
         is_paused[index] |= parent.is_some_and(|parent| is_paused[parent]);

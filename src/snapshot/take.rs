@@ -10,7 +10,7 @@ use crate::runtime::scope::node::{Node, tasks_of};
 use crate::runtime::task::{Task, bit};
 use crate::values::{ScopeId, WaitKind};
 
-/// Of `top` and the scopes below it.
+/// Takes a snapshot of `top` and the scopes below it.
 pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     let (core, is_whole) = (top.core(), top.id() == ScopeId::ROOT);
     let mut nodes = top.subtree(|_| true);
@@ -98,7 +98,7 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
     }
 }
 
-/// Their names, and for each the index of the one around it.
+/// The names of a coroutine's labels, and for each label the index of the label that encloses it.
 fn labels(task: &Task) -> (Vec<String>, Vec<Option<usize>>) {
     let Some(extra) = task.any_extra() else {
         return Default::default();

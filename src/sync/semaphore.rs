@@ -24,10 +24,11 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
 
-/// A number of permits that coroutines wait in line for: "three enemies attack at a time", or "one
+/// A number of permits that coroutines queue for: "three enemies attack at a time", or "one
 /// dialogue at once". Clones share the permits.
 ///
-/// A waiter that is paused keeps its place, and is passed over. No cancel loses a permit.
+/// A waiting coroutine that is paused keeps its place in the queue, and permits go to the
+/// coroutines behind it meanwhile. No cancel loses a permit.
 ///
 /// ```
 /// # use corotick::{Executor, Semaphore, wait_seconds};
@@ -47,16 +48,21 @@ use crate::wait::opaque_debug;
 pub struct Semaphore(Rc<Shared>);
 
 struct Shared {
+    /// How many permits belong neither to a [`Permit`] nor to a wait that has fired.
     free: Cell<usize>,
+    /// The waits for a permit, in the order in which they began.
     queue: WaitList,
-    /// Waiters that were found paused. They are not looked at again until some pause has been lifted.
+    /// The waits that reached the front of `queue` while their coroutines were paused. They go back
+    /// to their places in `queue` when any pause on this thread has ended.
     passed_over: WaitList,
-    /// [`pauses_ended`] as of when all of those were paused.
+    /// The value of [`pauses_ended`] at which all waits in `passed_over` were known to be paused.
+    /// `None` makes the next `hand_out` check them again.
     passed_over_at: Cell<Option<u64>>,
 }
 
 impl Shared {
-    /// Gives the free permits to the first waiters that are not paused. A wait that has fired owns one.
+    /// Gives the free permits to the first waits whose coroutines are not paused. A wait is given
+    /// its permit by being fired.
     fn hand_out(&self) {
         while self.free.get() != 0 {
             if self.passed_over_at.replace(Some(pauses_ended())) != Some(pauses_ended()) {
@@ -66,12 +72,15 @@ impl Shared {
                 return;
             };
             let wait = entry.slot.clone();
-            // One that has ended counts too, since its end would not bring it out of `passed_over`.
+            // Use the coroutine that last polled the wait even if that coroutine has ended. Its end
+            // does not bring a wait back from `passed_over`, so its end must not keep a wait from
+            // going there either.
             if (wait.last_poller())
                 .is_some_and(|poller| is_paused_for_permits(poller.scope(), task_being_resumed))
             {
                 self.passed_over.push(entry);
-                // Its pause keeps this wake, so that it looks for a permit when that ends.
+                // The pause parks this wake. So when the pause ends, the coroutine is resumed and
+                // looks for a free permit.
                 wake_without_ending(&wait);
             } else {
                 self.free.set(self.free.get() - 1);
@@ -80,6 +89,7 @@ impl Shared {
         }
     }
 
+    /// Takes a permit, if one is still free after the queue has been served.
     fn try_take(&self) -> bool {
         self.hand_out();
         let free = self.free.get().checked_sub(1);
@@ -94,7 +104,7 @@ impl Shared {
 }
 
 impl Semaphore {
-    /// One with this many permits. It belongs to no executor.
+    /// A semaphore with this many permits. It belongs to no executor.
     pub fn new(permits: usize) -> Self {
         Self(Rc::new(Shared {
             free: Cell::new(permits),
@@ -109,7 +119,7 @@ impl Semaphore {
         self.0.free.get()
     }
 
-    /// Waits for a permit, which may be at once. It joins the line at its first poll.
+    /// Waits for a permit, which may be at once. The wait joins the queue at its first poll.
     #[track_caller]
     pub fn acquire(&self) -> Acquire {
         observer::note(Call::Acquire);
@@ -121,7 +131,7 @@ impl Semaphore {
         }
     }
 
-    /// A permit, if one is free and nobody in line can take it.
+    /// A permit, if one is free and no coroutine in the queue can take it.
     pub fn try_acquire(&self) -> Option<Permit> {
         self.0.try_take().then(|| Permit(Rc::clone(&self.0)))
     }
@@ -135,7 +145,8 @@ impl fmt::Debug for Semaphore {
     }
 }
 
-/// One of a [`Semaphore`]'s permits. Dropping it passes it on.
+/// One of a [`Semaphore`]'s permits. Dropping the permit passes it to the next coroutine in the
+/// queue.
 #[must_use = "a permit is given back when it is dropped: keep it, as in `let _permit = ..`"]
 pub struct Permit(Rc<Shared>);
 
@@ -148,23 +159,25 @@ impl Drop for Permit {
 /// The future of [`Semaphore::acquire`].
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct Acquire {
-    /// `None` once it has ended.
+    /// `None` once the wait has ended.
     semaphore: Option<Rc<Shared>>,
     waiter: Waiter,
-    /// If not, and it is waiting, a bound makes it sleep a frame before it looks.
+    /// Set once the wait has joined the semaphore's queue. Before that, `waiter` is idle, or sleeps
+    /// for a frame because the limit on instant waits was reached.
     is_in_queue: bool,
     site: Site,
 }
 
 impl Acquire {
-    /// Ready once it owns a permit.
+    /// Is `Ready` once this wait owns a permit.
     fn poll_in(&mut self, shared: &Shared, waker: &Waker) -> Poll<()> {
         let poller = Poller::new(waker, WaitKind::Semaphore, self.site);
         let is_instant = (self.waiter.wait())
             .is_none_or(|wait| instant::began_in_this_resume(&poller.task, wait.order()));
         if self.is_in_queue {
             if !self.has_permit() && !self.waiter.is_asleep_for(waker) {
-                // It may have moved to a coroutine that is not paused.
+                // The wait may have moved from a paused coroutine to one that is not paused, so
+                // `passed_over` must be checked again.
                 self.waiter.keep_waiting(Some(&poller.task), waker);
                 shared.passed_over_at.set(None);
             }
@@ -187,6 +200,7 @@ impl Acquire {
         Poll::Ready(())
     }
 
+    /// Whether `hand_out` has given this wait a permit, which has not become a [`Permit`] yet.
     fn has_permit(&self) -> bool {
         let has_ended = |state| matches!(state, State::Fired | State::Arrived);
         self.is_in_queue && (self.waiter.wait()).is_some_and(|wait| has_ended(wait.state()))

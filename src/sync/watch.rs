@@ -50,7 +50,8 @@ impl<T> Shared<T> {
     }
 }
 
-/// Wakes the waiters when it is dropped, so also after a change that panicked half-way.
+/// Fires a watch's waits when this guard is dropped, so that they also look again after a change
+/// that panicked half-way.
 struct WakeAll<'a>(&'a WaitList);
 
 impl Drop for WakeAll<'_> {
@@ -84,7 +85,8 @@ impl<T> Watch<T> {
         self.0.read(T::clone)
     }
 
-    /// Replaces the value, and queues the waiters to look at it. None of them runs inside this call.
+    /// Replaces the value, and queues the waiting coroutines to test the new value. None of them
+    /// runs inside this call.
     ///
     /// # Panics
     ///
@@ -106,8 +108,9 @@ impl<T> Watch<T> {
 
     /// Waits until `test` holds for the value, which may be at once. It costs nothing in between.
     ///
-    /// It looks again when its coroutine resumes after a change, and so misses a value that has been
-    /// replaced by then. To hear of each, use a [`Signal`](crate::Signal).
+    /// The value is tested again when the waiting coroutine resumes after a change. So the wait
+    /// misses a value that has been replaced by then. To hear of every value, use a
+    /// [`Signal`](crate::Signal).
     #[track_caller]
     pub fn until<F: FnMut(&T) -> bool>(&self, test: F) -> WatchUntil<T, F> {
         observer::note(Call::WatchUntil);
@@ -144,7 +147,7 @@ impl<T: fmt::Debug> fmt::Debug for Watch<T> {
 /// The future of [`Watch::until`].
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct WatchUntil<T, F> {
-    /// `None` once it has ended.
+    /// `None` once the wait has ended.
     watch: Option<Rc<Shared<T>>>,
     waiter: Waiter,
     site: Site,

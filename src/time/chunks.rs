@@ -1,7 +1,15 @@
-//! Lists of deadlines, stored side by side in chunks that all lists share.
+//! The memory of a wheel's buckets. Each bucket is a [`List`]: a doubly linked list of *chunks*,
+//! which are arrays of [`CHUNK_LEN`] entries. All lists of a wheel take their chunks from one
+//! [`Chunks`].
 //!
-//! A `Vec` for each list would keep its largest size for ever; a chunk goes back when it is empty.
-//! A `Slab` would write a whole chunk each time one is taken; here an empty one is ready for use.
+//! A `Vec` for each list would keep its largest size for ever, whereas an empty chunk can go to any
+//! other list. A `Slab` of chunks would write a whole chunk each time one is taken, whereas a free
+//! chunk here is ready for use.
+//!
+//! A chunk's *key* is its index among the chunks. An entry's *position* is its index among all
+//! entries, so the key of its chunk is `position / CHUNK_LEN`. A chunk is filled from front to
+//! back. A removed entry leaves a hole, which is not filled again until the whole chunk has been
+//! freed.
 
 use std::mem;
 
@@ -9,19 +17,23 @@ use super::{NEVER, Placed};
 use crate::raw::prefetch_all;
 
 const CHUNK_LEN: usize = 32;
-/// How many deadlines are compared at once.
+/// How many deadlines [`Chunks::take_due`] compares in one unrolled loop.
 const GROUP_LEN: usize = 8;
+/// The key of no chunk, which ends a linked list.
 const NONE: u32 = u32::MAX;
 
-/// A list of chunks. Its entries keep the order in which they were pushed.
+/// The entries of one bucket, in the order in which they were pushed.
 #[derive(Clone, Copy)]
 pub(super) struct List {
+    /// The key of the first chunk, or [`NONE`] while the list is empty.
     head: u32,
+    /// The key of the last chunk, or [`NONE`] while the list is empty.
     tail: u32,
     pub chunk_count: u32,
-    /// The position after the last entry that was filled. At the start of a chunk, there is no room.
+    /// The position that the next push fills. While this is a multiple of [`CHUNK_LEN`], the list
+    /// has no room, and the next push needs a new chunk.
     end: u32,
-    /// No deadline in the list is earlier. Removing an entry does not raise it.
+    /// A lower bound on the list's deadlines. Removing an entry does not raise the bound.
     pub earliest: u64,
 }
 
@@ -38,31 +50,39 @@ impl List {
         self.head == NONE
     }
 
-    /// How many entries of the last chunk have not been filled. The others are full.
+    /// How many entries of the last chunk have not been filled yet. No other chunk has room.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn room(&self) -> usize {
         self.end.wrapping_neg() as usize % CHUNK_LEN
     }
 }
 
-/// An entry without an item has the deadline [`NEVER`].
+/// A deadline and its item. An entry without an item has the deadline [`NEVER`].
 type Entry<T> = (u64, Option<T>);
 
-/// What is known of a chunk. It is kept apart, so that a position is an index into the entries.
+/// The links and the count of one chunk. They are stored apart from the chunk's entries, so that a
+/// position is a plain index into [`Chunks::entries`].
 struct Chunk {
+    /// The key of the previous chunk in the list, or [`NONE`].
     previous: u32,
-    /// In its list, or among the free chunks.
+    /// The key of the next chunk in the list, or [`NONE`]. In a free chunk, the next free chunk.
     next: u32,
-    /// The caller's name for the list that this is in.
+    /// The wheel's number for the list that holds this chunk.
     list: u16,
-    /// How many entries have not been taken out, counting those that have not been filled.
+    /// [`CHUNK_LEN`] minus the entries that have been taken out. Entries that have not been filled
+    /// yet are included.
     left: u8,
 }
 
+/// The chunks of all lists of one wheel, and the free chunks.
 pub(super) struct Chunks<T> {
+    /// [`CHUNK_LEN`] entries for each chunk, indexed by position.
     entries: Vec<Entry<T>>,
+    /// Every chunk, whether free or in use, indexed by key.
     all: Vec<Chunk>,
+    /// The key of the first free chunk, or [`NONE`].
     first_free: u32,
+    /// How many chunks are in a list.
     in_use: usize,
 }
 
@@ -90,12 +110,13 @@ impl<T: Placed> Chunks<T> {
         self.in_use
     }
 
-    /// Pushes if the list's last chunk has room.
+    /// Pushes an item if the list's last chunk has room, and returns whether the item was pushed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_push(&mut self, list: &mut List, deadline: u64, item: impl FnOnce() -> T) -> bool {
         list.end as usize % CHUNK_LEN != 0 && self.fill(list, deadline, item)
     }
 
+    /// Pushes an item. `name` is the number that [`Self::list_of`] will give for the entry.
     #[inline]
     pub fn push(&mut self, list: &mut List, name: u16, deadline: u64, item: T) {
         if list.room() == 0 {
@@ -104,7 +125,8 @@ impl<T: Placed> Chunks<T> {
         self.fill(list, deadline, || item);
     }
 
-    /// Returns false rather than panic, since the fast path must call nothing.
+    /// Stores an item at the list's `end`, where there must be room. A position out of range gives
+    /// false and not a panic, because the fast path must contain no call.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn fill(&mut self, list: &mut List, deadline: u64, item: impl FnOnce() -> T) -> bool {
         let position = list.end;
@@ -115,7 +137,7 @@ impl<T: Placed> Chunks<T> {
         list.earliest = list.earliest.min(deadline);
         let item = item();
         item.set_position(position);
-        // It holds no item, and this spares the test for one.
+        // The old entry holds no item. Forgetting the entry saves the test that a drop would make.
         mem::forget(mem::replace(entry, (deadline, Some(item))));
         true
     }
@@ -142,7 +164,7 @@ impl<T: Placed> Chunks<T> {
         let count = self.all.len();
         assert!(count < NONE as usize / CHUNK_LEN, "too many timers");
         if count == self.all.capacity() {
-            // Doubling would waste up to 17 bytes for each timer.
+            // Grow by an eighth. Doubling would waste up to 17 bytes for each timer.
             let more = count / 8 + 16;
             self.all.reserve_exact(more);
             self.entries.reserve_exact(more * CHUNK_LEN);
@@ -173,12 +195,13 @@ impl<T: Placed> Chunks<T> {
         self.entries.get(position as usize)?.1.as_ref()
     }
 
-    /// The name of the list that holds an entry.
+    /// The wheel's number for the list that holds the entry at `position`.
     pub fn list_of(&self, position: u32) -> u16 {
         self.all[key_of(position)].list
     }
 
-    /// Takes an entry out, unless that might empty its chunk.
+    /// Takes an entry out, unless its chunk might then have to be freed. So this gives `None` for
+    /// the last entry of a chunk, and for any entry in the last chunk of a list.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take_unless_last(&mut self, position: u32) -> Option<T> {
         let entry = self.entries.get_mut(position as usize)?;
@@ -195,7 +218,7 @@ impl<T: Placed> Chunks<T> {
         empty_out(&mut self.entries[position as usize]).1
     }
 
-    /// Takes out the first chunk's entries, from a list that is not empty.
+    /// Frees the first chunk of a list that is not empty, and gives the chunk's entries.
     pub fn pop_chunk(&mut self, list: &mut List) -> impl Iterator<Item = (u64, T)> + use<T> {
         let key = list.head as usize;
         self.free(list, key);
@@ -205,10 +228,13 @@ impl<T: Placed> Chunks<T> {
             .filter_map(|(deadline, item)| Some((deadline, item?)))
     }
 
-    /// Takes out the entries that are due at `now`, and leaves the others where they are.
+    /// Passes each entry that is due at `now` to `take`. The other entries keep their positions,
+    /// and the list's `earliest` becomes exact.
     #[inline]
     pub fn take_due(&mut self, list: &mut List, now: u64, mut take: impl FnMut(u64, T)) {
-        // Counted from just after `now`, those that are due wrap around to beyond `NEVER`.
+        // One subtraction, `deadline - later`, serves two ends. It overflows exactly if the entry
+        // is due. The wrapped result is then above `NEVER - later`, so the minimum in `nearest` is
+        // the distance to the earliest entry that is not due.
         let later = now + 1;
         let mut nearest = NEVER - later;
         let mut key = list.head as usize;
@@ -223,7 +249,8 @@ impl<T: Placed> Chunks<T> {
                     0
                 };
             let entries = self.entries_of(key).expect("each chunk has its entries");
-            // A mask first, since a branch on each deadline could not be predicted.
+            // Gather the due entries in a bit mask first, because the processor could not predict a
+            // branch on each deadline.
             let mut due = 0_u32;
             let groups = entries
                 .chunks_exact(GROUP_LEN)
@@ -253,7 +280,7 @@ impl<T: Placed> Chunks<T> {
         (self.entries.iter()).filter_map(|(deadline, item)| Some((*deadline, item.as_ref()?)))
     }
 
-    /// Notes that `count` entries leave a chunk, and frees it if they are the last.
+    /// Records that `count` entries leave a chunk, and frees the chunk if no item remains in it.
     fn count_out(&mut self, list: &mut List, key: usize, count: u8) {
         let chunk = &mut self.all[key];
         chunk.left -= count;

@@ -1,31 +1,42 @@
-//! How one clock follows another. A clock is computed from its parent's, never ticked.
+//! How a clock follows its parent clock. A clock is computed from the parent's reading on demand,
+//! so a tick does no work for a clock that nobody reads.
+//!
+//! The *anchor* is the last moment at which a clock's scale or pause changed, or at which the clock
+//! was moved without its parent. A formula stores what both clocks showed at the anchor, and counts
+//! on from there.
 
 use super::seconds::as_f32;
 use super::{Dt, END_OF_TIME, NEVER};
 
-/// What a clock shows during one tick.
+/// What a clock shows during one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Reading {
+    /// The time, in nanoseconds.
     pub now: u64,
-    /// How far `now` moved in this tick.
+    /// How far `now` moved in this frame.
     pub delta: u64,
+    /// The frame number.
     pub frame: u64,
 }
 
-/// How far a clock goes when it is stepped by itself, in one frame or over many.
+/// How far a clock moves while its parent stands still: in a step, or in one or more extra frames
+/// of a skip.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Advance {
+    /// How many frames pass.
     pub frames: u64,
+    /// How many nanoseconds pass in all those frames together.
     pub elapsed: u64,
-    /// The part of `elapsed` that falls in the last frame, and the same in seconds.
+    /// The part of `elapsed` that falls in the last frame.
     pub delta: u64,
+    /// `delta` in seconds.
     pub seconds: f32,
     /// The fraction of a nanosecond that is left over afterwards, in 2^-64ths.
     pub carry: u64,
 }
 
 impl Advance {
-    /// With its last frame shortened, so that it is `elapsed` long in all.
+    /// Shortens the last frame, so that at most `elapsed` nanoseconds pass in all.
     pub fn cut_to(self, elapsed: u64) -> Self {
         if elapsed >= self.elapsed {
             return self;
@@ -41,20 +52,28 @@ impl Advance {
     }
 }
 
-/// `time = anchor + floor(carry + (parent's time - parent_anchor) * scale)`, in exact integers.
+/// Computes a clock's reading from its parent's, in exact integers:
+///
+/// `time = anchor + floor(carry + (parent's time - parent_anchor) * scale)`
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct ClockFormula {
-    /// If so, the other fields need not be read.
+    /// While set, the clock has always shown what its parent shows, and the other fields need not
+    /// be read.
     is_direct: bool,
+    /// While set, the clock's time and frame stay as they were at the anchor.
     is_stopped: bool,
+    /// How fast the clock runs compared with its parent, unless the clock is stopped.
     scale: f32,
+    /// This clock's time at the anchor.
     anchor: u64,
+    /// The parent's time at the anchor.
     parent_anchor: u64,
     /// The fraction of a nanosecond that was left over at the anchor, in 2^-64ths.
     carry: u64,
-    /// The frames that it and its parent showed at the anchor.
+    /// This clock's frame at the anchor.
     frame: u64,
+    /// The parent's frame at the anchor.
     parent_frame: u64,
 }
 
@@ -65,7 +84,7 @@ impl Default for ClockFormula {
 }
 
 impl ClockFormula {
-    /// Shows the same as its parent.
+    /// The formula of a clock that shows what its parent shows.
     pub const DIRECT: Self = Self {
         is_direct: true,
         anchor: 0,
@@ -77,13 +96,13 @@ impl ClockFormula {
         is_stopped: false,
     };
 
-    /// Whether it has always shown the same as its parent.
+    /// Whether the clock has always shown what its parent shows.
     #[inline]
     pub fn is_direct(&self) -> bool {
         self.is_direct
     }
 
-    /// Whether it keeps pace with its parent.
+    /// Whether the clock now runs at its parent's speed. The two may still show different times.
     #[inline]
     pub fn is_level(&self) -> bool {
         !self.is_stopped && self.scale == 1.0
@@ -98,7 +117,8 @@ impl ClockFormula {
         self.is_stopped
     }
 
-    /// The gear that carries on from this one, at the parent's present, with other settings.
+    /// The formula for this clock after a change of scale or pause. The new anchor is the moment at
+    /// which the parent shows `parent`, so the clock does not jump.
     pub fn shifted(&self, parent: Reading, scale: f32, is_stopped: bool) -> Self {
         let (time, carry) = self.time_and_carry(parent.now);
         let frame = self.frame(parent.frame);
@@ -114,7 +134,8 @@ impl ClockFormula {
         }
     }
 
-    /// The same settings, for a clock that has been moved to `own` while its parent stood still.
+    /// The formula for this clock after it has been moved to `own` while its parent stood still.
+    /// The scale and the pause stay as they are.
     pub fn moved_to(&self, own: Reading, carry: u64, parent: Reading) -> Self {
         Self {
             is_direct: false,
@@ -127,7 +148,8 @@ impl ClockFormula {
         }
     }
 
-    /// The gear that carries on from this one, running, below a parent that starts from 0.
+    /// A formula that goes on from this clock's present reading, is not stopped, and follows an
+    /// imaginary parent that starts at time 0 and frame 0. It is the input of [`Self::advance`].
     pub fn detached(&self, parent: Reading) -> Self {
         let formula = self.shifted(parent, self.scale, false);
         Self {
@@ -138,7 +160,8 @@ impl ClockFormula {
         }
     }
 
-    /// How far a detached gear goes in so many steps of its parent's.
+    /// How far the clock moves when its parent has `frames` frames of the given `dt`. `self` must
+    /// come from [`Self::detached`].
     pub fn advance(&self, frames: u64, (nanos, seconds): Dt) -> Advance {
         let before = self.time(nanos.saturating_mul(frames.saturating_sub(1)));
         let (after, carry) = self.time_and_carry(nanos.saturating_mul(frames));
@@ -156,7 +179,7 @@ impl ClockFormula {
         }
     }
 
-    /// The reading for a tick that began after the last shift.
+    /// The clock's reading, for a frame of the parent that began at the anchor or later.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(&self, parent: Reading) -> Reading {
         if self.is_direct {
@@ -171,7 +194,7 @@ impl ClockFormula {
         }
     }
 
-    /// The time when the parent shows `parent_now`, or [`NEVER`] if that overflows.
+    /// The clock's time when the parent shows `parent_now`, or [`NEVER`] on overflow.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn time(&self, parent_now: u64) -> u64 {
         if self.is_direct {
@@ -180,8 +203,9 @@ impl ClockFormula {
         self.time_and_carry(parent_now).0
     }
 
-    /// The parent's first time at which this clock has reached `time`, or an earlier one if that
-    /// is before the last shift.
+    /// The parent's first time at which this clock has reached `time`, or [`NEVER`] if the clock
+    /// will not get there. For a `time` before the anchor, the result is only some time that has
+    /// passed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parent_time(&self, time: u64) -> u64 {
         if self.is_direct {
@@ -199,7 +223,8 @@ impl ClockFormula {
         self.parent_anchor.saturating_add(elapsed)
     }
 
-    /// The parent's frame in which this clock reaches `frame`.
+    /// The parent's frame in which this clock reaches `frame`, or [`NEVER`] if the clock is
+    /// stopped.
     pub fn parent_frame(&self, frame: u64) -> u64 {
         if self.is_stopped || frame == NEVER {
             NEVER
@@ -230,6 +255,7 @@ impl ClockFormula {
         (self.anchor.saturating_add(whole), carry)
     }
 
+    /// `carry + elapsed * scale`, as whole nanoseconds and a fraction in 2^-64ths.
     fn apply_scale(&self, elapsed: u64) -> (u64, u64) {
         let scaled = self
             .fixed_scale()
@@ -238,6 +264,7 @@ impl ClockFormula {
         ((scaled >> 64) as u64, scaled as u64)
     }
 
+    /// How much of the parent's time must pass after the anchor for this clock to move by `ahead`.
     fn unscale(&self, ahead: u64) -> u64 {
         let needed = (u128::from(ahead) << 64) - u128::from(self.carry);
         match self.fixed_scale() {
@@ -248,7 +275,7 @@ impl ClockFormula {
 
     /// The scale in 2^-64ths, which is exact for every `f32` from 2^-41 to 2^64.
     fn fixed_scale(&self) -> u128 {
-        // By its bits, since converting a float to a `u128` is a long call.
+        // Work on the float's bits, because converting a float to a `u128` is a slow library call.
         let bits = self.scale.to_bits();
         let mantissa = u128::from(bits & 0x7f_ffff | 0x80_0000);
         match (bits >> 23 & 0xff) as i32 - 86 {

@@ -1,26 +1,35 @@
-//! A queue of deadlines that is as small as its contents: most scopes have one timer or none.
+//! A queue of deadlines whose storage grows with its contents. Most scopes have one timer or none,
+//! and should not pay for a timer wheel.
 
 use std::mem;
 
 use super::wheel::{Grid, Wheel};
 use super::{NEVER, Placed};
 
-/// Up to this many entries, a scan is cheaper than a wheel's 12 KiB a level.
+/// The most entries that are stored in a plain list. Up to here, scanning the list is cheaper than
+/// a wheel, which takes 12 KiB for each level.
 const FEW: usize = 128;
 
-/// From this many chunks, a cascade done all at once could show in a frame.
+/// A wheel with this many chunks is *crowded*: moving a whole bucket down a level at once could
+/// make a frame noticeably longer.
 const CROWD: usize = 64;
 
+/// Where the entries are. A queue moves to a larger store when it must, and back only in
+/// [`Queue::shrink_to_fit`].
 #[expect(clippy::box_collection, reason = "each scope holds one of these")]
 enum Store<T> {
-    /// Its deadline is the queue's `earliest`.
+    /// At most one entry, whose deadline is the queue's `earliest`.
     One(Option<T>),
+    /// Up to [`FEW`] entries, unsorted. An entry's position is its index.
     Few(Box<Vec<(u64, T)>>),
+    /// Any number of entries.
     Many(Box<Wheel<T>>),
 }
 
+/// Items with deadlines. Each item is told its position, by which the item can be removed.
 pub(crate) struct Queue<T> {
     store: Store<T>,
+    /// A lower bound on all deadlines: see [`Self::earliest`].
     earliest: u64,
 }
 
@@ -34,14 +43,15 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T: Placed> Queue<T> {
-    /// No deadline is earlier than this; [`NEVER`] if there is none. After a removal from a wheel it
-    /// may be too early, until [`Self::expire`] has passed it.
+    /// A lower bound on all deadlines, or [`NEVER`] if the queue is empty. The bound is exact,
+    /// except after a removal from a wheel. It may then be too early, until [`Self::expire`] has
+    /// been called with a time at or after the bound.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn earliest(&self) -> u64 {
         self.earliest
     }
 
-    /// Whether it is worth calling [`Self::cascade_ahead`] now and then.
+    /// Whether the queue is so large that [`Self::cascade_ahead`] should be called regularly.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_crowded(&self) -> bool {
         matches!(&self.store, Store::Many(wheel) if wheel.chunks_in_use() >= CROWD)
@@ -73,7 +83,8 @@ impl<T: Placed> Queue<T> {
         }
     }
 
-    /// Inserts, if there is a place ready for it and it is not the earliest.
+    /// The fast path of [`Self::insert`]. It succeeds only if the queue is a wheel with room ready
+    /// for the item, and `earliest` need not change. Returns whether the item was inserted.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_insert(&mut self, deadline: u64, item: impl FnOnce() -> T) -> bool {
         match &mut self.store {
@@ -82,7 +93,7 @@ impl<T: Placed> Queue<T> {
         }
     }
 
-    /// Moves to the next larger store.
+    /// Moves all entries to the next larger store, and then inserts the item.
     #[cold]
     fn outgrow(&mut self, deadline: u64, item: T, now: u64, grid: Grid) {
         let larger = match self.store {
@@ -104,7 +115,7 @@ impl<T: Placed> Queue<T> {
         other.expire(NEVER - 1, |at, item| self.insert(at, item, now, grid));
     }
 
-    /// Takes out the item that was last given this position.
+    /// Takes out the item whose latest [`Placed::set_position`] gave it `position`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove(&mut self, position: u32) -> Option<T> {
         match &mut self.store {
@@ -123,7 +134,8 @@ impl<T: Placed> Queue<T> {
         }
     }
 
-    /// Removes, if that frees no memory and leaves other entries.
+    /// The fast path of [`Self::remove`]. It succeeds only if the queue is a wheel in which no
+    /// chunk becomes empty. On `None`, nothing has changed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_remove(&mut self, position: u32) -> Option<T> {
         let Store::Many(wheel) = &mut self.store else {
@@ -132,7 +144,7 @@ impl<T: Placed> Queue<T> {
         wheel.try_remove(position)
     }
 
-    /// Takes out all that is due at `now`, in no particular order.
+    /// Passes each entry that is due at `now` to `take`, in no particular order.
     #[inline]
     pub fn expire(&mut self, now: u64, mut take: impl FnMut(u64, T)) {
         if self.earliest > now {
@@ -159,8 +171,9 @@ impl<T: Placed> Queue<T> {
         }
     }
 
-    /// Does one `period`'s share of the work that far deadlines will need. None may be before
-    /// `now`. Returns whether there was any.
+    /// Moves some far entries down the wheel before they have to move. The caller calls this once
+    /// in each `period`, and no deadline may be before `now`. Returns whether there was anything to
+    /// move.
     pub fn cascade_ahead(&mut self, now: u64, period: u64) -> bool {
         match &mut self.store {
             Store::Many(wheel) => wheel.cascade_ahead(now, period),

@@ -8,7 +8,7 @@ const NANOS_PER_SECOND: f64 = 1e9;
 
 /// A length of time: `f32` or `f64` seconds, a [`Duration`], or a reference to one of them.
 ///
-/// It is rounded to the nearest nanosecond. Other crates cannot implement this trait.
+/// The length is rounded to the nearest nanosecond. Other crates cannot implement this trait.
 ///
 /// ```
 /// # use {corotick::wait_seconds, std::time::Duration};
@@ -52,7 +52,8 @@ use sealed::{Convert, Converted};
 impl Convert for f64 {
     #[inline]
     fn convert(&self) -> Converted {
-        // Below this, adding a half rounds exactly; it is 52 days.
+        // Below this many nanoseconds, which is 52 days, adding a half and truncating rounds
+        // exactly.
         const EXACT: f64 = (1_u64 << 52) as f64;
         let nanos = self * NANOS_PER_SECOND;
         if (0.0..EXACT).contains(&nanos) {
@@ -115,7 +116,7 @@ impl<T: Convert> Convert for &T {
     }
 }
 
-/// A frame's `dt` in nanoseconds and as the caller gave it, unless it is invalid.
+/// A frame's `dt` in nanoseconds and in seconds, or `None` if `dt` is negative, NaN or too long.
 #[inline]
 pub(crate) fn dt_of(dt: impl Seconds) -> Option<Dt> {
     match dt.convert() {
@@ -124,7 +125,8 @@ pub(crate) fn dt_of(dt: impl Seconds) -> Option<Dt> {
     }
 }
 
-/// The length given to `function`, in nanoseconds; [`NEVER`] if it is too long to count.
+/// The length of a wait in nanoseconds: 0 if `secs` is negative, and [`NEVER`] if it is too long to
+/// count. NaN panics, with a message that names the public `function`.
 #[inline]
 #[track_caller]
 pub(crate) fn length_of(secs: impl Seconds, function: &str) -> u64 {
@@ -147,8 +149,8 @@ fn unusual_length(length: Converted, function: &str) -> u64 {
 
 /// How long after its start a wait of `length` ends.
 ///
-/// It is a millionth short, which is more than float rounding can add: without that, a wait of
-/// n frames' length would often take n + 1.
+/// The result is a millionth less than `length`, which is more than the rounding of floats can add.
+/// Without this allowance, a wait as long as n frames would often take n + 1 frames.
 #[inline]
 pub(crate) fn shortened(length: u64) -> u64 {
     if length == NEVER {

@@ -1,24 +1,28 @@
-//! Sorts numbers that are likely to be spread evenly, as the moments of one tick's timers are.
+//! A bucket sort, for numbers that are likely to be spread evenly over the range of `u64`. The
+//! runtime sorts the due timers of a frame with it, by their moments within the frame.
 
-/// Below this many, a sort by comparison is as quick.
+/// For fewer numbers than this, the standard sort is as quick.
 const FEW: usize = 64;
-/// The most that one bucket may hold, since buckets are sorted by insertion.
+/// The most numbers that one bucket may hold, since each bucket is sorted by insertion. If a bucket
+/// would hold more, the standard sort is used instead.
 const FULL_BUCKET: u32 = 16;
 
-/// Its lists are kept for their capacity.
+/// Scratch space for sorting, which is reused so that a sort need not allocate.
 #[derive(Default)]
 pub(crate) struct SpreadSorter {
+    /// For each bucket, first its count, and then the index at which its next number goes.
     starts: Vec<u32>,
+    /// A copy of the input.
     unsorted: Vec<u64>,
 }
 
 impl SpreadSorter {
-    /// Takes time in proportion to the count if the numbers' top bits are spread evenly.
+    /// Sorts in ascending order. This takes linear time if the numbers' top bits are spread evenly.
     pub fn sort(&mut self, numbers: &mut [u64]) {
         if numbers.len() < FEW || numbers.len() > u32::MAX as usize {
             return numbers.sort_unstable();
         }
-        // As are timers that began together with one length.
+        // Timers that began together with one length are sorted already.
         if numbers.is_sorted() {
             return;
         }

@@ -4,8 +4,8 @@ use std::fmt;
 
 /// Identifies a coroutine among all that its executor has ever spawned.
 ///
-/// Ids compare in spawn order, are never reused, and are the same in each run of a program.
-/// Different executors use the same ids.
+/// Ids compare in spawn order, are never reused, and are the same each time a program is started.
+/// Two executors give out equal ids, so compare only the ids of one executor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct CoroutineId(pub(crate) u64);

@@ -15,4 +15,5 @@ pub use wait_kind::WaitKind;
 /// Where in the user's source something was made.
 pub(crate) type Site = &'static std::panic::Location<'static>;
 
+/// The name of a coroutine, a scope or a label.
 pub(crate) type Name = std::borrow::Cow<'static, str>;

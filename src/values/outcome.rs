@@ -1,4 +1,4 @@
-//! How a coroutine stands, and how it can fail.
+//! A coroutine's status, and the ways in which a coroutine can fail.
 
 use std::any::Any;
 use std::error::Error;
@@ -90,8 +90,8 @@ impl PanicReport {
         self.0.spawned_at
     }
 
-    /// The coroutine's scope and those above it, innermost first, so that an engine can find the
-    /// entity. It is empty for a panic that was no coroutine's, as in the drop of a
+    /// The coroutine's scope and that scope's ancestors, innermost first, so that an engine can
+    /// find the entity. The list is empty for a panic outside any coroutine, as in the drop of a
     /// [`ThreadBound`](crate::ThreadBound).
     pub fn scopes(&self) -> &[ScopeId] {
         &self.0.scopes

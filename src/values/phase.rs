@@ -15,7 +15,7 @@
 pub struct Phase(&'static str);
 
 impl Phase {
-    /// For each fixed step of the simulation.
+    /// For each update of a simulation that has a fixed `dt`.
     pub const FIXED: Self = Self("fixed");
     /// For after the game's own update, as a camera wants.
     pub const LATE: Self = Self("late");
@@ -27,7 +27,7 @@ impl Phase {
         Self(name)
     }
 
-    /// Its name.
+    /// The name that the phase was made with.
     pub const fn name(self) -> &'static str {
         self.0
     }

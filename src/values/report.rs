@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// What one tick, step, flush or phase did.
+/// What one run did. A run is one call of `tick`, `tick_scope`, `flush` or `run_phase`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TickReport {
@@ -10,7 +10,8 @@ pub struct TickReport {
     pub resumed: usize,
     /// How many coroutines returned.
     pub finished: usize,
-    /// How many coroutines were held over, because they would have kept the run from ending.
+    /// How many coroutines were deferred to the next run, because they would have kept this run
+    /// from ending.
     pub deferred: usize,
     /// Whether `dt` was negative, NaN or infinite, or would have overflowed the clock. The frame
     /// was then counted, and no time passed.
@@ -22,7 +23,7 @@ pub struct TickReport {
 pub enum NextWake {
     /// In the next frame.
     NextFrame,
-    /// Not until the `dt`s from now on add up to this.
+    /// Not until the `dt`s of the coming ticks add up to this duration.
     After(Duration),
     /// Not until something is spawned or woken.
     Idle,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// What a coroutine is waiting on. It displays as the function's name.
+/// What a coroutine is waiting on. A kind displays as the name of the function that makes the wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]

@@ -13,7 +13,7 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::values::WaitKind;
 
 /// Goes on at once while this tick has [budget](crate::Executor::set_budget) left, and otherwise
-/// waits its turn in a later tick.
+/// waits in a queue for a later tick.
 ///
 /// Call it before each piece of heavy work. The wall time from here to the end of the resume is
 /// taken from the budget, which all callers share. Each tick lets at least one waiting coroutine

@@ -1,4 +1,4 @@
-//! The life of a wait that looks at something once a frame.
+//! The state of a wait that *looks* once a frame: it tests a condition, or updates a tween.
 
 use std::panic::Location;
 use std::rc::Rc;
@@ -14,20 +14,21 @@ use crate::runtime::wait::State;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
-/// It keeps one wait from frame to frame, and with it the clock of its first poll.
+/// One wait is reused from frame to frame, so the wait stays on the clock of its first poll.
 pub(super) struct EachFrame {
-    /// `None` once it has begun.
+    /// Where the wait was built. `None` once the wait has begun.
     site: Option<Site>,
+    /// Idle before the wait has begun, and after it has ended.
     waiter: Waiter,
 }
 
-/// How such a wait begins.
+/// What an [`EachFrame`] needs to know at its first poll.
 #[derive(Clone, Copy)]
 pub(super) struct Start<'a> {
     pub kind: WaitKind,
-    /// Whether its first look may end it.
+    /// While set, a wait that ends at its first look counts toward the limit on instant waits.
     pub may_be_instant: bool,
-    /// Its clock, if not that of the coroutine.
+    /// The scope whose clock the wait follows. `None` stands for the polling coroutine's scope.
     pub clock: Option<&'a Rc<Node>>,
 }
 
@@ -52,7 +53,8 @@ impl EachFrame {
         }
     }
 
-    /// Calls `look` with its clock, at the first poll and then once a frame, until it finds something.
+    /// Calls `look` at the first poll and then once a frame, until `look` gives `Some`. `look` is
+    /// given the scope whose clock the wait follows.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll<T>(
         &mut self,
@@ -65,8 +67,11 @@ impl EachFrame {
         self.after_look(waker, found, is_instant)
     }
 
-    /// The first half of [`Self::poll`]. Unlike that, the halves are not compiled anew for each
-    /// closure. Gives whether the wait would end at once, if the look finds something.
+    /// The first half of [`Self::poll`]. The two halves do not depend on the closure's type, so
+    /// they are not compiled anew for each closure.
+    ///
+    /// `Pending` means that the caller must not look now. `Ready` holds `is_instant`: whether the
+    /// wait counts as instant if this look ends it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn before_look(&mut self, waker: &Waker, start: Start) -> Poll<bool> {
         let mut is_instant = false;
@@ -77,6 +82,8 @@ impl EachFrame {
         Poll::Ready(is_instant)
     }
 
+    /// The second half of [`Self::poll`]: ends the wait if the look has found something, and
+    /// otherwise waits for the next frame.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn after_look<T>(&mut self, waker: &Waker, found: Option<T>, is_instant: bool) -> Poll<T> {
         let Some(found) = found else {
@@ -90,6 +97,8 @@ impl EachFrame {
         Poll::Ready(found)
     }
 
+    /// Begins the wait if need be, and is `Ready` if the caller may look now. A new wait begins in
+    /// the state `Fired`, so that its first look is handled like every later one.
     #[inline(never)]
     fn may_look(
         &mut self,
@@ -128,7 +137,7 @@ impl EachFrame {
         Poll::Ready(())
     }
 
-    /// Whether it has not been polled yet.
+    /// Whether the wait has not been polled yet.
     #[inline]
     pub fn is_fresh(&self) -> bool {
         self.site.is_some()

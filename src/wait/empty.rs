@@ -16,7 +16,7 @@ use crate::values::{Site, WaitKind};
 /// The future of [`Scope::wait_empty`](crate::Scope::wait_empty).
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct WaitEmpty {
-    /// `None` once it has ended.
+    /// The scope that is to become empty. `None` once the wait has ended.
     scope: Option<Rc<Node>>,
     waiter: Waiter,
     site: Site,
@@ -51,6 +51,7 @@ impl Future for WaitEmpty {
 
 impl Drop for WaitEmpty {
     fn drop(&mut self) {
+        // A plain scope has no list of waiters, and asking for the list would allocate one.
         if let Some(scope) = self.scope.as_ref().filter(|scope| !scope.is_plain()) {
             self.waiter.leave(scope.empty_waiters());
         }

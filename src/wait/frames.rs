@@ -58,9 +58,10 @@ pub fn wait_frames(count: u64) -> WaitFrames {
 /// The future of [`next_frame`].
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct NextFrame {
-    // Not a `Once`, whose changes of state take more writes.
+    // This is not a `Once`, because changing the state of a `Once` takes more writes to memory. The
+    // waiter is idle before the wait has begun, and after it has ended.
     waiter: Waiter,
-    /// `None` once it has begun.
+    /// Where the wait was built. `None` once the wait has begun.
     site: Option<Site>,
 }
 
@@ -76,14 +77,15 @@ impl Future for NextFrame {
         if !self.waiter.is_idle() {
             return self.waiter.poll(cx.waker(), KIND);
         }
-        // At a resume, that is. Right after `next_frame()`, the compiler knows that it is idle.
+        // This branch is rare only when a coroutine is being resumed. Directly after the call of
+        // `next_frame()`, the compiler knows that the waiter is idle, and makes no test.
         rarely();
         let Some(site) = self.site.take() else {
             polled_after_its_end(KIND)
         };
         match Waiter::mark_next_frame(cx.waker(), KIND, site) {
             Some(waiter) => self.waiter.start(waiter),
-            None => list(&mut self.waiter, cx.waker().into(), site),
+            None => add_to_frame_list(&mut self.waiter, cx.waker().into(), site),
         }
         Poll::Pending
     }
@@ -91,9 +93,11 @@ impl Future for NextFrame {
 
 const KIND: WaitKind = WaitKind::NextFrame;
 
+/// The slow path of the first poll: adds the wait to the frame list now. The fast path only marks
+/// the slot in the header, and the run loop lists the wait after the poll.
 #[cold]
 #[inline(never)]
-fn list(waiter: &mut Waiter, waker: WakerRef, site: Site) {
+fn add_to_frame_list(waiter: &mut Waiter, waker: WakerRef, site: Site) {
     let poller = Poller::new(&waker, KIND, site);
     waiter.start(poller.next_frame(poller.scope()));
 }

@@ -23,9 +23,10 @@ const KIND: WaitKind = WaitKind::Interval;
 
 /// Beats once every `secs`, without drift. The first beat comes one period after the first poll.
 ///
-/// It owes the beats that fall within the current tick, and no earlier ones. So a fast gun fires at
-/// the same rate whatever the frame rate, and saves up nothing while the trigger is released.
-/// [`catch_up`](Interval::catch_up) and [`skip_missed`](Interval::skip_missed) change that.
+/// The interval delivers the beats that fall within the current tick, and drops earlier ones that
+/// nobody asked for. So a fast gun shoots at the same rate whatever the frame rate, and saves up
+/// nothing while the trigger is released. [`catch_up`](Interval::catch_up) and
+/// [`skip_missed`](Interval::skip_missed) change which beats are delivered.
 ///
 /// ```
 /// # use corotick::{Executor, interval, with};
@@ -66,28 +67,37 @@ pub fn interval(secs: impl Seconds) -> Interval {
 /// See [`interval`]. It is also an endless [`Stream`] of its beats.
 #[must_use = "an interval does nothing unless you await its `tick()`"]
 pub struct Interval {
+    /// Its total is the time of the last beat that was delivered or skipped.
     timeline: Timeline,
+    /// The nanoseconds between beats.
     period: u64,
     owes: Owes,
+    /// The wait for the next beat.
     leg: Leg,
-    /// The frame in which the leg's timer began.
+    /// The frame in which the timer in `leg` began.
     began_in: u64,
-    /// The time and the frame when it was last asked for a beat.
+    /// The time and the frame at which the interval was last asked for a beat.
     last_poll: (u64, u64),
-    /// A bound has kept its coroutine from taking beats, and it owes all until it has caught up.
+    /// While set, a limit has deferred the coroutine before it could take all its beats. The missed
+    /// beats are not the coroutine's fault, so none is skipped until the coroutine has caught up.
     is_behind: bool,
+    /// Where the interval was built, which snapshots show when it is polled as a stream.
     site: Site,
 }
 
+/// Which of the beats whose time has passed are still delivered.
 #[derive(PartialEq)]
 enum Owes {
+    /// All beats: see [`Interval::catch_up`].
     Everything,
+    /// The beats that fall within the current tick. This is the default.
     ThisTick,
+    /// The first beat that falls within the current tick: see [`Interval::skip_missed`].
     OneOfThisTick,
 }
 
 impl Interval {
-    /// Waits for the next beat, and gives how late it then is.
+    /// Waits for the next beat, and gives how long ago the beat was due.
     #[inline]
     #[track_caller]
     pub fn tick(&mut self) -> IntervalTick<'_> {
@@ -97,7 +107,7 @@ impl Interval {
         }
     }
 
-    /// Owes every beat, however long nobody has asked: for income, or damage over time.
+    /// Delivers every beat, however long nobody has asked: for income, or damage over time.
     #[cfg_attr(feature = "save", track_caller)]
     pub fn catch_up(mut self) -> Self {
         observer::note(Call::CatchUp);
@@ -135,7 +145,7 @@ impl Interval {
         self.give(lateness, now.now)
     }
 
-    /// Gives a beat that it owes, or starts the timer for the next.
+    /// Gives a beat that is already owed, or starts the timer for the next beat.
     #[inline(never)]
     fn ask(&mut self, waker: WakerRef, site: Site) -> Poll<Duration> {
         let poll = (&*waker, KIND, site);
@@ -174,6 +184,7 @@ impl Interval {
         }
     }
 
+    /// Delivers a beat. With `skip_missed`, the other beats up to `now` are dropped.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn give(&mut self, lateness: Duration, now: u64) -> Poll<Duration> {
         if self.owes == Owes::OneOfThisTick {
@@ -182,8 +193,11 @@ impl Interval {
         Poll::Ready(lateness)
     }
 
-    /// A stream's `next()` can be dropped and leave the timer going. Its beat is not saved up, unless
-    /// it was asked for in the frame in which it came, only too early.
+    /// Whether the beat of a timer that has fired is too old to deliver.
+    ///
+    /// Dropping a stream's `next()` leaves the timer going, so the timer may have fired many frames
+    /// ago. Such a beat is dropped, with one exception: the interval was polled in the frame in
+    /// which the beat fell due, but before the timer's turn.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_missed_its_beat(&self, now: Reading) -> bool {
         let deadline = self.leg.deadline;
@@ -193,7 +207,7 @@ impl Interval {
     }
 }
 
-/// Passes over the beats up to the time `until`.
+/// Drops the beats that are due at the time `until`, by moving the timeline past them.
 #[cold]
 fn skip_beats(timeline: &mut Timeline, period: u64, until: u64) {
     if period != 0 && timeline.deadline(period) <= until {
@@ -220,7 +234,7 @@ impl FusedStream for Interval {
 /// The future of [`Interval::tick`].
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct IntervalTick<'a> {
-    /// `None` once it has ended.
+    /// `None` once the wait has ended.
     interval: Option<&'a mut Interval>,
     site: Site,
 }

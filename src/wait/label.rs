@@ -14,8 +14,8 @@ use crate::runtime::task::{OpenLabel, Task, current};
 use crate::runtime::wait::order;
 use crate::values::Name;
 
-/// Runs `future`, and has [snapshots](crate::CoroutineInfo::labels) show `name` from its first poll
-/// to its end. Coroutines that it spawns do not inherit the label.
+/// Runs `future`, and has [snapshots](crate::CoroutineInfo::labels) show `name` from the future's
+/// first poll to its end. Coroutines that the future spawns do not inherit the label.
 ///
 /// ```
 /// # use corotick::{Executor, label, wait_seconds};
@@ -42,24 +42,27 @@ pin_project! {
     pub struct Label<F> {
         #[pin]
         future: F,
-        // `None` once it has ended.
+        // `None` once the future has ended.
         tag: Option<Tag>,
     }
 }
 
 thread_local! {
-    /// The number of the innermost label that is being polled.
+    /// The number of the innermost label that is being polled, or 0 outside all labels.
     static INNERMOST: Cell<u64> = const { Cell::new(0) };
 }
 
+/// A label's entry in the list of labels of a coroutine. Dropping the tag removes the entry.
 struct Tag {
     name: Name,
-    /// The coroutine that polled it last, and its number among that one's labels.
+    /// The coroutine that last polled the label, and the number of the entry in that coroutine's
+    /// list. `None` before the first poll.
     on: Option<(Task, u64)>,
 }
 
 impl Tag {
-    /// Gives its number.
+    /// Moves the entry to the list of `task`, unless it is there already. Returns the entry's
+    /// number.
     fn put_on(&mut self, task: Task) -> u64 {
         if let Some((_, number)) = self.on.as_ref().filter(|(old, _)| *old == task) {
             return *number;

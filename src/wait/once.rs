@@ -1,4 +1,4 @@
-//! The life of a wait that suspends once.
+//! The state of a wait that suspends one time, such as a timer.
 
 use std::mem;
 use std::panic::Location;
@@ -9,10 +9,12 @@ use crate::runtime::poller::Poller;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
-/// With an argument of up to 8 bytes this takes 16, in every sleeping coroutine.
+/// A wait with an argument `A`. With an argument of up to 8 bytes, this enum takes 16 bytes. The
+/// size matters, because every sleeping coroutine holds one.
 pub(super) enum Once<A> {
+    /// The wait has not been polled yet.
     Built(A, Site),
-    /// Idle once it has ended.
+    /// The wait has been polled. The waiter is idle once the wait has ended.
     Begun(Waiter),
 }
 
@@ -23,7 +25,8 @@ impl<A: Copy> Once<A> {
         Self::Built(argument, Location::caller())
     }
 
-    /// `begin` gives an idle waiter to end the wait at its first poll.
+    /// Polls the wait. The first poll calls `begin`, which registers the wait and returns its
+    /// waiter. If `begin` returns an idle waiter, the wait ends at once.
     #[inline]
     pub fn poll(
         &mut self,
@@ -45,7 +48,8 @@ impl<A: Copy> Once<A> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_with(&mut self, waiter: Waiter) -> &mut Waiter {
-        // There is nothing to drop, and this spares the test for it.
+        // The old value is `Built`, which has nothing to drop. Forgetting the value saves the test
+        // that a drop would make.
         mem::forget(mem::replace(self, Self::Begun(waiter)));
         match self {
             Self::Begun(waiter) => waiter,
@@ -68,7 +72,8 @@ impl<A: Copy> Once<A> {
 }
 
 impl Once<u64> {
-    /// For a timer on the caller's clock, whose argument is its shortened length.
+    /// A quicker [`Self::poll`] for a timer on the polling coroutine's clock. The argument is the
+    /// timer's length, already [shortened](crate::time::shortened).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll_timer(&mut self, waker: &Waker, kind: WaitKind) -> Poll<()> {
         let &mut Self::Built(length, site) = self else {

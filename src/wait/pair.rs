@@ -1,4 +1,5 @@
-//! Two futures that are polled until one ends: what every race is made of.
+//! Two futures that are polled until one ends. `race`, `race!`, `unless` and `timeout` are all
+//! built on this.
 
 use std::mem;
 use std::pin::Pin;
@@ -12,13 +13,15 @@ use crate::runtime::limits::instant;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::waiter::Waiter;
 
-/// Which future may take the slot in the coroutine's header at the first poll. That slot is the
-/// quickest, and should go to the one that waits most often.
+/// Which future may take the slot in the coroutine's header at the first poll. That slot is quicker
+/// than a pooled one, and should go to the future that begins waits most often. In `unless`, for
+/// example, the stop condition waits once, while the body may wait in every frame.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Favored {
     First,
     Second,
-    /// It is not known which that is. The first to wait a second time gets it.
+    /// Nobody knows which future waits more often. Neither gets the slot at the first poll, so the
+    /// first one to begin a second wait gets it.
     Neither,
 }
 
@@ -30,6 +33,7 @@ pin_project! {
             first: A,
             #[pin]
             second: B,
+            // While set, neither future has been polled.
             is_fresh: bool,
         },
         Ended,
@@ -53,8 +57,11 @@ impl<A: Future, B: Future> Pair<A, B> {
         matches!(self, Self::Ended)
     }
 
-    /// Both are dropped before it gives the winner. It tracks its caller, as the `poll`s that call it
-    /// do, so that a handle learns the line of its `await`.
+    /// Polls `first`, and then `second`. Both futures are dropped before the winner's output is
+    /// returned. `function` is the public name for a panic's message.
+    ///
+    /// This function and the `poll`s that call it are `#[track_caller]`, so that a `Handle` in a
+    /// race learns the source line of the `await`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn poll(

@@ -11,8 +11,9 @@ use crate::values::{Phase, WaitKind};
 
 /// Waits until the host next calls [`run_phase`](crate::Executor::run_phase) with `phase`.
 ///
-/// A coroutine that is paused at that time waits on, for a run of the phase after its pause. One
-/// that has only been spawned is not waiting yet: [flush](crate::Executor::flush) first.
+/// A coroutine that is paused at that time goes on waiting, for the first run of the phase after
+/// its pause. A coroutine that has only been spawned is not waiting yet:
+/// [flush](crate::Executor::flush) first.
 ///
 /// ```
 /// # use corotick::{Executor, Phase, wait_phase};

@@ -20,7 +20,8 @@ use crate::values::WaitKind;
 ///
 /// The loser is dropped before the result is seen. Of two timers, the earlier deadline wins at any
 /// frame rate, provided that the race is waiting when the first falls due and that neither is
-/// `Shared`. Tweens, joins and signals are not ranked by when in a tick they end.
+/// wrapped in `futures::future::Shared`. Tweens, joins and signals are not ranked by when in a tick
+/// they end.
 ///
 /// A [`Handle`](crate::Handle) that loses lets its coroutine run on, unless it is
 /// [`cancel_on_drop`](crate::Handle::cancel_on_drop). For more futures, or outputs of different
@@ -46,7 +47,8 @@ where
     Race { pair }
 }
 
-/// Runs `future`, unless `stop` ends first or is ready as well: then it gives `None`.
+/// Runs `future`, unless `stop` ends first. Gives `None` if `stop` ends first, or if both are
+/// ready.
 ///
 /// Any end of `stop` counts, also the `None` of a [`Signal`](crate::Signal) that has been dropped.
 /// Timers rank as in [`race`](fn@race).
@@ -75,8 +77,9 @@ where
 /// Runs `future` for at most `secs` on the clock of the coroutine's scope.
 ///
 /// `future` is polled first, and wins if both are ready. Timers rank as in [`race`](fn@race), and
-/// equal deadlines in the order in which they began: so one wait of `secs` is in time, and two
-/// waits of half that are not.
+/// equal deadlines rank in the order in which their waits began. So in `timeout(1.0, ..)`, one wait
+/// of 1 s is in time. Two waits of 0.5 s in a row are not, because the second began after the
+/// timeout.
 ///
 /// ```
 /// # use corotick::{Executor, Signal, TimedOut, timeout};
@@ -115,6 +118,7 @@ impl fmt::Display for TimedOut {
 
 impl Error for TimedOut {}
 
+/// The timer of a [`timeout`].
 struct Limit(Once<u64>);
 
 impl Future for Limit {

@@ -34,7 +34,8 @@ macro_rules! race {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __race {
-    // Braces and not `block`, which refuses an expression that another macro has passed on.
+    // Match braces and not a `block` fragment, because `block` refuses an expression that another
+    // macro has passed on.
     (@parse [$($done:tt)*] $pattern:pat = $future:expr => { $($body:tt)* }, $($rest:tt)*) => {
         $crate::__race!(@parse [$($done)* ($pattern, $future, { $($body)* })] $($rest)*)
     };
@@ -73,7 +74,7 @@ macro_rules! __race {
     };
 }
 
-/// What the macro expands to. It is not part of the API.
+/// What `race!` expands to. This module is not part of the API.
 #[doc(hidden)]
 pub mod macro_support {
     use std::pin::Pin;
@@ -85,7 +86,7 @@ pub mod macro_support {
     use crate::wait::pair::{Favored, Pair};
 
     pin_project! {
-        /// One arm's future, and those of the arms after it.
+        /// One arm's future, and the futures of all later arms.
         pub struct Branches<A, B> {
             #[pin]
             first: A,

@@ -46,10 +46,10 @@ pub fn wait_seconds(secs: impl Seconds) -> WaitSeconds {
     ))))
 }
 
-/// Like [`wait_seconds`], but counts the `dt` of each tick, through every time scale and pause.
-/// Skips and [steps of one scope](crate::Executor::tick_scope) do not move it.
+/// Like [`wait_seconds`], but counts the `dt` of each tick, whatever the time scales and pauses.
+/// Skips and [steps of one scope](crate::Executor::tick_scope) do not count.
 ///
-/// If the wait ends while the coroutine is paused, the coroutine goes on once it is resumed.
+/// If the wait ends while the coroutine is paused, the coroutine goes on when the pause ends.
 ///
 /// # Panics
 ///

@@ -1,4 +1,4 @@
-//! Sequences of waits that do not drift.
+//! Sequences of waits that do not drift. One wait of such a sequence is called a *leg*.
 
 use std::panic::Location;
 use std::pin::Pin;
@@ -21,8 +21,9 @@ use crate::values::{Site, WaitKind};
 
 /// A sequence of waits, each of which counts from the deadline of the one before.
 ///
-/// A chain of [`wait_seconds`](crate::wait_seconds) loses part of a frame at each step. A timeline
-/// loses nothing, and if a long frame puts it behind, its waits end at once until it has caught up.
+/// A chain of [`wait_seconds`](crate::wait_seconds) loses part of a frame at each wait. A timeline
+/// loses nothing. If a long frame puts a timeline behind, its waits end at once until it has caught
+/// up.
 ///
 /// ```
 /// # use corotick::{Executor, now, timeline};
@@ -48,17 +49,17 @@ pub fn timeline() -> Timeline {
 
 /// See [`timeline`]. It starts at the first poll of its first wait, on that coroutine's clock.
 pub struct Timeline {
-    /// The clock, and its time at the start.
+    /// The scope whose clock the timeline follows, and that clock's time at the start. `None` until
+    /// the first wait is polled.
     start: Option<(Rc<Node>, u64)>,
-    /// The sum of the waits that have ended.
+    /// The sum of the lengths of the legs that have ended, in nanoseconds.
     pub(super) total: u64,
 }
 
 impl Timeline {
-    /// Waits until `secs` after the previous deadline, and gives how late it then is.
+    /// Waits until `secs` after the previous deadline, and gives how long ago the new deadline was.
     ///
-    /// A zero or negative length waits a frame. A wait that is dropped leaves the timeline where
-    /// it was.
+    /// A zero or negative length waits a frame. A wait that is dropped does not move the timeline.
     ///
     /// # Panics
     ///
@@ -73,7 +74,8 @@ impl Timeline {
         }
     }
 
-    /// Starts it on the caller's clock, unless it has started, and gives what its clock shows.
+    /// Starts the timeline on the polling coroutine's clock, unless it has started already. Returns
+    /// the reading of the timeline's clock.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn start(&mut self, kind: WaitKind) -> Reading {
         #[cold]
@@ -97,24 +99,27 @@ impl Timeline {
         self.start.as_ref().map_or(NEVER, |(_, start)| *start)
     }
 
-    /// When a wait of `length` would end.
+    /// The deadline of the next leg, if that leg has this `length`.
     #[inline]
     pub(super) fn deadline(&self, length: u64) -> u64 {
         let total = self.total.saturating_add(length);
         self.started_at().saturating_add(shortened(total))
     }
 
-    /// Counts a wait of `length` that has ended, and gives how late it is.
+    /// Adds a leg of `length` that has ended to the total, and gives how long ago its deadline was.
     #[inline]
-    pub(super) fn pass(&mut self, length: u64) -> Duration {
+    pub(super) fn add_ended_leg(&mut self, length: u64) -> Duration {
         let now = self.clock().map_or(0, |clock| clock.read().now);
         let lateness = now.saturating_sub(self.deadline(length));
         self.total = self.total.saturating_add(length);
         Duration::from_nanos(lateness)
     }
 
-    /// The usual start of a wait, which takes 8% off the cost of an interval's beat: the timeline
-    /// has started on the caller's clock, and is not behind. Gives what that clock shows.
+    /// The fast path of [`Self::begin_leg`], which takes 8% off the cost of an interval's beat. It
+    /// applies if the timeline has started on the polling coroutine's clock, and the leg's deadline
+    /// is still ahead.
+    ///
+    /// Returns the clock's reading if the timer has begun. On `None`, nothing has changed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn try_begin_leg(
         &self,
@@ -132,8 +137,12 @@ impl Timeline {
         Some(now)
     }
 
-    /// Begins one wait of `length`, at the time `now`, or has it look again after a bound's sleep.
-    /// `skip` is given its deadline, may add to the total, and says whether it has.
+    /// Begins a leg of `length` at the time `now`. The leg ends at once if its deadline has passed.
+    /// If the limit on instant waits has been reached, the leg first sleeps for a frame, and the
+    /// caller then calls this again.
+    ///
+    /// `skip` lets an interval drop missed beats. It is given the leg's deadline, may add to
+    /// `total`, and returns true if the deadline must be computed again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn begin_leg(
         &mut self,
@@ -165,7 +174,7 @@ impl Timeline {
         Poll::Ready(self.end_leg(leg, length, now))
     }
 
-    /// Counts a wait whose deadline has passed, and gives how late it is.
+    /// Ends a leg whose deadline has passed, and gives how long ago the deadline was.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn end_leg(&mut self, leg: &mut Leg, length: u64, now: u64) -> Duration {
         leg.is_timer = false;
@@ -177,8 +186,10 @@ impl Timeline {
 /// The state of one wait on a timeline.
 pub(super) struct Leg {
     pub waiter: Waiter,
-    /// Whether it waits for its deadline. If not, a bound makes it sleep a frame before it looks.
+    /// While set, `waiter` is the timer for `deadline`. Otherwise `waiter` is idle, or sleeps for a
+    /// frame because the limit on instant waits was reached.
     pub is_timer: bool,
+    /// When the leg ends, on the timeline's clock.
     pub deadline: u64,
 }
 
@@ -196,7 +207,7 @@ pub struct TimelineWait<'a> {
     timeline: &'a mut Timeline,
     length: u64,
     site: Site,
-    /// `None` once it has ended.
+    /// `None` once the wait has ended.
     leg: Option<Leg>,
 }
 

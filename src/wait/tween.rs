@@ -17,7 +17,8 @@ use crate::values::WaitKind;
 
 const JUST_BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
 
-/// What a tween divides by. One of no length, or an endless one, stays at 0 until it ends.
+/// What the elapsed time is divided by to get a tween's share. The divisor is infinite for a tween
+/// of no length and for an endless one, so that their share stays at 0 until they end.
 #[inline]
 fn divisor_for(length: u64) -> f64 {
     match length {
@@ -26,30 +27,33 @@ fn divisor_for(length: u64) -> f64 {
     }
 }
 
-/// The share that has passed of a tween that has not ended.
+/// The share of its length that has passed, for a tween that has not ended. It is always below 1.
 fn share_before_end(elapsed: u64, length: u64) -> f32 {
     ((elapsed as f64 / divisor_for(length)) as f32).min(JUST_BELOW_ONE)
 }
 
 /// How far a [`Tween`] has got.
 struct Progress {
-    /// [`NEVER`] until its first call.
+    /// The time of the tween's first look, or [`NEVER`] before that look.
     start: u64,
     length: u64,
-    /// Before so much has passed, it has started and not ended, and the time fits an `i64`.
+    /// While less time than this has elapsed, the fast path applies: the tween has started, has not
+    /// ended, and its elapsed time fits an `i64`. This is 0 before the first look.
     usual_until: u64,
+    /// See [`divisor_for`].
     divisor: f64,
 }
 
 impl Progress {
-    /// The share that has passed. It is 1.0 only at the end, which comes a millionth early.
+    /// The share that has passed, or `None` once the tween has ended. The share stays below 1.0,
+    /// because the end comes a millionth of the length early.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn share_at(&mut self, now: u64) -> Option<f32> {
         let elapsed = now.wrapping_sub(self.start);
         if unlikely(elapsed >= self.usual_until) {
             return self.share_at_slow(now);
         }
-        // A signed number is quicker to make a float of.
+        // Converting an `i64` to a float is quicker than converting a `u64`.
         Some((elapsed as i64 as f64 / self.divisor) as f32)
     }
 
@@ -64,11 +68,11 @@ impl Progress {
     }
 }
 
-/// Calls `step` with the share of `secs` that has passed: 0.0 at once, and then once a frame.
+/// Calls `update` with the share of `secs` that has passed: 0.0 at once, and then once a frame.
 ///
-/// The last call, and only that, has exactly 1.0. It comes in the tick in which
-/// [`wait_seconds(secs)`](crate::wait_seconds) would end. Apply any easing inside `step`. A
-/// chain of tweens loses part of a frame at each step: [`Timeline::tween`] does not.
+/// Only the last call has exactly 1.0. That call comes in the tick in which
+/// [`wait_seconds(secs)`](crate::wait_seconds) would end. Apply any easing inside `update`. A chain
+/// of tweens loses part of a frame at each tween, and [`Timeline::tween`] does not.
 ///
 /// ```
 /// # use corotick::{Executor, tween, with};
@@ -86,7 +90,7 @@ impl Progress {
 ///
 /// If `secs` is NaN.
 #[track_caller]
-pub fn tween<F: FnMut(f32)>(secs: impl Seconds, step: F) -> Tween<F> {
+pub fn tween<F: FnMut(f32)>(secs: impl Seconds, update: F) -> Tween<F> {
     let length = observer::note_length(Call::Tween, length_of(secs, "tween"));
     Tween {
         frames: EachFrame::new(),
@@ -96,7 +100,7 @@ pub fn tween<F: FnMut(f32)>(secs: impl Seconds, step: F) -> Tween<F> {
             usual_until: 0,
             divisor: divisor_for(length),
         },
-        step,
+        update,
     }
 }
 
@@ -105,7 +109,7 @@ pub fn tween<F: FnMut(f32)>(secs: impl Seconds, step: F) -> Tween<F> {
 pub struct Tween<F> {
     frames: EachFrame,
     progress: Progress,
-    step: F,
+    update: F,
 }
 
 impl<F> Unpin for Tween<F> {}
@@ -118,7 +122,7 @@ impl<F: FnMut(f32)> Future for Tween<F> {
         let (this, start) = (self.get_mut(), Start::new(WaitKind::Tween, false));
         this.frames.poll(cx.waker(), start, |clock| {
             let share = this.progress.share_at(clock.read().now);
-            (this.step)(share.unwrap_or(1.0));
+            (this.update)(share.unwrap_or(1.0));
             share.is_none().then_some(())
         })
     }
@@ -133,11 +137,11 @@ impl<F: FnMut(f32)> FusedFuture for Tween<F> {
 opaque_debug!(Tween<F>);
 
 impl Timeline {
-    /// A [`tween`] from the previous deadline to `secs` after it, so that a chain of them does not
-    /// drift. It gives how late it then is.
+    /// A [`tween`] from the previous deadline to `secs` after it, so that a chain of tweens does
+    /// not drift. Gives how long ago the new deadline was.
     ///
-    /// Its first call has the share that has passed already, which is 1.0 if the timeline is that far
-    /// behind. Otherwise it is like [`wait`](Self::wait).
+    /// The first call of `update` has the share that has passed already, which is 1.0 if the
+    /// timeline is that far behind. Otherwise this is like [`wait`](Self::wait).
     ///
     /// ```
     /// # use corotick::{Executor, frame, timeline};
@@ -156,13 +160,13 @@ impl Timeline {
     ///
     /// If `secs` is NaN.
     #[track_caller]
-    pub fn tween<F: FnMut(f32)>(&mut self, secs: impl Seconds, step: F) -> TimelineTween<'_, F> {
+    pub fn tween<F: FnMut(f32)>(&mut self, secs: impl Seconds, update: F) -> TimelineTween<'_, F> {
         TimelineTween {
             length: observer::note_length(Call::TimelineTween, length_of(secs, "Timeline::tween")),
             timeline: self,
             frames: EachFrame::new(),
             has_looked: false,
-            step,
+            update,
         }
     }
 }
@@ -173,8 +177,10 @@ pub struct TimelineTween<'a, F> {
     timeline: &'a mut Timeline,
     frames: EachFrame,
     length: u64,
+    /// Set once `update` has been called. A tween of no length does not end at its first call, so
+    /// that it lasts a frame.
     has_looked: bool,
-    step: F,
+    update: F,
 }
 
 impl<F> Unpin for TimelineTween<'_, F> {}
@@ -197,13 +203,13 @@ impl<F: FnMut(f32)> Future for TimelineTween<'_, F> {
             let now = clock.read().now;
             let has_ended = now >= to && (this.length != 0 || this.has_looked);
             this.has_looked = true;
-            (this.step)(match has_ended {
+            (this.update)(match has_ended {
                 true => 1.0,
                 false => share_before_end(now.saturating_sub(from), this.length),
             });
             has_ended.then_some(())
         }));
-        Poll::Ready(this.timeline.pass(this.length))
+        Poll::Ready(this.timeline.add_ended_leg(this.length))
     }
 }
 

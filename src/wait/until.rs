@@ -55,7 +55,8 @@ pub fn wait_for<T, F: FnMut() -> Option<T>>(look: F) -> WaitFor<F> {
     WaitFor(noted(Call::For), look)
 }
 
-/// Defines a wait that calls an `F` once a frame, until `$found` makes `Some` of what that gives.
+/// Defines a wait that calls the user's closure once a frame. `$found` turns the closure's result,
+/// of type `$given`, into an `Option<$output>`, and the wait ends on `Some`.
 macro_rules! looking_wait {
     (
         $(#[$doc:meta])*
@@ -105,7 +106,8 @@ looking_wait! {
     WaitFor<T>, For, Option<T> => T, identity
 }
 
-// Each closure has a `poll` of its own, so debug builds are quicker the less that holds.
+// Each closure's type gets a `poll` of its own. Keeping this code out of `poll` makes debug builds
+// quicker to compile.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn before_look(frames: &mut EachFrame, cx: &Context<'_>, kind: WaitKind) -> Option<bool> {
     match frames.before_look(cx.waker(), Start::new(kind, true)) {

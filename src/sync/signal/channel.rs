@@ -1,10 +1,12 @@
-//! What a signal and its listeners share.
+//! What a signal and its listeners share. A *listener* is a `SignalWait` or a `Subscription`.
 //!
-//! An emitted value is stored once, and cloned by each listener as it reads. So `emit` calls no
-//! `Clone`, and one that panics or emits cannot cost another listener its value or its order.
+//! An emitted value is stored once, and each listener clones the value when it reads. So `emit`
+//! never calls `Clone`, and a `Clone` that panics or emits cannot make another listener lose a
+//! value or get values out of order.
 //!
-//! Listeners hold the place for the next value before it is there. For subscriptions those places
-//! form a chain, which each reads at its own pace, and whose start is freed as the last moves on.
+//! A listener holds an empty cell for the next value before that value is emitted. For a wait, the
+//! cell is a [`Value`]. For a subscription it is a [`Link`], and the links form a chain that each
+//! subscription reads at its own pace. A link is freed when the slowest subscription has read it.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem;
@@ -14,24 +16,33 @@ use crate::runtime::limits::instant;
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::target::fire_all;
 
-/// How many emptied values and links are kept, so that a warm signal does not allocate.
+/// How many emptied values, and how many emptied links, are stored for reuse, so that a signal in
+/// steady use does not allocate.
 const SPARES: usize = 128;
 
-/// One value, and the [`instant::stamp`] of its `emit`.
+/// A cell for one value and the [`instant::stamp`] of its `emit`. The cell is empty until that
+/// `emit`.
 pub(super) type Value<T> = OnceCell<(T, u32)>;
 
-/// A value and the link after it, once that has been emitted.
+/// A cell for one value and the next link of the chain. The cell is empty until the value is
+/// emitted.
 pub(super) struct Link<T>(OnceCell<ValueAndNext<T>>);
 
 type ValueAndNext<T> = (Rc<Value<T>>, Rc<Link<T>>);
 
 pub(super) struct Channel<T> {
+    /// How many clones of the `Signal` exist. At 0, the signal is closed.
     senders: Cell<usize>,
-    /// The [`instant::stamp`] of its closing, if any wait was there to be woken by that.
+    /// The [`instant::stamp`] of the moment at which the signal closed. It is set only if the
+    /// closing fired a wait.
     pub closed_at: Cell<u32>,
+    /// The listeners that are suspended until the next `emit`.
     pub waiting: WaitList,
-    /// What waits hold, and what subscriptions that have read everything hold.
+    /// The empty cell that the next `emit` fills, of which each wait for that `emit` holds a clone.
+    /// `None` until a cell is needed.
     next_value: Cell<Option<Rc<Value<T>>>>,
+    /// The empty link at the end of the chain, of which each subscription that has read everything
+    /// holds a clone. `None` until the first subscription.
     last_link: RefCell<Option<Rc<Link<T>>>>,
     spare_values: RefCell<Vec<Rc<Value<T>>>>,
     spare_links: RefCell<Vec<Rc<Link<T>>>>,
@@ -43,9 +54,10 @@ impl<T> Default for Link<T> {
     }
 }
 
-/// The place for a value.
+/// A cell for a value: a [`Value`] or a [`Link`].
 pub(super) trait Stamped {
-    /// The [`instant::stamp`] of its `emit`, once there has been one.
+    /// The [`instant::stamp`] of the `emit` that filled the cell, or `None` while the cell is
+    /// empty.
     fn stamp(&self) -> Option<u32>;
 }
 
@@ -64,7 +76,7 @@ impl<T> Stamped for Link<T> {
 }
 
 impl<T> Drop for Link<T> {
-    /// Frees the chain in a loop, since it may be too long for the stack.
+    /// Frees the chain in a loop, because recursion over a long chain could overflow the stack.
     fn drop(&mut self) {
         let mut next = self.0.take();
         while let Some((value, link)) = next {
@@ -125,7 +137,8 @@ impl<T> Channel<T> {
     }
 
     pub fn has_listeners(&self) -> bool {
-        // Besides this copy and the channel's own.
+        // Two references are no listener's: the channel's own, and the one that `next_value()` has
+        // just made.
         Rc::strong_count(&self.next_value()) > 2 || self.has_subscriptions()
     }
 
@@ -159,7 +172,8 @@ impl<T: Clone> Channel<T> {
     #[inline(never)]
     fn take(&self, mut shared: Rc<Value<T>>) -> Option<T> {
         let taken = Rc::get_mut(&mut shared).and_then(OnceCell::take);
-        // A signal with one listener needs no list of spares.
+        // Reuse the emptied cell directly if possible, so that a signal with one listener never
+        // allocates a list of spares.
         let mut next = self.next_value.take();
         match next {
             Some(_) => keep_spare(&self.spare_values, shared),
@@ -169,7 +183,8 @@ impl<T: Clone> Channel<T> {
         taken.map(|(value, _)| value)
     }
 
-    /// Reads the value of a link, if it has one, and moves on to the next.
+    /// Reads the value of `link` and moves `link` along the chain. Gives `None` if the link is
+    /// empty.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read_link(&self, link: &mut Rc<Link<T>>) -> Option<T> {
         if Rc::strong_count(link) == 1 {

@@ -13,10 +13,13 @@ use crate::runtime::wait::order;
 use crate::runtime::wait::waiter::Waiter;
 use crate::values::{Site, WaitKind};
 
+/// The part that a `SignalWait` and a `Subscription` have in common.
 pub(super) struct Listener<T> {
+    /// Idle while the listener is not suspended.
     waiter: Waiter,
     pub channel: Rc<Channel<T>>,
-    /// Listeners are woken in the order in which they were made, however late they are polled.
+    /// The listener's place in the order of wakes, taken when the listener was made. So listeners
+    /// are woken in the order in which they were made, however late they are first polled.
     number: u64,
     site: Site,
 }
@@ -33,19 +36,22 @@ impl<T> Listener<T> {
         }
     }
 
-    /// Whether this poll can simply return `Pending`. That is what a guard does in most frames.
+    /// Whether this poll can simply return `Pending`. This is the usual case for a signal that
+    /// interrupts other work, as in `unless(stunned.wait(), ..)`, which is polled at every resume.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_asleep_for(&self, waker: &Waker) -> bool {
         self.waiter.is_asleep_for(waker)
     }
 
-    /// Ready once `awaited` has been emitted, or the signal is closed.
+    /// Is `Ready` once the cell `awaited` has been filled, or the signal is closed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, waker: &Waker, awaited: &Rc<impl Stamped>) -> Poll<()> {
         let must_wait = |this: &Self| awaited.stamp().is_none() && !this.channel.is_closed();
         match (self.waiter.is_idle(), must_wait(self)) {
             (true, true) => self.listen(waker),
-            // An `emit` or a closing in this resume would have opened its notes.
+            // This end need not be counted as instant. If the current resume had emitted or closed
+            // the signal, the resume would have `PollCounters`, and `end_if_fired_in_header` would
+            // fail.
             (false, false) if self.waiter.end_if_fired_in_header() => Poll::Ready(()),
             _ => self.poll_slow(waker.into(), &**awaited),
         }

@@ -42,8 +42,8 @@ impl<T: Clone> Signal<T> {
         Self(Rc::new(Channel::new()))
     }
 
-    /// Gives `value` to all who are listening, and queues them in the order in which they began.
-    /// None of them runs inside this call.
+    /// Gives `value` to all listeners, and queues their coroutines in the order in which the
+    /// listening began. No coroutine runs inside this call.
     pub fn emit(&self, value: T) {
         self.0.emit(value);
     }
@@ -55,8 +55,8 @@ impl<T: Clone> Signal<T> {
 
     /// Waits for the next value, or gives `None` once every clone of the signal is dropped.
     ///
-    /// A loop around it misses what is emitted before its coroutine has resumed. To hear every
-    /// value, [`subscribe`](Self::subscribe).
+    /// A loop around `wait` misses the values that are emitted before its coroutine has resumed. To
+    /// hear every value, [`subscribe`](Self::subscribe).
     #[inline]
     #[track_caller]
     pub fn wait(&self) -> SignalWait<T> {
@@ -69,7 +69,7 @@ impl<T: Clone> Signal<T> {
 
     /// A stream of all values from now on, which ends once every clone of the signal is dropped.
     ///
-    /// It keeps the values that have not been read, however many.
+    /// The stream stores the values that have not been read, however many there are.
     ///
     /// ```
     /// # use corotick::{Executor, Signal};
@@ -119,7 +119,7 @@ opaque_debug!(Signal<T>);
 #[must_use = "a wait does nothing unless you `.await` it"]
 pub struct SignalWait<T> {
     listener: Listener<T>,
-    /// `None` once it has ended.
+    /// The cell that the next `emit` fills. `None` once the wait has ended.
     value: Option<Rc<Value<T>>>,
 }
 
@@ -152,12 +152,16 @@ opaque_debug!(SignalWait<T>);
 #[must_use = "a subscription only gathers values unless you read them"]
 pub struct Subscription<T> {
     listener: Listener<T>,
+    /// The link of the next value to read.
     link: Rc<Link<T>>,
+    /// Set once the stream has given `None`.
     has_ended: bool,
 }
 
 impl<T: Clone> Subscription<T> {
-    /// Not inlined, or `StreamExt::next` would not be, and a subscription would be a slow guard.
+    /// The part of a poll that may find a value. If this were inlined, `StreamExt::next` would be
+    /// too large to inline. That would slow down the common poll that finds nothing, as in
+    /// `unless(hits.next(), ..)`.
     #[inline(never)]
     fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
         ready!(self.listener.poll(&waker, &self.link));

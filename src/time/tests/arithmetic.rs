@@ -11,7 +11,7 @@ fn scaled_time_is_the_floor_of_the_exact_sum() {
     let (mut formula, mut parent) = (ClockFormula::DIRECT, Reading::default());
     let (mut exact, mut frames) = (0_u128, 0);
     for _ in 0..5000 {
-        // In 1,024ths, which an `f32` holds exactly.
+        // The scale is in 1,024ths, which an `f32` holds exactly.
         let (scale, paused) = (
             [0, 1024, random.below(4096)][random.below(3) as usize],
             random.below(5) == 0,
@@ -88,7 +88,7 @@ fn a_wait_is_a_millionth_short_and_an_endless_one_never_ends() {
 }
 
 #[test]
-fn a_step_is_rounded_to_the_nearest_nanosecond_and_kept_as_given() {
+fn a_dt_is_rounded_to_the_nearest_nanosecond_and_kept_as_given() {
     let quarter = Some((250_000_000, 0.25));
     assert_eq!(dt_of(0.25_f32), quarter);
     assert_eq!(dt_of(0.25_f64), quarter);
@@ -107,7 +107,7 @@ fn a_length_beyond_the_precision_of_a_float_is_still_exact() {
 }
 
 #[test]
-fn a_negative_length_is_zero_a_huge_one_is_endless_and_neither_is_a_step() {
+fn a_negative_length_is_zero_a_huge_one_is_endless_and_neither_is_a_dt() {
     for (secs, length) in [(-1e-12, 0), (1e11, NEVER), (f64::INFINITY, NEVER)] {
         assert_eq!((length_of(secs, "wait"), dt_of(secs)), (length, None));
     }
@@ -136,7 +136,7 @@ fn a_scale_is_applied_as_exactly_as_a_wider_float_gives_it() {
 }
 
 #[test]
-fn a_detached_gear_goes_on_below_a_parent_that_starts_from_zero() {
+fn a_detached_formula_goes_on_below_a_parent_that_starts_from_zero() {
     let at = |now, delta, frame| Reading { now, delta, frame };
     let formula = ClockFormula::DIRECT.detached(at(100, 10, 7));
     assert_eq!(formula.read(at(5, 5, 1)), at(105, 5, 8));

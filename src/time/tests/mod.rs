@@ -2,6 +2,7 @@ mod arithmetic;
 mod queues;
 mod sorting;
 
+/// A seeded xorshift generator.
 pub(crate) struct Random(pub u64);
 
 impl Random {
@@ -12,11 +13,11 @@ impl Random {
         self.0
     }
 
-    pub fn below(&mut self, bound: u64) -> u64 {
-        self.next() % bound
+    pub fn below(&mut self, limit: u64) -> u64 {
+        self.next() % limit
     }
 
-    /// Up to `bits` bits, with every size about as likely.
+    /// A number of up to `bits` bits, with every count of bits about as likely.
     fn sized(&mut self, bits: u64) -> u64 {
         let size = self.below(bits + 1);
         self.below(1 << size)

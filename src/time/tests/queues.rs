@@ -1,4 +1,4 @@
-//! The queue against a sorted list, and how often it moves its entries.
+//! Compares the queue with a sorted list, and counts how often the queue moves its entries.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ use crate::time::*;
 struct Item {
     id: usize,
     position: Cell<u32>,
-    /// How often any item of its queue has been given a position.
+    /// How often any item of this item's queue has been given a position.
     moves: Rc<Cell<u32>>,
 }
 
@@ -40,7 +40,8 @@ impl Pair {
         }
     }
 
-    /// Inserts by the fast path if it can, as the runtime does, and returns whether it could.
+    /// Inserts by the fast path if possible, as the runtime does. Returns whether the fast path was
+    /// taken.
     fn insert(&mut self, length: u64) -> bool {
         let deadline = self.now.saturating_add(length).min(END_OF_TIME);
         let item = Rc::new(Item {
@@ -61,7 +62,8 @@ impl Pair {
         (0..count).for_each(|_| _ = self.insert(length));
     }
 
-    /// Removes an item that may have left already, and returns whether the fast path did it.
+    /// Removes an item, unless it has left the queue already. Returns whether the fast path removed
+    /// the item.
     fn remove(&mut self, id: usize) -> bool {
         let (deadline, item) = &self.items[id];
         if !self.sorted.remove(&(*deadline, id)) {
@@ -76,8 +78,8 @@ impl Pair {
         is_fast
     }
 
-    fn advance(&mut self, step: u64) {
-        self.now = self.now.saturating_add(step).min(END_OF_TIME);
+    fn advance(&mut self, dt: u64) {
+        self.now = self.now.saturating_add(dt).min(END_OF_TIME);
         let mut due = BTreeSet::new();
         self.queue.expire(self.now, |deadline, item| {
             assert!(due.insert((deadline, item.id)))
@@ -147,7 +149,7 @@ fn without_removals_the_earliest_deadline_is_exact() {
 }
 
 #[test]
-fn one_step_to_any_power_of_two_finds_what_is_due() {
+fn one_jump_to_any_power_of_two_finds_what_is_due() {
     for (start, bit) in (0..2).flat_map(|start| (1..64).map(move |bit| (start, bit))) {
         let mut pair = Pair::default();
         pair.advance(start);
@@ -185,7 +187,8 @@ fn the_fast_insert_reaches_to_the_end_of_the_lowest_ring_and_no_further() {
     pair.fill(200, 0);
     pair.fill(1, RING - 7);
     assert!(pair.insert(RING - 7));
-    // Round the ring, this is the slot of the first 200, whose last chunk has room.
+    // This deadline is one turn of the ring after the first 200, so its bucket has their index.
+    // Their last chunk has room, and the fast path must still refuse.
     assert!(!pair.insert(RING - 6));
     pair.advance(RING);
 }
@@ -204,7 +207,7 @@ fn near_deadlines_are_never_moved_even_after_a_long_idle_time() {
     pair.fill(200, 1 << 60);
     pair.advance(1 << 50);
     pair.moves();
-    (1..=256).for_each(|slots| pair.fill(1, slots << 24));
+    (1..=256).for_each(|buckets| pair.fill(1, buckets << 24));
     (0..256).for_each(|_| pair.advance(1 << 24));
     assert_eq!((pair.sorted.len(), pair.moves()), (200, 256));
 }

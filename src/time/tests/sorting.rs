@@ -1,4 +1,4 @@
-//! The sort by buckets against the standard one.
+//! Compares the bucket sort with the standard sort.
 
 use super::Random;
 use crate::time::SpreadSorter;

@@ -1,6 +1,10 @@
-//! Shows the calls that a saveable script makes to whoever keeps its journal.
+//! Reports the calls that a saveable script makes to the rest of corotick, such as `wait_seconds`
+//! or `spawn`.
 //!
-//! Without the feature `save` there is never an observer, and all of this compiles to nothing.
+//! While a saveable script runs, a thread-local holds an [`Observer`]. The observer writes each
+//! call into the script's journal, or compares the call with the journal in a replay. While plain
+//! coroutines run, the thread-local is empty, and each function here costs one test. Without the
+//! feature `save`, the functions compile to nothing.
 
 #![cfg_attr(not(feature = "save"), expect(dead_code))]
 
@@ -11,10 +15,12 @@ use crate::hint::unlikely;
 use crate::runtime::scope::node::Node;
 use crate::values::Site;
 
-/// A call that a replay must repeat. Lengths are in nanoseconds, and scales are the bits of an `f32`.
+/// A call that a replay must repeat. Lengths are in nanoseconds, and scales are the bits of an
+/// `f32`.
 ///
-/// This is part of the save format, in which a variant is known by its place. Add new ones at the
-/// end, and never make an old function note another call, or one more: old saves would not load.
+/// This enum is part of the save format, which identifies a variant by its position. Add new
+/// variants at the end. Never make an existing function report a different call, or an extra one:
+/// old saves would no longer load.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Call {
@@ -53,7 +59,7 @@ pub(crate) enum Call {
     HoldSkip,
 }
 
-/// A function whose result no replay could repeat.
+/// A function that a saveable script must not call, because a replay could not repeat its result.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unsaveable {
     With,
@@ -65,29 +71,34 @@ pub(crate) enum Unsaveable {
     Budget,
 }
 
+/// The receiver of a saveable script's calls. `site` is the line of the script that made the call.
 pub(crate) trait Observer {
+    /// The script has built a wait.
     fn note(&self, call: Call, site: Site);
+    /// The script has spawned into `scope` or changed it. The scope may belong to another executor.
     fn note_on(&self, scope: &Node, call: Call, site: Site);
+    /// Panics, unless `function` is allowed in the place where the script has called it.
     #[track_caller]
     fn refuse(&self, function: Unsaveable);
+    /// Whether `scope` belongs to the running script, and `Scripts::skip` is skipping that script.
     fn is_skipping(&self, scope: &Node, site: Site) -> bool;
 }
 
 thread_local!(static OBSERVER: Cell<Option<&'static dyn Observer>> = const { Cell::new(None) });
 
-/// Returns the one before.
+/// Sets this thread's observer, and returns the previous observer.
 #[inline]
 pub(crate) fn replace(observer: Option<&'static dyn Observer>) -> Option<&'static dyn Observer> {
     OBSERVER.replace(observer)
 }
 
-/// Keeps all but one test out of the paths of plain coroutines.
+/// Whether a saveable script is running. This test is all that plain coroutines pay for saving.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn is_observed() -> bool {
     cfg!(feature = "save") && unlikely(OBSERVER.try_with(Cell::get).is_ok_and(|it| it.is_some()))
 }
 
-/// For a function that builds a wait.
+/// Reports that a wait has been built.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn note(call: Call) {
@@ -102,7 +113,7 @@ pub(crate) fn note(call: Call) {
     }
 }
 
-/// The same for one that is given a length, which this passes on.
+/// Reports that a wait with a length has been built, and returns the length.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn note_length(call: fn(u64) -> Call, nanos: u64) -> u64 {
@@ -110,13 +121,14 @@ pub(crate) fn note_length(call: fn(u64) -> Call, nanos: u64) -> u64 {
     nanos
 }
 
-/// For a function that spawns into a scope, or changes it.
+/// Reports a spawn into `scope`, or a change to `scope`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn note_on(scope: &Node, call: Call) {
     note_on_at(scope, call, Location::caller());
 }
 
+/// As [`note_on`], for a caller that already has the source line.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn note_on_at(scope: &Node, call: Call, site: Site) {
     #[cold]
@@ -132,7 +144,7 @@ pub(crate) fn note_on_at(scope: &Node, call: Call, site: Site) {
     }
 }
 
-/// Panics inside a saveable script.
+/// Panics if a saveable script has called `function`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn refuse(function: Unsaveable) {

@@ -1,4 +1,8 @@
-//! A script's clock, worked out from that of `Scripts`. So it is not touched while the script sleeps.
+//! A script's clock, which is computed from the clock of `Scripts` whenever it is read.
+//!
+//! A sleeping script therefore needs no update in a tick. In this file, *outer* means the clock of
+//! `Scripts`. For example, a script is given scale 2 at outer time 10 s, when its own time is also
+//! 10 s. Those values become its [`Anchor`]. At outer time 13 s, its clock reads 10 + 2 × 3 = 16 s.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,19 +10,22 @@ use crate::runtime::manual::Work;
 use crate::save::orders::is_time_scale;
 use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, NEVER, Reading, as_f32};
 
-/// No skip and no save takes a count of frames beyond this, so sums of counts cannot overflow.
-const MOST_FRAMES: u64 = 1 << 62;
+/// Neither a skip nor a loaded save takes a frame count past this limit, so sums cannot overflow.
+const FRAME_LIMIT: u64 = 1 << 62;
 
-/// The `dt` of a skip's extra frames. It is part of every history, and so is fixed.
+/// The `dt` of a skip's extra frames. Saved games depend on this value.
 const SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
 
-/// All that a script can read of its clock.
+/// All that a script can read of its clock: `frame()`, `now()` and `delta()`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::save) struct Moment {
+pub(super) struct Moment {
     pub frame: u64,
+    /// The time in nanoseconds.
     pub now: u64,
+    /// The length of the current frame in nanoseconds. It is 0 between frames.
     pub delta: u64,
-    /// What `delta()` gives.
+    /// What `delta()` returns. It can differ from `delta` by rounding, as it keeps the host's
+    /// `f32`.
     pub seconds: f32,
 }
 
@@ -30,8 +37,8 @@ impl Moment {
         seconds: 0.0,
     };
 
-    /// So many frames later, of which the last took `delta` and the others `idle` in all. `None` if
-    /// no clock can move like that.
+    /// The moment `frames` frames later. The last of those frames took `delta`, and the earlier
+    /// ones took `idle` together. Returns `None` if no clock can move like that.
     #[inline]
     pub fn after(self, frames: u64, idle: u64, delta: u64, seconds: f32) -> Option<Self> {
         let elapsed = idle.checked_add(delta)?;
@@ -45,7 +52,7 @@ impl Moment {
         (after.now <= END_OF_TIME && is_length && (frames != 0 || elapsed == 0)).then_some(after)
     }
 
-    /// The same frame and time, once the frame is over.
+    /// This moment once its frame is over: the frame and the time stay, and the delta is 0.
     #[inline]
     pub fn at_rest(self) -> Self {
         Self {
@@ -60,6 +67,7 @@ impl Moment {
         self.frame > other.frame || self.now > other.now
     }
 
+    /// What moves a scope's clock from this moment to `later`.
     #[inline]
     pub fn advance_to(self, later: Self) -> Advance {
         Advance {
@@ -80,14 +88,16 @@ impl Moment {
     }
 }
 
-/// The frame and the time of `Scripts` at which a sleeper may have work, whichever comes first.
+/// When a sleeping script may next have work: at this outer frame or this outer time, whichever
+/// comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::save) struct Alarm {
+pub(super) struct Alarm {
     pub frame: u64,
     pub time: u64,
 }
 
 impl Alarm {
+    /// An alarm that never arrives.
     pub const NONE: Self = Self {
         frame: NEVER,
         time: NEVER,
@@ -99,11 +109,13 @@ impl Alarm {
     }
 }
 
-/// `None` while it has always shown the same as `Scripts`. This is part of the save format.
+/// A script's clock. It holds `None` while the script has never been paused, scaled or skipped, and
+/// then it reads the same as the outer clock. This type is part of the save format.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(in crate::save) struct ScriptClock(Option<Anchor>);
+pub(super) struct ScriptClock(Option<Anchor>);
 
-/// What both clocks showed when the script was last paused, scaled or skipped, and its pace since.
+/// What both clocks showed when the script was last paused, scaled or skipped, and the script's
+/// speed since then.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Anchor {
     outer_frame: u64,
@@ -116,7 +128,7 @@ struct Anchor {
     is_paused: bool,
 }
 
-/// In each method, `outer` is the present of `Scripts`.
+/// In each method, `outer` is what the clock of `Scripts` shows now.
 impl ScriptClock {
     #[inline]
     fn formula(&self) -> ClockFormula {
@@ -145,7 +157,8 @@ impl ScriptClock {
         self.0.map_or(1.0, |anchor| anchor.scale)
     }
 
-    /// It must not have been changed during `outer`'s last step.
+    /// What the script's clock shows. The delta is right only if the scale and the pause have not
+    /// changed since `outer`'s frame began.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(&self, outer: Moment) -> Moment {
         if self.0.is_none() {
@@ -165,19 +178,20 @@ impl ScriptClock {
         }
     }
 
-    /// The same for a clock from a save. `None` if no history leads to it.
+    /// As [`read`](Self::read), for a clock from a save. Returns `None` if no game could have
+    /// produced the clock.
     pub fn checked_read(&self, outer: Moment) -> Option<Moment> {
         let is_possible = |anchor: Anchor| {
             anchor.outer_frame <= outer.frame
                 && anchor.outer_now <= outer.now
-                && anchor.frame <= 2 * MOST_FRAMES
+                && anchor.frame <= 2 * FRAME_LIMIT
                 && anchor.now <= END_OF_TIME
                 && is_time_scale(anchor.scale)
         };
-        (outer.frame <= MOST_FRAMES && self.0.is_none_or(is_possible)).then(|| self.read(outer))
+        (outer.frame <= FRAME_LIMIT && self.0.is_none_or(is_possible)).then(|| self.read(outer))
     }
 
-    /// Gives it another pace from the next frame on.
+    /// Changes the scale and the pause, from the next frame on.
     pub fn set(&mut self, outer: Moment, scale: f32, is_paused: bool) {
         if (scale, is_paused) != (self.scale(), self.is_paused()) {
             self.anchor(outer, 0);
@@ -185,7 +199,8 @@ impl ScriptClock {
         }
     }
 
-    /// Moves its anchor to the present, and then on by so many extra frames.
+    /// Moves the anchor to the present, and then moves the script's clock on by `extra_frames`
+    /// frames of a skip. Returns what the clock then shows.
     pub fn anchor(&mut self, outer: Moment, extra_frames: u64) -> Moment {
         let before = self.read(outer.at_rest());
         let advance = (self.formula().detached(outer.reading())).advance(extra_frames, SKIP_DT);
@@ -208,7 +223,8 @@ impl ScriptClock {
         }
     }
 
-    /// How many extra frames it is from `work`, unless none would bring that.
+    /// How many extra frames a skip needs to reach `work`. Returns `None` if no number of frames
+    /// would reach the work.
     pub fn extra_frames_to(&self, outer: Moment, work: &Work) -> Option<u64> {
         if self.is_paused() || self.scale() == 0.0 {
             return None;
@@ -224,10 +240,10 @@ impl ScriptClock {
             elapsed => elapsed.div_ceil(SKIP_DT.0),
         };
         let frames = to_time.min(work.frame.saturating_sub(frame)).max(1);
-        (frames <= MOST_FRAMES.saturating_sub(frame)).then_some(frames)
+        (frames <= FRAME_LIMIT.saturating_sub(frame)).then_some(frames)
     }
 
-    /// When the deadlines of `work` come, on the clock of `Scripts`.
+    /// Converts the deadlines of `work` from the script's clock to the outer clock.
     #[inline]
     pub fn alarm_for(&self, work: &Work) -> Alarm {
         let formula = self.formula();

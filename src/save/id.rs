@@ -1,4 +1,4 @@
-//! The name of a script.
+//! The id of a script.
 
 use std::fmt;
 
@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 /// counter, so keep them in the world, which is saved and loaded along with the scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct ScriptId(pub(in crate::save) u64);
+pub struct ScriptId(pub(super) u64);
 
 impl ScriptId {
-    /// No id reaches this, so all of them pass through JavaScript unharmed.
-    pub(in crate::save) const LIMIT: Self = Self(1 << 53);
+    /// Every id is below this limit, so a JavaScript number holds any id exactly.
+    pub(super) const LIMIT: Self = Self(1 << 53);
 }
 
 impl fmt::Display for ScriptId {

@@ -1,4 +1,8 @@
-//! What the game and the scripts have asked for, until it is applied.
+//! Orders: what the game and the scripts have asked `Scripts` to do, such as start or stop a
+//! script.
+//!
+//! An order is queued when it is given, and is applied between the visits to scripts. So no script
+//! is changed while it runs. A save includes the queue.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,16 +11,17 @@ use crate::save::Saveable;
 use crate::save::id::ScriptId;
 
 #[derive(Clone)]
-pub(in crate::save) enum Order<E> {
-    /// Starts the first of [`Orders::starting`].
+pub(super) enum Order<E> {
+    /// Starts the first script in [`Orders::starting`].
     Start,
+    /// Sends the event to every script.
     Broadcast(E),
     To(ScriptId, Command<E>),
 }
 
 /// An order for one script.
 #[derive(Clone)]
-pub(in crate::save) enum Command<E> {
+pub(super) enum Command<E> {
     Stop,
     Send(E),
     SetPaused(bool),
@@ -25,7 +30,7 @@ pub(in crate::save) enum Command<E> {
 }
 
 impl<E> Command<E> {
-    /// Checks the scale here, so that the panic points at the caller.
+    /// Checks the scale when the order is given, so that the panic points at the caller.
     #[track_caller]
     pub fn set_time_scale(scale: f32) -> Self {
         assert!(
@@ -36,12 +41,13 @@ impl<E> Command<E> {
     }
 }
 
-pub(in crate::save) fn is_time_scale(scale: f32) -> bool {
+pub(super) fn is_time_scale(scale: f32) -> bool {
     scale.is_finite() && scale >= 0.0
 }
 
-/// A state, with the [version](Saveable::version) of the code that it was made by.
-pub(in crate::save) struct State<S> {
+/// A state, with the [version](Saveable::version) that the game's code gave when the state was
+/// made.
+pub(super) struct State<S> {
     pub value: Arc<S>,
     pub version: u32,
 }
@@ -64,11 +70,14 @@ impl<S> Clone for State<S> {
     }
 }
 
+/// The orders that have been given and not yet applied.
 #[derive(Clone)]
-pub(in crate::save) struct Orders<S: Saveable> {
+pub(super) struct Orders<S: Saveable> {
+    /// Oldest first.
     pub queue: VecDeque<Order<S::Event>>,
-    /// The scripts of the queue's `Start`s, so in the order of their ids.
+    /// One script for each `Order::Start` in `queue`. The ids ascend.
     pub starting: VecDeque<(ScriptId, State<S>)>,
+    /// The id that the next `start` will return.
     pub next_id: ScriptId,
 }
 
@@ -89,6 +98,7 @@ impl<S: Saveable> Orders<S> {
         id
     }
 
+    /// The state of script `id`, if the order to start the script is still in the queue.
     pub fn starting_state(&self, id: ScriptId) -> Option<&S> {
         let place = self.starting.binary_search_by_key(&id, |start| start.0);
         Some(&self.starting[place.ok()?].1.value)

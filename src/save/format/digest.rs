@@ -1,4 +1,4 @@
-//! Compares recorded values, which need not be `PartialEq`, by what they serialize to.
+//! Compares recorded values by their serialized form, because the values need not be `PartialEq`.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -6,10 +6,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// A hash of a value in MessagePack, in which the order of a map or a set does not count. It is never
-/// stored.
+/// A hash of a value in MessagePack. The order of a map's or a sequence's members does not change
+/// the hash, because a `HashSet` has no fixed order. A digest is never stored.
 #[derive(Hash, PartialEq)]
-pub(in crate::save) struct Digest(u64);
+pub(super) struct Digest(u64);
 
 impl Digest {
     pub fn of(message_pack: &[u8]) -> Result<Self, String> {

@@ -1,7 +1,7 @@
-//! What a journal is made of.
+//! The entries of a journal.
 //!
-//! Entries are stored in postcard's encoding, which numbers variants by their place. So this file
-//! is part of the save format: add variants at the end, and never change or move one.
+//! Entries are stored in postcard's encoding, which identifies a variant by its position. So this
+//! file is part of the save format: add variants at the end, and never change or move one.
 
 use std::fmt;
 
@@ -13,53 +13,60 @@ use crate::save::clock::Moment;
 use crate::save::id::ScriptId;
 use crate::time::as_f32;
 
-/// Either a *step*, which makes the script run, or a call that it made in the step before.
+/// Either a *trigger*, which makes the script run, or a *call* that the script made in response to
+/// the preceding trigger.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(in crate::save) enum Entry<'a> {
-    /// A step: the next frame, as long as the last.
+pub(crate) enum Entry<'a> {
+    /// A trigger: the next frame, which is as long as the previous trigger's frame.
     SameFrame,
-    /// A step: the next frame, of so many nanoseconds.
+    /// A trigger: the next frame, with its length in nanoseconds.
     NextFrame(u64),
-    /// A step: any other move of the clock.
+    /// A trigger: any other move of the clock, as after a sleep of many frames.
     Jump {
         frames: u64,
-        /// The nanoseconds before the last of those frames.
+        /// The nanoseconds that passed before the last of the frames.
         idle: u64,
+        /// The length of the last frame in nanoseconds.
         delta: u64,
         /// The bits in which `delta()` differs from `delta` rounded to an `f32`.
         rounding: u32,
     },
-    /// A step: the `until`s look at the world.
-    Look,
-    /// Part of a step: the listener with this number wanted the `Event` that follows.
+    /// A trigger: each waiting `cx.until` checks its condition.
+    Check,
+    /// Part of a trigger: the listener with this number wanted the `Event` that follows.
     Wanted(u64),
-    /// A step: the next of the events that the state has heard.
+    /// A trigger: the script hears an event. The event itself is in the save's list of events.
     Event,
-    /// One `cx.with`, or the closure of a guard.
+    /// One effect: a `cx.with`, or the closure of a guard.
     Effect,
-    /// Several in a row.
+    /// Two or more effects with no other entry between them.
     Effects(u64),
-    /// A value in MessagePack.
+    /// The value of a `cx.record`, in MessagePack.
     Record(&'a [u8]),
-    /// A value in MessagePack, and again in postcard, since it has a `Some` that the first loses.
+    /// The value of a `cx.record` in MessagePack, and again in postcard. The value has a
+    /// `Some(None)` or a `Some(())`, which MessagePack writes as `None`.
     NestedRecord(&'a [u8], &'a [u8]),
-    /// `cx.until`. These and `Listen` are numbered together, from 0 in each state.
+    /// A call of `cx.until`. `Until`s and `Listen`s are numbered together, from 0 in each state.
     Until,
-    /// The `until` with this number looked, and its condition held.
+    /// The `cx.until` with this number checked its condition, and the condition held.
     UntilEnded(u64),
-    /// `cx.event`.
+    /// A call of `cx.event`.
     Listen,
+    /// A call of `cx.on_exit`.
     OnExit,
+    /// A call of `cx.start`, with the id that the call returned.
     Start(ScriptId),
+    /// Any other order.
     Order(OrderKind),
-    /// The answer to `is_skipping`.
+    /// A call of `is_skipping`, with its answer.
     IsSkipping(bool),
+    /// A call of one of corotick's plain functions, such as `wait_seconds` or `spawn`.
     Call(Call),
 }
 
-/// An order other than `start`. What it was given is not compared.
+/// An order other than `start`. The order's arguments are neither saved nor compared.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(in crate::save) enum OrderKind {
+pub(crate) enum OrderKind {
     Stop,
     Send,
     Broadcast,
@@ -69,7 +76,7 @@ pub(in crate::save) enum OrderKind {
     StopSkipping,
 }
 
-/// The numbers of those variants.
+/// The positions in [`Entry`] of the commonest variants, which are encoded by hand for speed.
 const SAME_FRAME: u8 = 0;
 const NEXT_FRAME: u8 = 1;
 const EFFECT: u8 = 6;
@@ -89,7 +96,7 @@ impl OrderKind {
 }
 
 impl<'a> Entry<'a> {
-    /// The step that moves a clock from `from` to `to`.
+    /// The trigger that moves a clock from `from` to `to`.
     #[inline]
     pub fn between(from: Moment, to: Moment) -> Self {
         let (frames, delta) = (to.frame - from.frame, to.delta);
@@ -109,7 +116,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Where this step takes a clock from `from`. `None` if no clock can move like that.
+    /// Where this trigger takes a clock that shows `from`. Returns `None` if this entry does not
+    /// move a clock, or if no clock can move like that.
     #[inline]
     pub fn moved(self, from: Moment) -> Option<Moment> {
         match self {
@@ -138,13 +146,14 @@ impl<'a> Entry<'a> {
 
     #[inline]
     pub fn is_trigger(self) -> bool {
-        self.moves_clock() || matches!(self, Self::Look | Self::Wanted(_) | Self::Event)
+        self.moves_clock() || matches!(self, Self::Check | Self::Wanted(_) | Self::Event)
     }
 
-    /// The first entry of `bytes` and what follows it, if there is one.
+    /// The first entry of `bytes`, and the bytes after that entry. Returns `None` at the end, or if
+    /// the bytes are no entry.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn split_from(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
-        // Decoding is most of what the commonest entries would cost.
+        // Postcard's general decoder would be most of the cost of the commonest entries.
         match bytes {
             [] => None,
             [SAME_FRAME, rest @ ..] => Some((Self::SameFrame, rest)),
@@ -170,10 +179,11 @@ impl<'a> Entry<'a> {
 
 /// Adds `value`, one of the format's own types, to `bytes`.
 #[inline]
-pub(in crate::save) fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
+pub(crate) fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
     postcard::serialize_with_flavor(value, Append(bytes)).expect("postcard can write these types");
 }
 
+/// Makes postcard write to the end of an existing `Vec`.
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl Flavor for Append<'_> {
@@ -199,12 +209,12 @@ impl Flavor for Append<'_> {
     }
 }
 
-/// As the script would have written it.
+/// Names the entry in a mismatch, in the words of the script's own code.
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::SameFrame | Self::NextFrame(_) | Self::Jump { .. } => "a frame",
-            Self::Look => "a look at the world",
+            Self::Check => "a check of the world",
             Self::Wanted(_) | Self::Event => "an event",
             Self::Effect => "one effect (`cx.with` or a guard)",
             Self::Effects(count) => return write!(f, "{count} effects (`cx.with` or guards)"),

@@ -35,7 +35,7 @@ pub enum LoadError {
     },
 }
 
-pub(in crate::save) fn damaged(cause: &'static str) -> LoadError {
+pub(crate) fn damaged(cause: &'static str) -> LoadError {
     LoadError::Damaged { cause }
 }
 

@@ -1,16 +1,47 @@
-//! Version 1 of the save format: all but the game's own values, as bytes with a checksum.
+//! The save format: what a save holds, and how it is written and read.
 //!
-//! The bytes are a [`Header`], any number of [`Item`]s, and a CRC-32. Postcard numbers variants by
-//! their place, so add them at the end, and never change or move one.
+//! # Ground rules
+//!
+//! - **A released format never changes.** Postcard identifies a variant by its position, so add
+//!   variants at the end of an enum, and never change or move one.
+//! - **The game's states and events go to serde as they are**, in the format that the game has
+//!   chosen. A later build can then add a field to a state. Everything else is packed into bytes
+//!   with a checksum, so that no text format can round or reorder it.
+//! - **Reading trusts nothing.** [`unpack`] checks all that does not depend on the game's code. The
+//!   replay relies on those checks.
+//!
+//! # Files
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | The packed bytes: a [`Header`], any number of [`Item`]s, and a CRC-32 |
+//! | `entry.rs` | The entries of one script's journal |
+//! | `saved.rs` | A save in memory |
+//! | `wire.rs` | A save as serde sees it |
+//! | `value.rs`, `digest.rs` | The values of `cx.record`, and the names of states in messages |
+//! | `error.rs` | Why a save does not load |
+//!
+//! # A worked case
+//!
+//! A game has one script in the state `Brew`, and has just sent the script an event.
+//!
+//! 1. `Scripts::save` makes a `Save` that holds one `SavedScript` and one order. Nothing has been
+//!    encoded yet, so a rollback can keep this value cheaply.
+//! 2. The game serializes the `Save`. [`pack`] writes the header, `Item::Script` with the journal,
+//!    `Item::Send` and the checksum. `Brew` goes into the list of states, and the event goes into
+//!    the list of events. `wire.rs` hands serde the format's version, the bytes and both lists.
+//! 3. Later the game deserializes the file. [`unpack`] verifies the checksum and reads the items.
+//!    `Item::Script` takes the next state from its list, and `Item::Send` takes the next event. If
+//!    anything is wrong, the `Save` holds the error, and `Scripts::load` returns it.
 
-pub(super) mod digest;
+mod digest;
 pub(super) mod entry;
 pub(super) mod error;
 pub(super) mod saved;
 #[cfg(test)]
 mod tests;
 pub(super) mod value;
-pub(super) mod wire;
+mod wire;
 
 use std::sync::Arc;
 
@@ -25,17 +56,20 @@ use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State, is_time_scale};
 use crate::save::script::journal::{JOURNAL_LIMIT, journal_len};
 
+/// The clock of `Scripts`, and the id of the next script to be started.
 #[derive(Serialize, Deserialize)]
-pub(in crate::save) struct Header {
+struct Header {
     frame: u64,
     now: u64,
     next_id: ScriptId,
 }
 
-/// `Script` and `Start` each take the next state. `Unread`, `Send`, `Broadcast` and each `Event`
-/// in a journal take the next event.
+/// A script, or an order that has not been applied. All scripts come before all orders.
+///
+/// `Script` and `Start` each take the next state from the save's list of states. `Unread`, `Send`,
+/// `Broadcast` and each `Event` in a journal take the next event from the list of events.
 #[derive(Serialize, Deserialize)]
-pub(in crate::save) enum Item<'a> {
+enum Item<'a> {
     Script {
         id: ScriptId,
         version: u32,
@@ -43,7 +77,7 @@ pub(in crate::save) enum Item<'a> {
         is_skipping: bool,
         journal: &'a [u8],
     },
-    /// An event that waits for the script before it.
+    /// An event that the preceding `Script` has been sent and has not yet read.
     Unread,
     Start {
         id: ScriptId,
@@ -57,15 +91,16 @@ pub(in crate::save) enum Item<'a> {
     SetSkipping(ScriptId, bool),
 }
 
-/// A save in the three parts that go to serde. Each state and event has a byte or more of
-/// `journals` to itself.
-pub(in crate::save) struct Parts<S, E> {
-    pub journals: Vec<u8>,
-    pub states: Vec<S>,
-    pub events: Vec<E>,
+/// A save in the three parts that go to serde. Each state and each event accounts for at least one
+/// byte of `journals`, which limits the length of both lists.
+struct Parts<S, E> {
+    journals: Vec<u8>,
+    states: Vec<S>,
+    events: Vec<E>,
 }
 
-pub(in crate::save) fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
+/// Encodes a save for serde.
+fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
     let (mut journals, mut states, mut events) = (Vec::new(), Vec::new(), Vec::new());
     let header = Header {
         frame: contents.frame,
@@ -118,10 +153,9 @@ pub(in crate::save) fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S
     }
 }
 
-/// Checks all that does not depend on the game's code, so that a replay can rely on it.
-pub(in crate::save) fn unpack<S: Saveable>(
-    parts: Parts<S, S::Event>,
-) -> Result<Contents<S>, LoadError> {
+/// Decodes a save. Checks all that does not depend on the game's code, so that a replay can rely on
+/// the save's form.
+fn unpack<S: Saveable>(parts: Parts<S, S::Event>) -> Result<Contents<S>, LoadError> {
     let (header, mut bytes) = take::<Header>(without_checksum(&parts.journals)?)?;
     let present = Moment::START.after(header.frame, header.now, 0, 0.0);
     let present = present.and_then(|present| ScriptClock::default().checked_read(present));
@@ -153,12 +187,15 @@ fn take<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), LoadEr
     postcard::take_from_bytes(bytes).map_err(|_| damaged("its list of scripts cannot be read"))
 }
 
+/// A save that is being rebuilt, one item at a time.
 struct Unpacker<S: Saveable> {
+    /// The saved clock of `Scripts`.
     present: Moment,
+    /// The states and the events that no item has taken yet.
     states: std::vec::IntoIter<S>,
     events: std::vec::IntoIter<S::Event>,
     scripts: Vec<SavedScript<S>>,
-    /// Until the end, its `next_id` is the least that the next script may have.
+    /// Until `finish`, `orders.next_id` is the lowest id that the next script may have.
     orders: Orders<S>,
 }
 
@@ -225,6 +262,7 @@ impl<S: Saveable> Unpacker<S> {
         Ok(State { value, version })
     }
 
+    /// Checks that `id` is above all ids so far.
     fn pass_ids_below(&mut self, id: ScriptId) -> Result<(), LoadError> {
         if !(self.orders.next_id..ScriptId::LIMIT).contains(&id) {
             return Err(damaged("its scripts' ids are out of order"));
@@ -254,7 +292,8 @@ impl<S: Saveable> Unpacker<S> {
     }
 }
 
-/// Gives the number of events in a journal whose script's clock shows `present`.
+/// Checks the form of a journal whose script's clock shows `present`. Returns the number of `Event`
+/// entries in the journal.
 fn check_journal(journal: &[u8], present: Moment) -> Result<usize, LoadError> {
     let (mut bytes, mut moment, mut events) = (journal, Moment::START, 0);
     let mut last = None;

@@ -19,7 +19,9 @@ use crate::save::orders::{Orders, State};
 /// formats cannot carry an error's message.
 pub struct Save<S: Saveable>(pub(in crate::save) Result<Arc<Contents<S>>, LoadError>);
 
-pub(in crate::save) struct Contents<S: Saveable> {
+/// A save that is known to be well formed.
+pub(crate) struct Contents<S: Saveable> {
+    /// The frame and the time of `Scripts`.
     pub frame: u64,
     pub now: u64,
     /// In the order of their ids.
@@ -27,16 +29,19 @@ pub(in crate::save) struct Contents<S: Saveable> {
     pub orders: Orders<S>,
 }
 
-/// Nothing here changes while the script sleeps.
-pub(in crate::save) struct SavedScript<S: Saveable> {
+/// One script in a save. Nothing here changes while the script sleeps, so successive saves share
+/// the value.
+pub(crate) struct SavedScript<S: Saveable> {
     pub id: ScriptId,
     pub state: State<S>,
     pub clock: ScriptClock,
+    /// `Scripts::skip` is skipping the script.
     pub is_skipping: bool,
     /// Empty if the state has not begun.
     pub journal: Box<[u8]>,
-    /// One for each of the journal's `Event` entries.
+    /// One event for each of the journal's `Event` entries.
     pub heard: Vec<S::Event>,
+    /// Events that were sent to the script, and that have not been offered to its listeners yet.
     pub unread: Vec<S::Event>,
 }
 

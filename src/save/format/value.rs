@@ -12,7 +12,7 @@ use crate::save::format::entry::Entry;
 
 /// A recorded value, as the journal holds it.
 #[derive(Default)]
-pub(in crate::save) struct Encoded {
+pub(crate) struct Encoded {
     /// MessagePack, which names fields and variants, so that a changed type is noticed.
     described: Vec<u8>,
     /// Postcard, if MessagePack is not enough: it writes `Some(None)` and `Some(())` as `None`.
@@ -95,8 +95,9 @@ fn decode<T: Serialize + DeserializeOwned>(
     }
 }
 
-/// A state in a message. States need not be `Debug`, so the name comes from how they serialize.
-pub(in crate::save) trait Named {
+/// Names a state in a message. States need not be `Debug`, so the name comes from the state's
+/// serialized form.
+pub(crate) trait Named {
     /// Such as `Guard::Chase` for a variant, or `Guard` for anything else.
     fn name(&self) -> String;
 }

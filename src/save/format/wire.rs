@@ -6,12 +6,8 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use serde::de::{
-    DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor, {self},
-};
-use serde::ser::{
-    SerializeStruct, {self},
-};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::ser::{self, SerializeStruct};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::save::format::error::{LoadError, damaged};
@@ -19,7 +15,8 @@ use crate::save::format::saved::Save;
 use crate::save::format::{Parts, pack, unpack};
 use crate::save::{FORMAT_VERSION, Saveable};
 
-/// The version is the first, also when they are sorted, so it is known before the others are read.
+/// The version is the first field, even if a tool sorts the fields by name. So a reader knows the
+/// version before it reads the other fields.
 const FIELDS: &[&str] = &[VERSION, JOURNALS, STATES, EVENTS];
 const VERSION: &str = "corotick_save_version";
 const JOURNALS: &str = "journals";
@@ -64,6 +61,8 @@ fn check_version(version: u32) -> Result<(), LoadError> {
     }
 }
 
+/// Reads the four fields: as a sequence from a format such as postcard, or as a map from a format
+/// such as JSON.
 struct PartsVisitor<S>(PhantomData<S>);
 
 impl<'de, S: Saveable> Visitor<'de> for PartsVisitor<S> {
@@ -77,7 +76,8 @@ impl<'de, S: Saveable> Visitor<'de> for PartsVisitor<S> {
         let missing = <A::Error as de::Error>::missing_field;
         let version = fields.next_element()?.ok_or_else(|| missing(VERSION))?;
         if let Err(error) = check_version(version) {
-            // Formats that can skip what they do not know insist on it. The others fail to.
+            // A self-describing format fails unless the remaining fields are read. A format such as
+            // postcard cannot skip a field and returns an error, which is ignored.
             while let Ok(Some(IgnoredAny)) = fields.next_element() {}
             return Ok(Err(error));
         }
@@ -128,8 +128,8 @@ fn read_once<'de, A: MapAccess<'de>, T: Deserialize<'de>>(
     }
 }
 
-/// A list of a bounded length. In postcard a `()` takes no bytes, so a damaged length could
-/// otherwise keep the reader busy for ever.
+/// Reads a list of at most this many items. In postcard a `()` takes no bytes, so a damaged length
+/// could otherwise keep the reader busy for ever.
 struct AtMost<T>(usize, PhantomData<T>);
 
 impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for AtMost<T> {
@@ -159,7 +159,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for AtMost<T> {
     }
 }
 
-/// In a text format these are base64, which no change of numbers or white space can harm.
+/// The packed part of a save. A text format gets base64, which survives tools that reformat numbers
+/// or white space.
 struct Bytes(Vec<u8>);
 
 impl Serialize for Bytes {

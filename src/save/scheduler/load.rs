@@ -1,4 +1,5 @@
-//! Replaces the scripts with those of a save: all of them, or on an error none.
+//! Replaces the running scripts with the scripts of a save. After an error, nothing has been
+//! replaced.
 
 use std::sync::Arc;
 
@@ -13,30 +14,35 @@ use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::Script;
 use crate::save::script::replay::{check_version, restart, restore};
 
-/// Gives the state in which a script starts afresh, `None` to drop it, or an error to give up.
+/// Decides what becomes of a script that does not replay. Returns the state in which the script
+/// starts afresh, or `None` to drop the script, or an error to give up the load.
 type Mend<'a, S> = dyn FnMut(Mismatch<S>) -> Result<Option<State<S>>, LoadError> + 'a;
 
-/// A script of the save, once it is ready to take its place.
-enum Arrival<S: Saveable> {
+/// A script of the save that is ready to be put into `Scripts`.
+enum Loaded<S: Saveable> {
+    /// The running script with this id has not changed since the save, and stays.
     Kept(ScriptId),
+    /// The script has been replayed or restarted.
     New(Box<Script<S>>),
 }
 
 impl<S: Saveable> Script<S> {
-    /// Whether it can stay, when the clock of `Scripts` goes back or on to `outer`.
+    /// Whether this running script can stand for `saved`, once the load has set the clock of
+    /// `Scripts` to `outer`.
     #[inline]
-    fn is_still(&self, saved: &Arc<SavedScript<S>>, outer: Moment) -> bool {
+    fn is_unchanged_since(&self, saved: &Arc<SavedScript<S>>, outer: Moment) -> bool {
         if !self.saved.get().is_some_and(|own| Arc::ptr_eq(own, saved)) {
             return false;
         }
-        // Steps that left no trace have moved the stage's clock, which cannot go back.
+        // A step that left no trace in the journal still moved the clock of the script's scope, and
+        // a scope's clock cannot go back.
         let present = self.clock.read(outer);
         !self.scope.shown().is_after(present) && !self.may_have_overslept(present)
     }
 }
 
 impl<S: Saveable> Scripts<S> {
-    pub(in crate::save) fn replace_all(
+    pub(super) fn replace_all(
         &mut self,
         save: &Save<S>,
         mend: &mut Mend<S>,
@@ -47,15 +53,15 @@ impl<S: Saveable> Scripts<S> {
             now: contents.now,
             ..Moment::START
         };
-        let mut arrivals = Vec::with_capacity(contents.scripts.len());
+        let mut loaded_scripts = Vec::with_capacity(contents.scripts.len());
         let mut old = self.scripts.iter().peekable();
         for saved in &contents.scripts {
             while old.next_if(|script| script.id() < saved.id).is_some() {}
             if old
-                .next_if(|script| script.is_still(saved, present))
+                .next_if(|script| script.is_unchanged_since(saved, present))
                 .is_some()
             {
-                arrivals.push(Arrival::Kept(saved.id));
+                loaded_scripts.push(Loaded::Kept(saved.id));
                 continue;
             }
             let script = match restore(saved, present, &mut self.executor, self.site) {
@@ -64,34 +70,37 @@ impl<S: Saveable> Scripts<S> {
                     mend(mismatch)?.map(|state| restart(saved, state, &self.executor, self.site))
                 }
             };
-            arrivals.extend(script.map(Arrival::New));
+            loaded_scripts.extend(script.map(Loaded::New));
         }
         drop(old);
         self.orders = mend_orders(&contents.orders, mend)?;
         self.set_present(present);
-        self.replace_scripts(arrivals);
+        self.replace_scripts(loaded_scripts);
         Ok(())
     }
 
-    fn replace_scripts(&mut self, arrivals: Vec<Arrival<S>>) {
+    /// Puts the loaded scripts in place, and drops every other script. Both lists are in the order
+    /// of ids.
+    fn replace_scripts(&mut self, loaded_scripts: Vec<Loaded<S>>) {
         let mut old = self.scripts.take_all().peekable();
         let discard = |schedule: &mut Schedule, (id, mut script): (_, Box<Script<S>>)| {
             schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
         };
-        for arrival in arrivals {
-            let id = match &arrival {
-                Arrival::Kept(id) => *id,
-                Arrival::New(script) => script.id(),
+        for loaded in loaded_scripts {
+            let id = match &loaded {
+                Loaded::Kept(id) => *id,
+                Loaded::New(script) => script.id(),
             };
-            let is_kept = matches!(arrival, Arrival::Kept(_));
-            // First, since an old script's alarm may be the very same as the new one's.
+            let is_kept = matches!(loaded, Loaded::Kept(_));
+            // Remove the old alarms first. An old script and its replacement may have equal alarms,
+            // which are one entry in the schedule.
             while let Some(gone) = old.next_if(|old| old.0 < id || old.0 == id && !is_kept) {
                 discard(&mut self.schedule, gone);
             }
-            let script = match arrival {
-                Arrival::Kept(_) => old.next().expect("it was found to be there").1,
-                Arrival::New(mut script) => {
-                    script.file(&mut self.schedule, self.present, self.clock_version);
+            let script = match loaded {
+                Loaded::Kept(_) => old.next().expect("it was found to be there").1,
+                Loaded::New(mut script) => {
+                    script.reschedule(&mut self.schedule, self.present, self.clock_version);
                     (self.skipping).extend(script.context.is_skipping.get().then_some(id));
                     script
                 }
@@ -103,7 +112,8 @@ impl<S: Saveable> Scripts<S> {
     }
 }
 
-/// A script that is still to start has no journal, but may be of another version.
+/// Copies the saved orders. A script that has yet to start has no journal, but its version may
+/// still be a mismatch.
 fn mend_orders<S: Saveable>(saved: &Orders<S>, mend: &mut Mend<S>) -> Result<Orders<S>, LoadError> {
     let (mut orders, mut starting) = (Orders::new(), saved.starting.iter());
     orders.next_id = saved.next_id;

@@ -1,15 +1,48 @@
-//! The scripts of one game, as the game sees them.
+//! [`Scripts`], which owns all the scripts of a game and decides which script runs when.
+//!
+//! # Ground rules
+//!
+//! - **A script runs only during a *visit*.** In a visit, one script takes its due waits, its
+//!   `cx.until` checks and its events. A *round* visits each script that may have work, in the
+//!   order of their ids.
+//! - **Scripts affect each other only through orders**, such as `send` and `stop`. Orders are
+//!   applied between rounds, never during a visit.
+//! - **A sleeping script is not visited.** After each visit, the script is either listed for the
+//!   next frame or given an alarm for its earliest deadline. A needless visit is harmless, because
+//!   it leaves no trace in the script's journal.
+//! - **A load replaces everything or nothing.** All new scripts are built before any old script is
+//!   dropped.
+//!
+//! # Files
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | `Scripts` and its public methods |
+//! | `tick.rs` | One tick: orders, rounds, and the extra frames of skips |
+//! | `schedule.rs` | Which scripts the next round and the next frame visit, and the alarms |
+//! | `roster.rs` | The scripts by id |
+//! | `load.rs` | Loading a save |
+//!
+//! # A worked case
+//!
+//! Script #0 is in `wait_seconds(1.0)`, and will then send an event to script #1, which is in
+//! `cx.event`.
+//!
+//! 1. #0 has an alarm for the end of its wait. #1 has no alarm. Ticks visit neither script.
+//! 2. A tick takes the clock past the alarm, so the frame's first round visits #0. The script
+//!    resumes and calls `cx.send`, which queues an order.
+//! 3. After the round, the order is applied: the event joins the unread events of #1, and #1 is
+//!    listed for the next round.
+//! 4. The second round visits #1, which hears the event. No orders are left, so the tick ends.
 
-pub(super) mod load;
-pub(super) mod roster;
-pub(super) mod schedule;
-pub(super) mod tick;
+mod load;
+mod roster;
+mod schedule;
+mod tick;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::panic::{
-    Location, {self},
-};
+use std::panic::{self, Location};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,9 +57,7 @@ use crate::save::orders::{Command, Order, Orders, State};
 use crate::save::scheduler::roster::Roster;
 use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::{Script, catch, end_running_state};
-use crate::snapshot::{
-    ScriptInfo, Snapshot, {self},
-};
+use crate::snapshot::{self, ScriptInfo, Snapshot};
 use crate::state::lend;
 use crate::time::{Seconds, dt_of};
 use crate::values::{PanicReport, Site, TickReport};
@@ -40,21 +71,25 @@ use crate::values::{PanicReport, Site, TickReport};
 /// They apply in the order given, as the next tick starts, and a save has those still to apply. An
 /// order for a script that has ended is ignored.
 pub struct Scripts<S: Saveable> {
-    /// Before `executor`, so that the scripts are dropped first.
-    pub(in crate::save) scripts: Roster<Box<Script<S>>>,
-    pub(in crate::save) orders: Orders<S>,
-    pub(in crate::save) schedule: Schedule,
-    /// The scripts that are being skipped. Some may have stopped that, or ended.
-    pub(in crate::save) skipping: BTreeSet<ScriptId>,
-    /// It is at rest between ticks.
-    pub(in crate::save) present: Moment,
-    /// Changes whenever `present` does. Unlike the frame, it never goes back.
-    pub(in crate::save) clock_version: u64,
-    /// Empty between ticks, and kept for its capacity.
-    pub(in crate::save) round: Vec<ScriptId>,
-    pub(in crate::save) failures: Failures,
-    pub(in crate::save) executor: ManualExecutor,
-    pub(in crate::save) site: Site,
+    /// The scripts that have started and not ended. This field is declared before `executor`, so
+    /// that the scripts are dropped first.
+    scripts: Roster<Box<Script<S>>>,
+    orders: Orders<S>,
+    schedule: Schedule,
+    /// Every script that is being skipped. The set may also hold scripts whose skip has ended.
+    skipping: BTreeSet<ScriptId>,
+    /// The clock of `Scripts`. Its delta is 0 between ticks.
+    present: Moment,
+    /// Increases whenever `present` changes. Unlike the frame, it does not go back in a load.
+    clock_version: u64,
+    /// The scripts of the current round. The list is a field only so that its allocation is reused.
+    round: Vec<ScriptId>,
+    failures: Failures,
+    /// Runs the coroutines of all scripts. Each script has one manual scope there.
+    executor: ManualExecutor,
+    /// The line that called `Scripts::new`.
+    site: Site,
+    /// Set by `on_panic`.
     handler: Option<Handler>,
 }
 
@@ -62,9 +97,11 @@ type Handler = Box<dyn FnMut(&PanicReport)>;
 
 /// The panics of this tick.
 #[derive(Default)]
-pub(in crate::save) struct Failures {
-    pub first: Option<Payload>,
-    pub reports: Vec<PanicReport>,
+struct Failures {
+    /// The payload of the first panic, which `tick` raises again if there is no handler.
+    first: Option<Payload>,
+    /// All the panics, for the handler.
+    reports: Vec<PanicReport>,
 }
 
 impl<S: Saveable> Scripts<S> {
@@ -91,20 +128,20 @@ impl<S: Saveable> Scripts<S> {
     /// Runs one frame, in which scripts reach `world` through their [`Cx`](crate::save::Cx).
     ///
     /// The orders apply, the clock moves, and the scripts that have work run in the order of their
-    /// ids: each takes its due waits, then its `until`s, then its events. Then the orders that they
-    /// gave apply, and those affected run, for up to 64 more rounds. Last come the extra frames of
-    /// skips. Sleeping scripts cost nothing.
+    /// ids. Each script takes its due waits, then its `until`s, then its events. Then the orders
+    /// that the scripts gave apply, and the affected scripts run, for up to 64 more rounds. Last
+    /// come the extra frames of skips. Sleeping scripts cost nothing.
     ///
     /// `dt` is as for [`Executor::tick`](crate::Executor::tick). The report's `finished` leaves out
     /// states that have a successor, and its `deferred` includes the orders left for the next tick.
     ///
     /// # Panics
     ///
-    /// If a script panics and there is no [handler](Self::on_panic), the rest of the frame runs, and
-    /// the first panic is then raised again from here. The other scripts go on.
+    /// If a script panics and there is no [handler](Self::on_panic), the rest of the frame runs,
+    /// and the first panic is then raised again from here. The other scripts go on.
     pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
-        let step = dt_of(dt);
-        let report = lend(world, || self.run_frame(step));
+        let dt = dt_of(dt);
+        let report = lend(world, || self.run_frame(dt));
         if self.failures.first.is_some() {
             self.raise_failures();
         }
@@ -169,7 +206,8 @@ impl<S: Saveable> Scripts<S> {
         self.replace_all(save, &mut |mismatch| Ok(mend(&mismatch).map(State::new)))
     }
 
-    /// Starts a script, whose clock starts at this one. It counts as alive from this call on.
+    /// Starts a script, whose clock starts at the frame and the time of `Scripts`. The script
+    /// counts as alive from this call on.
     pub fn start(&mut self, state: S) -> ScriptId {
         self.orders.start(State::new(state))
     }
@@ -194,7 +232,8 @@ impl<S: Saveable> Scripts<S> {
         self.orders.queue.push_back(Order::Broadcast(event));
     }
 
-    /// Stops a script and its clock, or lets them go on. Its events are kept meanwhile.
+    /// Pauses a script and its clock, or ends the pause. A paused script keeps the events that it
+    /// is sent.
     pub fn set_paused(&mut self, id: ScriptId, is_paused: bool) {
         self.give(id, Command::SetPaused(is_paused));
     }
@@ -231,12 +270,12 @@ impl<S: Saveable> Scripts<S> {
         self.len() == 0
     }
 
-    /// How many ticks this history has had.
+    /// How many ticks the game has had. A load sets this count to the save's.
     pub fn frame(&self) -> u64 {
         self.present.frame
     }
 
-    /// The sum of their `dt`s.
+    /// The sum of the `dt`s of the game's ticks. A load sets this time to the save's.
     pub fn now(&self) -> Duration {
         Duration::from_nanos(self.present.now)
     }

@@ -1,10 +1,12 @@
-//! Things by the ids of their scripts, in order: a sorted list, since new ids are always the highest.
+//! A map from script ids to values, in the order of the ids. It is a sorted list, because a new id
+//! is always the highest.
 
 use crate::save::id::ScriptId;
 
-pub(in crate::save) struct Roster<T> {
-    /// One that has been removed leaves a gap, until there are as many gaps as things.
+pub(super) struct Roster<T> {
+    /// Sorted by id. A removed value leaves a `None`, until the `None`s outnumber the values.
     entries: Vec<(ScriptId, Option<T>)>,
+    /// How many entries have a value.
     len: usize,
 }
 
@@ -41,7 +43,7 @@ impl<T> Roster<T> {
         self.entries.iter().filter_map(|entry| entry.1.as_ref())
     }
 
-    /// `id` must be above all that it has had since it was made.
+    /// `id` must be higher than every id that has been pushed since `new` or `take_all`.
     pub fn push(&mut self, id: ScriptId, thing: T) {
         debug_assert!(self.entries.last().is_none_or(|last| last.0 < id));
         self.entries.push((id, Some(thing)));
@@ -59,7 +61,7 @@ impl<T> Roster<T> {
         Some(thing)
     }
 
-    /// Takes all out, and leaves it as new but for its room.
+    /// Removes and returns all values. The roster keeps room for as many values again.
     pub fn take_all(&mut self) -> impl Iterator<Item = (ScriptId, T)> + use<T> {
         let room = Vec::with_capacity(std::mem::take(&mut self.len));
         let entries = std::mem::replace(&mut self.entries, room);

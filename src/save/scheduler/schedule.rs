@@ -1,4 +1,5 @@
-//! Which scripts have work, and when the others may. A sleeper is not looked at until then.
+//! Which scripts to visit in the next round and in the next frame, and when to visit the sleeping
+//! scripts.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -7,10 +8,11 @@ use crate::save::clock::{Alarm, Moment};
 use crate::save::id::ScriptId;
 use crate::time::NEVER;
 
-/// Ordered sets, unlike timer wheels, stay valid when a load turns the clock back.
+/// The alarms of sleeping scripts, in frames or in nanoseconds. An ordered set is used because,
+/// unlike a timer wheel, it stays valid when a load turns the clock back.
 struct Deadlines {
     all: BTreeSet<(u64, ScriptId)>,
-    /// None is earlier than this.
+    /// No deadline in `all` is earlier than this value.
     earliest: u64,
 }
 
@@ -33,7 +35,8 @@ impl Deadlines {
         }
     }
 
-    /// Lists those that have come. They stay until their scripts' alarms are changed.
+    /// Adds to `due` the scripts whose deadlines have arrived. A deadline stays in the set until
+    /// the script's alarm is changed.
     #[inline]
     fn list_due(&mut self, present: u64, due: &mut Vec<ScriptId>) {
         if self.earliest <= present {
@@ -44,11 +47,14 @@ impl Deadlines {
     }
 }
 
-/// A script that is visited for nothing does nothing, so the lists may hold more than they must.
-pub(in crate::save) struct Schedule {
+/// A visit to a script that has no work does nothing. So the lists may hold needless ids, and ids
+/// of scripts that have ended.
+pub(super) struct Schedule {
     by_frame: Deadlines,
     by_time: Deadlines,
+    /// The scripts to visit in the first round of the next frame.
     next_frame: Vec<ScriptId>,
+    /// The scripts to visit in the next round, which may be in the current frame.
     next_round: Vec<ScriptId>,
 }
 
@@ -62,6 +68,7 @@ impl Schedule {
         }
     }
 
+    /// Changes `alarm`, which is the field of script `id`, and the schedule's copy of that alarm.
     #[inline]
     pub fn set_alarm(&mut self, id: ScriptId, alarm: &mut Alarm, new: Alarm) {
         let old = mem::replace(alarm, new);
@@ -79,7 +86,8 @@ impl Schedule {
         self.next_round.push(id);
     }
 
-    /// Adds all that this frame brings to the next round.
+    /// Lists for the next round every script that was waiting for this frame, or whose alarm has
+    /// arrived.
     #[inline]
     pub fn begin_frame(&mut self, present: Moment) {
         self.next_round.append(&mut self.next_frame);
@@ -87,7 +95,8 @@ impl Schedule {
         self.by_time.list_due(present.now, &mut self.next_round);
     }
 
-    /// Replaces `round` with the scripts of the next one, in order.
+    /// Replaces the contents of `round` with the scripts of the next round, in the order of their
+    /// ids.
     #[inline]
     pub fn take_round(&mut self, round: &mut Vec<ScriptId>) {
         round.clear();
@@ -95,7 +104,7 @@ impl Schedule {
         put_in_order(round);
     }
 
-    /// Keeps loads with no tick between them from piling up entries.
+    /// Removes duplicates, which would pile up if many loads came with no tick between them.
     pub fn tidy(&mut self) {
         put_in_order(&mut self.next_frame);
     }
@@ -103,7 +112,7 @@ impl Schedule {
 
 #[inline]
 fn put_in_order(ids: &mut Vec<ScriptId>) {
-    // Most are in order already, which this sort makes use of.
+    // The ids are mostly in order already, and the stable sort is fast on such input.
     ids.sort();
     ids.dedup();
 }

@@ -1,4 +1,4 @@
-//! One frame of `Scripts`: orders, rounds of turns, and the extra frames of skips.
+//! One tick of `Scripts`: orders, rounds of visits, and the extra frames of skips.
 
 use std::mem;
 
@@ -16,15 +16,16 @@ use crate::state::lend;
 use crate::time::Dt;
 use crate::values::{PanicReport, TickReport};
 
-/// How many rounds of orders may follow a frame.
-const MOST_ROUNDS: u32 = 64;
+/// How many more rounds may follow a frame's first round, to apply the orders that scripts give.
+const ROUND_LIMIT: u32 = 64;
 
-/// A tick begins no more extra frames once they have made this many resumes.
-const MOST_EXTRA_RESUMES: usize = 100_000;
+/// A tick begins no more extra frames once its extra frames have made this many resumes.
+const EXTRA_RESUME_LIMIT: usize = 100_000;
 
 impl<S: Saveable> Script<S> {
+    /// Resets `this_frame` if the clock of `Scripts` has moved since the field was last set.
     #[inline]
-    fn update(&mut self, outer: Moment, clock_version: u64) {
+    fn refresh_this_frame(&mut self, outer: Moment, clock_version: u64) {
         if self.this_frame.clock_version != clock_version {
             self.this_frame = ThisFrame {
                 clock_version,
@@ -35,7 +36,8 @@ impl<S: Saveable> Script<S> {
         }
     }
 
-    /// Its work, with what only `Scripts` knows of.
+    /// When the script next needs a visit. Besides the work of its coroutines, this counts a state
+    /// that has yet to begin, unread events, and waiting `cx.until`s.
     #[inline]
     fn all_work(&self) -> Work {
         let is_ready = self.work.is_ready
@@ -48,15 +50,15 @@ impl<S: Saveable> Script<S> {
         }
     }
 
-    /// Has it visited when it may next have work.
+    /// Lists the script for the next frame, or sets its alarm. A paused script gets neither.
     #[inline]
-    pub(in crate::save) fn file(
+    pub(super) fn reschedule(
         &mut self,
         schedule: &mut Schedule,
         outer: Moment,
         clock_version: u64,
     ) {
-        self.update(outer, clock_version);
+        self.refresh_this_frame(outer, clock_version);
         let (id, work) = (self.id(), self.all_work());
         let (alarm, is_paused) = (self.clock.alarm_for(&work), self.clock.is_paused());
         self.is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
@@ -73,13 +75,13 @@ impl<S: Saveable> Script<S> {
 }
 
 impl<S: Saveable> Scripts<S> {
-    /// The world must be lent.
-    pub(in crate::save) fn run_frame(&mut self, step: Option<Dt>) -> TickReport {
+    /// Runs one tick. The world must be lent. `dt` is `None` if the host gave an invalid value.
+    pub(super) fn run_frame(&mut self, dt: Option<Dt>) -> TickReport {
         let mut report = TickReport::default();
         self.executor.forget_runaways();
         self.apply_orders();
         let after = |(nanos, seconds)| self.present.after(1, 0, nanos, seconds);
-        let moved = step.and_then(after);
+        let moved = dt.and_then(after);
         report.invalid_dt = moved.is_none();
         self.set_present(moved.or_else(|| after((0, 0.0))).unwrap_or(self.present));
         self.schedule.begin_frame(self.present);
@@ -94,14 +96,16 @@ impl<S: Saveable> Scripts<S> {
     }
 
     #[inline]
-    pub(in crate::save) fn set_present(&mut self, present: Moment) {
+    pub(super) fn set_present(&mut self, present: Moment) {
         self.present = present;
         self.clock_version += 1;
     }
 
+    /// Applies the orders that scripts have given and visits the affected scripts, until no orders
+    /// are left or the limit is reached.
     #[inline]
     fn follow_orders(&mut self, report: &mut TickReport) {
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..ROUND_LIMIT {
             if self.orders.queue.is_empty() {
                 return;
             }
@@ -118,7 +122,8 @@ impl<S: Saveable> Scripts<S> {
         }
     }
 
-    /// Gives a script a turn, in which `due` runs if anything may be due at all.
+    /// Visits one script. `due` says what runs besides events, if the script is awake or its alarm
+    /// has arrived.
     fn visit(&mut self, id: ScriptId, due: Due, report: &mut TickReport) {
         let Some(script) = self.scripts.get_mut(id) else {
             return;
@@ -126,7 +131,7 @@ impl<S: Saveable> Scripts<S> {
         if script.clock.is_paused() {
             return;
         }
-        script.update(self.present, self.clock_version);
+        script.refresh_this_frame(self.present, self.clock_version);
         let may_have_work = script.is_awake || script.alarm.has_arrived(self.present);
         let due = if may_have_work { due } else { Due::Nothing };
         let visit = Visit {
@@ -135,19 +140,21 @@ impl<S: Saveable> Scripts<S> {
             report,
         };
         match lend(&mut self.orders, || catch(|| visit.play(due))) {
-            Ok(Life::GoesOn) => script.file(&mut self.schedule, self.present, self.clock_version),
+            Ok(Life::GoesOn) => {
+                script.reschedule(&mut self.schedule, self.present, self.clock_version)
+            }
             Ok(Life::Ended) => self.end(id, None),
             Err(payload) => self.end(id, Some(payload)),
         }
     }
 
-    /// Takes a script out, runs its guards, and keeps its panics for the end of the tick.
+    /// Removes a script, runs its guards, and stores its panics for the end of the tick.
     fn end(&mut self, id: ScriptId, panic: Option<Payload>) {
         let Some(mut script) = self.scripts.remove(id) else {
             return;
         };
         self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
-        script.update(self.present, self.clock_version);
+        script.refresh_this_frame(self.present, self.clock_version);
         let entered = script.enter();
         // The guards' closures can read the clock.
         script.scope.set_clock(script.this_frame.present);
@@ -166,7 +173,8 @@ impl<S: Saveable> Scripts<S> {
         let name = catch(|| script.name()).unwrap_or_else(|_| script.id().to_string());
         let mut reports = script.context.panics.take();
         let cause = PanicReport::new(&*payload, None, self.site, Vec::new());
-        // The runtime has not seen what happened outside a coroutine, as in a filter.
+        // The runtime reports only panics inside coroutines. A panic in an event filter, for
+        // example, has no report yet.
         if !reports.iter().any(|it| it.message() == cause.message()) {
             reports.insert(0, cause);
         }
@@ -183,7 +191,8 @@ impl<S: Saveable> Scripts<S> {
 
 /// Orders.
 impl<S: Saveable> Scripts<S> {
-    /// Applies those that have been given so far. What guards order meanwhile comes later.
+    /// Applies the orders that are in the queue now. An order that a guard gives meanwhile waits
+    /// for the next call.
     #[inline]
     fn apply_orders(&mut self) {
         for _ in 0..self.orders.queue.len() {
@@ -217,14 +226,15 @@ impl<S: Saveable> Scripts<S> {
         let Some(script) = self.scripts.get_mut(id) else {
             return;
         };
-        // This frame's reading must come from the old pace.
-        script.update(self.present, self.clock_version);
+        // Read this frame's clock now, before the command changes the script's scale or pause.
+        script.refresh_this_frame(self.present, self.clock_version);
         let (mut scale, mut is_paused) = (script.clock.scale(), script.clock.is_paused());
         match command {
             Command::Stop => return self.end(id, None),
             Command::Send(event) => {
                 script.unread.push_back(event);
-                // If nobody wants it, a script that can read it now is as it was.
+                // The script will read the event in the next round. If no listener wants the event,
+                // the script is unchanged, so its cached save stays valid.
                 if !is_paused && script.main.is_some() {
                     return self.schedule.visit_next_round(id);
                 }
@@ -239,17 +249,18 @@ impl<S: Saveable> Scripts<S> {
         }
         script.clock.set(self.present, scale, is_paused);
         script.note_change();
-        script.file(&mut self.schedule, self.present, self.clock_version);
+        script.reschedule(&mut self.schedule, self.present, self.clock_version);
         self.schedule.visit_next_round(id);
     }
 }
 
 /// Skips.
 impl<S: Saveable> Scripts<S> {
-    /// The scripts take turns, a frame with work each, and their orders apply after each round.
+    /// Gives each skipping script, in the order of ids, its next frame that has work. Then applies
+    /// the orders that the scripts gave, and repeats.
     #[cold]
     fn run_extra_frames(&mut self, report: &mut TickReport) {
-        let mut left = MOST_EXTRA_RESUMES;
+        let mut left = EXTRA_RESUME_LIMIT;
         let mut ids = Vec::new();
         loop {
             let is_skipping = |script: &Script<S>| script.context.is_skipping.get();
@@ -271,7 +282,8 @@ impl<S: Saveable> Scripts<S> {
         }
     }
 
-    /// Returns false if no frame would bring the script work.
+    /// Moves a script's clock to its next frame that has work, and visits the script. Returns false
+    /// if no frame would bring work.
     fn run_extra_frame(&mut self, id: ScriptId, report: &mut TickReport) -> bool {
         loop {
             let Some(script) = self.scripts.get_mut(id) else {
@@ -282,14 +294,16 @@ impl<S: Saveable> Scripts<S> {
             let Some(frames) = frames.filter(|_| script.context.is_skipping.get()) else {
                 return false;
             };
-            script.update(self.present, self.clock_version);
+            script.refresh_this_frame(self.present, self.clock_version);
             script.this_frame.present = script.clock.anchor(self.present, frames);
             script.this_frame.returns = 0;
             script.is_awake = true;
             script.note_change();
             let (present, resumed) = (script.this_frame.present, report.resumed);
             self.visit(id, Due::WaitsAndUntils, report);
-            // A deadline may have been told early, and how early is not the same after a load.
+            // The timer wheel gives only a lower bound for a far deadline, so this frame may have
+            // been empty. The bound can differ after a load, so an empty frame must not count as
+            // the script's share of the round.
             let was_early = |script: &Script<S>| script.journaled != present;
             if work.is_ready
                 || report.resumed != resumed

@@ -1,4 +1,5 @@
-//! What a script's calls to the rest of corotick do to its journal, and how messages name them.
+//! Journals a script's calls to the rest of corotick, such as `spawn`, and names those calls in
+//! messages.
 
 use std::fmt;
 use std::time::Duration;
@@ -7,17 +8,15 @@ use crate::observer::{Call, Observer, Unsaveable};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::save::format::entry::Entry;
-use crate::save::script::context::{
-    Context, {self},
-};
+use crate::save::script::context::{self, Context};
 use crate::save::script::journal::Mode;
 use crate::time::NEVER;
 use crate::values::Site;
 
-/// Observes whichever script is running.
-pub(in crate::save) struct Running;
+/// Passes each call to the context of the script that is running.
+pub(super) struct ScriptObserver;
 
-impl Observer for Running {
+impl Observer for ScriptObserver {
     fn note(&self, call: Call, site: Site) {
         if let Some(context) = context::running().filter(|context| !context.is_in_closure()) {
             context.note(Entry::Call(call), site);
@@ -38,7 +37,8 @@ impl Observer for Running {
     fn refuse(&self, function: Unsaveable) {
         let is_refused = |context: &Context| match function {
             _ if !context.is_in_closure() => true,
-            // A closure is not replayed, so it may use other lent state and other executors.
+            // A closure given to `cx` is not replayed, so it may use other lent state and other
+            // executors.
             Unsaveable::With | Unsaveable::TryWith => false,
             _ => current::task().is_some_and(|task| context.owns(task.scope())),
         };
@@ -56,10 +56,11 @@ impl Observer for Running {
             return context.is_skipping.get();
         }
         let live = || Entry::IsSkipping(context.is_skipping.get());
-        context.learn(Entry::IsSkipping(false), site, live) == Entry::IsSkipping(true)
+        context.note_with_answer(Entry::IsSkipping(false), site, live) == Entry::IsSkipping(true)
     }
 }
 
+/// The name of a refused function, and what to use instead.
 fn explain(function: Unsaveable) -> (&'static str, &'static str) {
     const WORLD: &str = "change the world with `cx.with`, and read it with `cx.record`";
     match function {
@@ -82,7 +83,7 @@ fn explain(function: Unsaveable) -> (&'static str, &'static str) {
     }
 }
 
-/// As the script would have written it.
+/// Names the call in a mismatch, in the words of the script's own code.
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut timed = |name, nanos| match nanos {

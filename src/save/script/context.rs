@@ -6,9 +6,7 @@ use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::observer::{
-    Observer, {self},
-};
+use crate::observer::{self, Observer};
 use crate::runtime::manual::destroying_at_once;
 use crate::runtime::scope::node::Node;
 use crate::save::format::entry::Entry;
@@ -19,29 +17,35 @@ use crate::save::script::registry::Registry;
 use crate::scope::Scope;
 use crate::values::{PanicReport, Site};
 
-pub(in crate::save) struct Context {
+/// What `Cx` and the observer need of a script. It is not generic, so a thread-local can hold it.
+pub(crate) struct Context {
     pub id: ScriptId,
     pub journal: RefCell<Journal>,
     pub registry: Registry,
+    /// `Scripts::skip` is skipping the script.
     pub is_skipping: Cell<bool>,
-    /// What the runtime has caught, which ends the script.
+    /// The panics that the runtime has caught in the script's coroutines. Any panic ends the
+    /// script.
     pub panics: RefCell<Vec<PanicReport>>,
     /// The root scope of the executor that runs the script.
     root: Rc<Node>,
-    /// The present state and the scope of its coroutines, from its beginning to its end.
+    /// The current state, and the scope of its coroutines. It is `Some` from the state's beginning
+    /// to the state's end.
     state: RefCell<Option<(Arc<dyn Named>, Scope)>>,
-    /// One of the closures that a replay leaves out is running.
+    /// Game code that a replay does not call is running, such as the closure of a `cx.with`.
     is_in_closure: Cell<bool>,
 }
 
 thread_local! {
-    /// It is empty when the thread exits. With no destructor, it also works while that goes on.
+    /// The script that is running. The value is `None` when the thread exits, so it needs no
+    /// destructor. Without a destructor, it stays usable while other thread-locals are destroyed.
     static RUNNING: RefCell<ManuallyDrop<Option<Rc<Context>>>> =
         const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
+/// The context of the script that is running on this thread, if any.
 #[inline]
-pub(in crate::save) fn running() -> Option<Rc<Context>> {
+pub(crate) fn running() -> Option<Rc<Context>> {
     RUNNING.with_borrow(|running| Option::clone(running))
 }
 
@@ -50,10 +54,11 @@ fn replace_running(context: Option<Rc<Context>>) -> Option<Rc<Context>> {
     ManuallyDrop::into_inner(RUNNING.replace(ManuallyDrop::new(context)))
 }
 
-/// The context of script `id`, which the user's call to `function` needs.
+/// The context of script `id`. Panics, and names `function`, if that script is not the running
+/// script.
 #[inline]
 #[track_caller]
-pub(in crate::save) fn of(id: ScriptId, function: &str) -> Rc<Context> {
+pub(crate) fn of(id: ScriptId, function: &str) -> Rc<Context> {
     match running() {
         Some(context) if context.id == id => context,
         _ => outside(id, function),
@@ -66,8 +71,9 @@ fn outside(id: ScriptId, function: &str) -> ! {
     panic!("`{function}` was called outside script {id}, to which this `Cx` belongs")
 }
 
-/// While this lives, a script is the one that is running.
-pub(in crate::save) struct Entered(Option<Rc<Context>>, Option<&'static dyn Observer>);
+/// While this value lives, a script is the running script. The fields are the previous script and
+/// observer, which are restored on drop, because a closure may tick another `Scripts`.
+pub(crate) struct Entered(Option<Rc<Context>>, Option<&'static dyn Observer>);
 
 impl Entered {
     #[inline]
@@ -104,7 +110,8 @@ impl Context {
         self.journal.borrow().mode()
     }
 
-    /// Whether the scope is a script's, and not some other executor's.
+    /// Whether `scope` belongs to the executor of this script's `Scripts`, and not to another
+    /// executor.
     #[inline]
     pub fn owns(&self, scope: &Node) -> bool {
         Rc::ptr_eq(scope.core(), self.root.core())
@@ -114,13 +121,14 @@ impl Context {
         self.state.replace(Some((state, scope)));
     }
 
-    /// Cancels the state's coroutines. The script must be the one that is running.
+    /// Cancels the state's coroutines. This script must be the running script.
     pub fn end_state(&self) {
         drop(self.state.take());
     }
 
-    /// The same outside a step. The destructors do not wait for a `with` that may be around this
-    /// call, since by then the script would not be running.
+    /// As [`end_state`](Self::end_state), outside a step. Inside a `with`, the runtime normally
+    /// postpones destructors. Here they run at once, because this script would not be the running
+    /// script later.
     pub fn end_state_from_outside(&self) {
         destroying_at_once(&self.root, || self.end_state());
     }
@@ -130,6 +138,8 @@ impl Context {
         self.is_in_closure.get()
     }
 
+    /// Calls `f`, which is game code that a replay does not call. Calls made inside `f` are not
+    /// journaled.
     #[inline]
     pub fn in_closure<R>(&self, f: impl FnOnce() -> R) -> R {
         struct Leave<'a>(&'a Cell<bool>, bool);
@@ -145,6 +155,7 @@ impl Context {
         f()
     }
 
+    /// Panics if a closure given to `cx` has called `function`.
     #[inline]
     pub fn refuse_in_closure(&self, function: &dyn fmt::Display, site: Site) {
         #[cold]
@@ -160,16 +171,17 @@ impl Context {
         }
     }
 
-    /// Writes or compares a call that has no answer.
+    /// Writes a call that has no answer. In a replay, compares the call with the journal.
     #[inline]
     pub fn note(&self, call: Entry, site: Site) {
         self.journal.borrow_mut().note(call, site);
         self.check_limit();
     }
 
-    /// Writes a call with the answer that `live` gives, or reads one of the same kind as `call`.
-    /// If there is none, that is `call` itself.
-    pub fn learn(
+    /// Writes a call with the answer that `live` gives. In a replay, returns the journal's next
+    /// entry, which must be of the same kind as `call`. A replay that has diverged gets `call`
+    /// back.
+    pub fn note_with_answer(
         &self,
         call: Entry<'static>,
         site: Site,

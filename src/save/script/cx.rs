@@ -1,4 +1,4 @@
-//! A script's one door to the world.
+//! `Cx`, through which a script reaches the world and other scripts.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,9 +12,7 @@ use crate::save::Saveable;
 use crate::save::format::entry::{Entry, OrderKind};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State};
-use crate::save::script::context::{
-    Context, {self},
-};
+use crate::save::script::context::{self, Context};
 use crate::save::script::journal::Mode;
 use crate::save::script::waits::{Listen, Record, Until};
 use crate::state::{OnExit, borrow_state};
@@ -53,15 +51,15 @@ pub struct Cx<S> {
 }
 
 impl<S: Saveable> Cx<S> {
-    pub(in crate::save) fn new(id: ScriptId) -> Self {
+    pub(super) fn new(id: ScriptId) -> Self {
         let state = PhantomData;
         Self { id, state }
     }
 
-    /// For a call that cannot be made inside a closure.
+    /// The script's context, for a call that is not allowed inside a closure.
     #[track_caller]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::save) fn context(self, function: &str, site: Site) -> Rc<Context> {
+    pub(super) fn context(self, function: &str, site: Site) -> Rc<Context> {
         let context = context::of(self.id, function);
         context.refuse_in_closure(&function, site);
         context
@@ -79,6 +77,7 @@ impl<S: Saveable> Cx<S> {
         self.affect("cx.with", Location::caller(), effect);
     }
 
+    /// Journals one effect, and runs the effect unless this is a replay.
     #[inline]
     #[track_caller]
     fn affect(self, function: &str, site: Site, effect: impl FnOnce(&mut S::World)) {
@@ -105,9 +104,11 @@ impl<S: Saveable> Cx<S> {
         Record::new(self, read)
     }
 
-    /// Waits until `condition` holds. It looks at once, and then once a frame, after the script's
-    /// due waits. Only its end is journaled, so it may wait for ever. Inside a combinator with wakers
-    /// of its own, such as `FuturesUnordered`, each look adds a few bytes.
+    /// Waits until `condition` holds. The condition is checked at once, and then once a frame,
+    /// after the script's due waits.
+    ///
+    /// Only the end of the wait is journaled, so it may wait for ever. Inside a combinator with
+    /// wakers of its own, such as `FuturesUnordered`, each check adds a few bytes.
     #[track_caller]
     pub fn until<F: Fn(&S::World) -> bool + Send>(self, condition: F) -> Until<S, F> {
         Until::new(self, condition)
@@ -145,7 +146,7 @@ impl<S: Saveable> Cx<S> {
         if context.is_in_closure() {
             return start();
         }
-        match context.learn(
+        match context.note_with_answer(
             Entry::Start(ScriptId::LIMIT),
             site,
             || Entry::Start(start()),
@@ -155,6 +156,7 @@ impl<S: Saveable> Cx<S> {
         }
     }
 
+    /// Journals an order, and queues the order unless this is a replay.
     #[track_caller]
     fn give(self, kind: OrderKind, order: Order<S::Event>) {
         let context = context::of(self.id, kind.function());

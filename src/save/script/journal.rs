@@ -1,4 +1,4 @@
-//! One state's journal: written as the script plays, and compared as it is replayed.
+//! The journal of one state. Live play writes it, and a replay compares the script's calls with it.
 
 use std::mem;
 
@@ -11,38 +11,42 @@ use crate::values::Site;
 /// A state that goes beyond it panics, with its name in the message, which ends that script.
 pub const JOURNAL_LIMIT: usize = 16 << 20;
 
-/// What a heard event adds to the length. Its real size differs from platform to platform.
+/// What a heard event adds to a journal's length. An event's real size differs between platforms.
 const EVENT_LEN: usize = 16;
 
-/// A journal that has grown beyond this gives its memory back when its state ends.
-const KEPT_CAPACITY: usize = 512;
+/// How many bytes of a journal's allocation are reused for the next state.
+const REUSED_CAPACITY: usize = 512;
 
-pub(in crate::save) fn journal_len(bytes: usize, events: usize) -> usize {
+pub(crate) fn journal_len(bytes: usize, events: usize) -> usize {
     bytes.saturating_add(events.saturating_mul(EVENT_LEN))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(in crate::save) enum Mode {
+pub(crate) enum Mode {
     /// Calls are written down, and effects happen.
     #[default]
     Live,
     /// Calls are compared with the journal, which answers them. Effects are off.
     Replaying,
-    /// The replay has gone astray, or a load is dropping the script. Calls do nothing.
+    /// The replay has diverged, or the script is being dropped. Calls do nothing.
     Off,
 }
 
 #[derive(Default)]
-pub(in crate::save) struct Journal {
+pub(crate) struct Journal {
     mode: Mode,
+    /// The encoded entries. In a replay, these are all the entries of the save.
     bytes: Vec<u8>,
+    /// How many `Event` entries `bytes` has.
     events: usize,
-    /// How far the replay has read.
+    /// How many bytes the replay has read.
     position: usize,
-    /// Effects since the last entry, and the place of the latest. A run of them makes one entry.
+    /// How many effects have run since the last entry. Consecutive effects share one entry, which
+    /// is written or compared when the next call is made or the trigger ends.
     effects: u64,
+    /// The line of the latest of those effects. It is `Some` while `effects` is not 0.
     effect_site: Option<Site>,
-    /// How the replay went astray.
+    /// Where the replay diverged.
     difference: Option<Box<str>>,
 }
 
@@ -67,11 +71,11 @@ impl Journal {
         self.len() > JOURNAL_LIMIT
     }
 
-    /// Empties it for the next state, which is live.
+    /// Empties the journal for the next state, which is live.
     pub fn clear(&mut self) {
         let mut bytes = mem::take(&mut self.bytes);
         bytes.clear();
-        bytes.shrink_to(KEPT_CAPACITY);
+        bytes.shrink_to(REUSED_CAPACITY);
         *self = Self {
             bytes,
             ..Self::default()
@@ -82,7 +86,7 @@ impl Journal {
         self.mode = Mode::Off;
     }
 
-    /// Writes a step, or a call with its answer.
+    /// Writes a trigger.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn write(&mut self, entry: Entry) {
         self.end_effects();
@@ -90,13 +94,13 @@ impl Journal {
         entry.append_to(&mut self.bytes);
     }
 
-    /// Takes back steps in which nothing happened.
+    /// Removes the latest triggers, which changed nothing.
     #[inline]
     pub fn truncate(&mut self, bytes: usize) {
         self.bytes.truncate(bytes);
     }
 
-    /// Writes or compares a call that has no answer.
+    /// Writes a call. In a replay, compares the call with the next entry.
     pub fn note(&mut self, call: Entry, site: Site) {
         self.end_effects();
         self.note_alone(call, site);
@@ -116,6 +120,7 @@ impl Journal {
         self.effect_site = Some(site);
     }
 
+    /// Writes or compares the effects that have been counted since the last entry.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_effects(&mut self) {
         if let Some(site) = self.effect_site.take() {
@@ -138,8 +143,8 @@ impl Journal {
         self.mode = Mode::Live;
     }
 
-    /// The answer that `accept` finds in the next entry. If it finds none, the replay has gone
-    /// astray at `call`.
+    /// Returns the answer that `accept` finds in the next entry. If `accept` finds none, the replay
+    /// has diverged at `call`.
     pub fn answer<T>(
         &mut self,
         call: Entry,
@@ -167,7 +172,7 @@ impl Journal {
         answer
     }
 
-    /// Moves past the next entry, if `accept` takes it.
+    /// Moves past the next entry, if `accept` returns `Some` for that entry.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read_if<T>(&mut self, accept: impl FnOnce(Entry) -> Option<T>) -> Option<T> {
         let (entry, rest) = Entry::split_from(&self.bytes[self.position..])?;
@@ -182,7 +187,7 @@ impl Journal {
         self.position
     }
 
-    /// Moves past a step, which the replay has read from the save's own copy of the bytes.
+    /// Moves past a trigger, which the replay has read from the save's own copy of the bytes.
     #[inline]
     pub fn seek(&mut self, position: usize) {
         self.position = position;
@@ -196,12 +201,12 @@ impl Journal {
             }
             _ => format!("the save has no more calls where the code has {call}, at {site}"),
         };
-        self.go_astray(difference);
+        self.diverge(difference);
     }
 
     /// Stops the replay. Only the first difference is kept.
     #[cold]
-    pub fn go_astray(&mut self, difference: String) {
+    pub fn diverge(&mut self, difference: String) {
         if self.mode == Mode::Replaying {
             (self.mode, self.difference) = (Mode::Off, Some(difference.into()));
         }

@@ -1,6 +1,46 @@
-//! One script: its state, its clock, and the steps that both live play and a replay are made of.
+//! One saveable script: how it runs, writes its journal, and is replayed from that journal.
+//!
+//! # Ground rules
+//!
+//! - **A script runs only in response to a *trigger*.** There are three triggers: its clock moves,
+//!   its `cx.until`s check their conditions, or it hears an event.
+//! - **The journal holds each trigger, followed by the *calls* that the script then made**, such as
+//!   `cx.with` or `wait_seconds`. A call through which the script learns something, such as
+//!   `cx.record`, is stored with its answer. The journal is emptied when the state returns.
+//! - **Live play and a replay run the same code.** A replay applies the journal's triggers to a
+//!   fresh script. Each call is compared with the journal and gets the saved answer. The closures
+//!   given to `cx` are not called. At the first call that differs, the replay has *diverged*.
+//! - **A trigger that changed nothing is removed from the journal.** So nothing that a script can
+//!   see may depend on such a trigger, or on what other scripts do.
+//!
+//! # Files
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `mod.rs` | [`Script`], and the triggers that live play and a replay share |
+//! | `play.rs` | A visit in live play, which chooses the triggers and writes them |
+//! | `replay.rs` | A replay, which reads the triggers |
+//! | `journal.rs` | Writing and comparing calls |
+//! | `cx.rs`, `waits.rs` | `Cx` and its futures: what the game's code calls |
+//! | `calls.rs` | The script's calls to the rest of corotick, such as `spawn` |
+//! | `context.rs` | The part of a script that those calls reach, through a thread-local |
+//! | `registry.rs` | The state's waiting `cx.until`s and listeners |
+//! | `scope.rs` | The manual scope in which the script's coroutines run |
+//!
+//! # A worked case
+//!
+//! A state runs `cx.with(pay); wait_seconds(3.0).await; cx.with(reward)`.
+//!
+//! 1. The state begins in frame 1. The journal gets the trigger `NextFrame`, and then the calls
+//!    `Effect` and `Call(Seconds(3 s))`. `pay` is called.
+//! 2. The script sleeps, and its journal does not grow. The game is saved one second later.
+//! 3. A load makes a new script, and applies the trigger `NextFrame`. The code calls `cx.with`,
+//!    which matches `Effect`, so `pay` is not called. The code calls `wait_seconds`, which matches
+//!    too, and starts a real timer.
+//! 4. The journal has ended, so the script is live again. Its clock shows the time of the save, and
+//!    the timer has two seconds left.
 
-pub(super) mod calls;
+mod calls;
 pub(super) mod context;
 pub(super) mod cx;
 pub(super) mod journal;
@@ -12,9 +52,7 @@ pub(super) mod waits;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -27,7 +65,7 @@ use crate::save::format::saved::SavedScript;
 use crate::save::format::value::Named;
 use crate::save::id::ScriptId;
 use crate::save::orders::State;
-use crate::save::script::calls::Running;
+use crate::save::script::calls::ScriptObserver;
 use crate::save::script::context::{Context, Entered};
 use crate::save::script::cx::Cx;
 use crate::save::script::registry::Listener;
@@ -35,46 +73,54 @@ use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
 use crate::values::Site;
 
-pub(in crate::save) struct Script<S: Saveable> {
+pub(crate) struct Script<S: Saveable> {
+    /// The part of the script that its own code reaches.
     pub context: Rc<Context>,
     pub scope: ScriptScope,
+    /// The current state, as it was when it began.
     pub state: State<S>,
-    /// The coroutine of `Saveable::run`, once the state has begun.
+    /// The coroutine of `Saveable::run`. It is `None` until the state has begun.
     pub main: Option<Handle<Option<S>>>,
     pub clock: ScriptClock,
-    /// Where the journal's steps have taken the clock.
+    /// What the script's clock showed at the journal's last trigger.
     pub journaled: Moment,
+    /// One event for each `Event` entry in the journal.
     pub heard: Vec<S::Event>,
+    /// Events that were sent to the script, and that have not been offered to its listeners yet.
     pub unread: VecDeque<S::Event>,
-    /// What the stage had to do after its last step.
+    /// When the script's coroutines next need a step, as of the end of the last visit.
     pub work: Work,
+    /// The alarm that the schedule holds for this script.
     pub alarm: Alarm,
-    /// It is visited in every frame, and has no alarm.
+    /// The script is listed for the next frame, and has no alarm.
     pub is_awake: bool,
     pub this_frame: ThisFrame,
-    /// What a save holds of it, until that changes.
+    /// The script as the last save or load had it. This cache is emptied when the script changes.
     pub saved: OnceCell<Arc<SavedScript<S>>>,
 }
 
-/// What holds for a script until the clock of `Scripts` next moves.
-pub(in crate::save) struct ThisFrame {
-    /// The `epoch` of `Scripts` for which the rest holds.
+/// Facts about a script that hold until the clock of `Scripts` next moves.
+pub(crate) struct ThisFrame {
+    /// The `clock_version` of `Scripts` for which the other fields are valid.
     pub clock_version: u64,
-    /// It is worked out once, since an order may change the clock's pace later in the frame.
+    /// What the script's clock shows. It is computed once a frame, because an order may change the
+    /// script's scale later in the frame.
     pub present: Moment,
-    /// How many of its states have returned.
+    /// How many of the script's states have returned in this frame.
     pub returns: u32,
+    /// The schedule already lists the script for the next frame.
     pub is_listed_for_next: bool,
 }
 
-/// Runs the game's code, and keeps a panic of it from ending more than one script.
+/// Runs the game's code and catches its panic, so that the panic ends only one script.
 #[inline]
-pub(in crate::save) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Payload> {
+pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Payload> {
     panic::catch_unwind(AssertUnwindSafe(f))
 }
 
-/// The executor's panic handler. The runtime raises the panic too, once the step is over.
-pub(in crate::save) fn end_running_state(report: &crate::PanicReport) {
+/// The executor's panic handler, which cancels the other coroutines of the state at once. The
+/// runtime still raises the panic when the step is over.
+pub(crate) fn end_running_state(report: &crate::PanicReport) {
     if let Some(context) = context::running() {
         context.panics.borrow_mut().push(report.clone());
         context.end_state();
@@ -115,13 +161,14 @@ impl<S: Saveable> Script<S> {
         format!("{} {}", self.id(), S::name(&self.state.value))
     }
 
-    /// Makes this the running script. Its code, destructors included, runs only while it is.
+    /// Makes this script the running script, until the result is dropped. The script's code,
+    /// including its destructors, must run only during that time.
     #[inline]
     pub fn enter(&self) -> Entered {
-        Entered::new(&self.context, &Running)
+        Entered::new(&self.context, &ScriptObserver)
     }
 
-    /// The first step of a state.
+    /// A state's first trigger: sets the clock, spawns `Saveable::run`, and resumes that coroutine.
     pub fn begin(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
         self.scope.set_clock(present);
         let site = self.scope.node().site();
@@ -132,7 +179,7 @@ impl<S: Saveable> Script<S> {
         let state = self.context.in_closure(|| S::clone(&self.state.value));
         let main = async move {
             let next = state.run(cx).await;
-            // At once, so that no child runs on.
+            // End the state now, so that no child coroutine runs after the state has returned.
             context::running().inspect(|context| context.end_state());
             next
         };
@@ -142,7 +189,7 @@ impl<S: Saveable> Script<S> {
         self.scope.flush(executor)
     }
 
-    /// The step that moves its clock.
+    /// The trigger that moves the clock to `present`, and runs the waits that are then due.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
         if present.frame != self.scope.shown().frame {
@@ -151,7 +198,7 @@ impl<S: Saveable> Script<S> {
         self.scope.step(executor, present)
     }
 
-    /// The step in which `listeners` get an event.
+    /// The trigger that gives an event to `listeners`.
     pub fn hear(
         &mut self,
         executor: &mut ManualExecutor,
@@ -165,7 +212,7 @@ impl<S: Saveable> Script<S> {
         self.scope.flush(executor)
     }
 
-    /// Whether a wait may have come due between its last step and `present`.
+    /// Whether a wait may have come due between the last step of the script's scope and `present`.
     #[inline]
     pub fn may_have_overslept(&self, present: Moment) -> bool {
         let Work {
@@ -177,6 +224,7 @@ impl<S: Saveable> Script<S> {
         has_work && self.main.is_some() && present.is_after(self.scope.shown())
     }
 
+    /// The script as a save holds it. The value is copied only if the script has changed.
     pub fn save(&self) -> &Arc<SavedScript<S>> {
         self.saved.get_or_init(|| {
             Arc::new(SavedScript {
@@ -191,19 +239,20 @@ impl<S: Saveable> Script<S> {
         })
     }
 
-    /// For anything that a save would show.
+    /// Must be called after any change that a save would show.
     #[inline]
     pub fn note_change(&mut self) {
         self.saved.take();
     }
 }
 
-/// A script that is dropped while its state runs, as by a load, has no more effects.
+/// A script that is dropped in the middle of a state, as by a load, runs no guard and no effect.
 impl<S: Saveable> Drop for Script<S> {
     fn drop(&mut self) {
         self.context.journal.borrow_mut().turn_off();
         let _entered = self.enter();
-        // The panic hook has shown a destructor's panic, and there is no script left to end.
+        // A destructor's panic is ignored: the panic hook has printed it, and the script is ending
+        // anyway.
         _ = catch(|| self.context.end_state_from_outside());
     }
 }

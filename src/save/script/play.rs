@@ -1,6 +1,7 @@
-//! A script's turn in live play: its due waits, its `until`s, and its events.
+//! A visit to a script in live play: its due waits, then its `cx.until` checks, then its events.
 //!
-//! Each step is written to the journal before it is made, and taken back if nothing came of it.
+//! Each trigger is written to the journal before the script runs, because the script's calls must
+//! follow the trigger. If the trigger then changes nothing, it is removed again.
 
 use crate::runtime::manual::{ManualExecutor, Stepped};
 use crate::save::Saveable;
@@ -12,30 +13,33 @@ use crate::save::script::registry::Listener;
 use crate::values::TickReport;
 
 /// How many states of one script may follow each other in a frame.
-const MOST_RETURNS: u32 = 64;
+const RETURN_LIMIT: u32 = 64;
 
-/// What is to run in a turn, besides events.
+/// What a visit runs besides the script's unread events.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(in crate::save) enum Due {
+pub(crate) enum Due {
     Nothing,
     Waits,
     WaitsAndUntils,
 }
 
+/// Whether a script is still alive after a visit.
 #[derive(PartialEq)]
-pub(in crate::save) enum Life {
+pub(crate) enum Life {
     GoesOn,
     Ended,
 }
 
-pub(in crate::save) struct Visit<'a, S: Saveable> {
+/// One visit to one script.
+pub(crate) struct Visit<'a, S: Saveable> {
     pub script: &'a mut Script<S>,
     pub executor: &'a mut ManualExecutor,
     pub report: &'a mut TickReport,
 }
 
 impl<S: Saveable> Visit<'_, S> {
-    /// The script must not be paused, and its `this_frame` must be up to date.
+    /// Runs the script until it has nothing more to do in this round. The script must not be
+    /// paused, and its `this_frame` must be up to date.
     pub fn play(mut self, due: Due) -> Life {
         let _entered = self.script.enter();
         let mut has_stepped = false;
@@ -51,7 +55,7 @@ impl<S: Saveable> Visit<'_, S> {
                     Some(event) => has_stepped |= self.deliver(event),
                     None => break,
                 },
-                None if self.script.this_frame.returns > MOST_RETURNS => return Life::GoesOn,
+                None if self.script.this_frame.returns > RETURN_LIMIT => return Life::GoesOn,
                 None => {
                     self.begin();
                     has_stepped = true;
@@ -79,7 +83,7 @@ impl<S: Saveable> Visit<'_, S> {
         self.script.context.journal.borrow().bytes().len()
     }
 
-    /// Closes a step's entries, and counts its resumes.
+    /// Writes a trigger's last effects to the journal, and adds its resumes to the tick's report.
     #[inline]
     fn finish(&mut self, Stepped { report, .. }: &Stepped) {
         self.script.context.journal.borrow_mut().end_effects();
@@ -88,7 +92,8 @@ impl<S: Saveable> Visit<'_, S> {
         self.report.deferred += report.deferred;
     }
 
-    /// Keeps the steps that have been written, the last of which took place at the present.
+    /// Keeps the triggers that have been written. The last of them took place at the present
+    /// moment.
     #[inline]
     fn commit(&mut self) {
         self.script.journaled = self.present();
@@ -104,6 +109,7 @@ impl<S: Saveable> Visit<'_, S> {
         self.commit();
     }
 
+    /// Replaces the state that has returned with `next`, which has yet to begin.
     fn change_state(&mut self, next: S) {
         let script = &mut *self.script;
         script.state = script.context.in_closure(|| State::new(next));
@@ -115,9 +121,10 @@ impl<S: Saveable> Visit<'_, S> {
         script.this_frame.returns += 1;
         // A state that has a successor does not count as finished.
         self.report.finished -= 1;
-        self.report.deferred += usize::from(script.this_frame.returns > MOST_RETURNS);
+        self.report.deferred += usize::from(script.this_frame.returns > RETURN_LIMIT);
     }
 
+    /// Moves the clock, runs the due waits, and checks the `cx.until`s.
     #[inline]
     fn run_due(&mut self, due: Due) {
         let (present, mut kept) = (self.present(), self.written());
@@ -132,8 +139,9 @@ impl<S: Saveable> Visit<'_, S> {
             }
         }
         let has_untils = due == Due::WaitsAndUntils && self.script.context.registry.has_untils();
-        // Those who were held over run along with the looks.
-        if has_untils && (self.look() || has_deferred) {
+        // Coroutines that the step deferred are resumed along with the checks, so the `Check`
+        // trigger matters even if no condition held.
+        if has_untils && (self.check_untils() || has_deferred) {
             kept = self.written();
         }
         self.script.context.journal.borrow_mut().truncate(kept);
@@ -142,27 +150,28 @@ impl<S: Saveable> Visit<'_, S> {
         }
     }
 
-    /// Returns whether anything has happened but looks that found nothing.
-    fn look(&mut self) -> bool {
+    /// Has each `cx.until` check its condition. Returns false if all were checked, no condition
+    /// held, and nothing else happened.
+    fn check_untils(&mut self) -> bool {
         if !self.script.context.registry.wake_untils() {
             return false;
         }
-        self.write(Entry::Look);
+        self.write(Entry::Check);
         let written = self.written();
         let stepped = self.script.scope.flush(self.executor);
         self.finish(&stepped);
         stepped.has_silent_changes
             || self.written() != written
-            || !self.script.context.registry.have_all_looked()
+            || !self.script.context.registry.have_all_checked()
     }
 
-    /// Returns whether anyone wanted it.
+    /// Offers an event to the script's listeners. Returns whether any listener wanted the event.
     fn deliver(&mut self, event: S::Event) -> bool {
         let (context, present) = (&*self.script.context, self.present());
         let wants = |_, listener: &dyn Listener| listener.wants(&event);
         let listeners = context.in_closure(|| context.registry.take_listeners(wants));
         if listeners.is_empty() {
-            // It may have been saved as unread.
+            // The cached save may list this event as unread.
             if (self.script.saved.get()).is_some_and(|saved| !saved.unread.is_empty()) {
                 self.script.note_change();
             }

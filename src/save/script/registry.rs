@@ -1,4 +1,4 @@
-//! The `until`s and the listeners of one state, as `Scripts` finds them.
+//! The waiting `cx.until`s and the listeners of one state, so that a visit can find them.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -7,44 +7,46 @@ use std::rc::{Rc, Weak};
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::target::fire_all;
 
-/// A `cx.event` that has heard nothing yet. Its events are those of its script.
-pub(in crate::save) trait Listener {
+/// A `cx.event` that has not heard an event yet. `event` is always of the script's event type.
+pub(crate) trait Listener {
     fn wants(&self, event: &dyn Any) -> bool;
-    /// Keeps the event, and wakes whoever waits for it.
+    /// Stores the event, and wakes the coroutine that waits for the event.
     fn hear(&self, event: &dyn Any);
 }
 
 #[derive(Default)]
-pub(in crate::save) struct Registry {
-    /// How many of both kinds the state has made.
+pub(crate) struct Registry {
+    /// How many `until`s and listeners the state has made.
     made: Cell<u64>,
-    /// The `until`s that have looked in this frame, and those that have yet to.
-    looked: WaitList,
+    /// The `until`s that have checked their condition in this frame.
+    checked: WaitList,
+    /// The `until`s that have yet to check their condition in this frame.
     due: WaitList,
-    /// How many of the `until`s that were woken have not looked since.
-    looks_owed: Cell<usize>,
-    /// In the order of their numbers. Those that have been dropped are swept out now and then.
+    /// How many of the `until`s that `wake_untils` woke have not checked their condition since.
+    checks_owed: Cell<usize>,
+    /// Each listener with its number, in the order of the numbers. Dropped listeners are removed
+    /// when the list is full, or when an event is offered.
     listeners: RefCell<Vec<(u64, Weak<dyn Listener>)>>,
 }
 
 impl Registry {
     pub fn clear(&self) {
         self.made.set(0);
-        self.looked.trim();
+        self.checked.trim();
         self.due.trim();
         self.listeners.borrow_mut().clear();
     }
 
-    /// What the journal knows the next `until` or listener by.
+    /// The number by which the journal identifies the next `until` or listener.
     #[inline]
     pub fn next_number(&self) -> u64 {
         self.made.replace(self.made.get() + 1)
     }
 
-    /// Where an `until` waits once it has looked.
+    /// The list in which an `until` waits after a check.
     #[inline]
-    pub fn looked(&self) -> &WaitList {
-        &self.looked
+    pub fn checked(&self) -> &WaitList {
+        &self.checked
     }
 
     #[inline]
@@ -55,34 +57,37 @@ impl Registry {
                 !list.is_empty()
             }
         };
-        has_any(&self.looked) || has_any(&self.due)
+        has_any(&self.checked) || has_any(&self.due)
     }
 
+    /// Makes every waiting `until` due for a check.
     #[inline]
     pub fn begin_frame(&self) {
-        self.looked.drain(|entry| self.due.push(entry));
+        self.checked.drain(|entry| self.due.push(entry));
     }
 
-    /// Wakes the `until`s that have not looked in this frame. Returns whether there are any.
+    /// Wakes the `until`s that are due for a check. Returns whether there were any.
     #[inline]
     pub fn wake_untils(&self) -> bool {
         let mut count = 0;
         self.due.for_each(|_| count += 1);
-        self.looks_owed.set(count);
+        self.checks_owed.set(count);
         fire_all(&self.due);
         count != 0
     }
 
-    /// For an `until` that has been woken.
+    /// Called by a woken `until` when it checks its condition.
     #[inline]
-    pub fn count_look(&self) {
-        self.looks_owed.set(self.looks_owed.get().saturating_sub(1));
+    pub fn count_check(&self) {
+        self.checks_owed
+            .set(self.checks_owed.get().saturating_sub(1));
     }
 
-    /// If not, one is paused or is no longer polled, and so stays woken.
+    /// Whether every woken `until` has checked its condition. An `until` that is paused, or is no
+    /// longer polled, has not: it stays woken, and a replay must wake it too.
     #[inline]
-    pub fn have_all_looked(&self) -> bool {
-        self.looks_owed.get() == 0
+    pub fn have_all_checked(&self) -> bool {
+        self.checks_owed.get() == 0
     }
 
     pub fn add_listener(&self, listener: Weak<dyn Listener>) {
@@ -95,7 +100,8 @@ impl Registry {
         listeners.push((self.next_number(), listener));
     }
 
-    /// Takes out the listeners that `pick` chooses, which may run user code but adds none.
+    /// Removes and returns the listeners that `pick` chooses. `pick` may run the game's code, but
+    /// must not add a listener.
     pub fn take_listeners(
         &self,
         mut pick: impl FnMut(u64, &dyn Listener) -> bool,

@@ -1,4 +1,4 @@
-//! Brings a saved script back, by making its journal's steps again with the effects off.
+//! Rebuilds a saved script, by applying its journal's triggers again with the effects switched off.
 
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ use crate::save::script::registry::Listener;
 use crate::save::script::{Script, catch};
 use crate::values::{PanicReport, Site};
 
-pub(in crate::save) fn check_version<S: Saveable>(
+/// Fails if the game's code gives the state another version than the state was saved with.
+pub(crate) fn check_version<S: Saveable>(
     id: ScriptId,
     state: &State<S>,
 ) -> Result<(), Mismatch<S>> {
@@ -26,8 +27,8 @@ pub(in crate::save) fn check_version<S: Saveable>(
     Err(Mismatch::new(id, &state.value, &difference))
 }
 
-/// The script with all that outlives a state, about to begin `state`.
-pub(in crate::save) fn restart<S: Saveable>(
+/// A script that is about to begin `state`. It has the saved id, clock, skip and unread events.
+pub(crate) fn restart<S: Saveable>(
     saved: &SavedScript<S>,
     state: State<S>,
     executor: &ManualExecutor,
@@ -40,7 +41,8 @@ pub(in crate::save) fn restart<S: Saveable>(
     script
 }
 
-pub(in crate::save) fn restore<S: Saveable>(
+/// Replays a saved script. `outer` is the saved clock of `Scripts`.
+pub(crate) fn restore<S: Saveable>(
     saved: &Arc<SavedScript<S>>,
     outer: Moment,
     executor: &mut ManualExecutor,
@@ -52,7 +54,8 @@ pub(in crate::save) fn restore<S: Saveable>(
         let outcome =
             catch(|| replay(&mut script, saved, outer, executor)).unwrap_or_else(|payload| {
                 let report = PanicReport::new(&*payload, None, site, Vec::new());
-                // A script that has gone astray may well panic for that reason.
+                // A script that has diverged may panic because of that, so the difference is the
+                // better message.
                 let difference = script.context.journal.borrow_mut().take_difference();
                 Err(difference.unwrap_or_else(|| format!("it panics: {}", report.message())))
             });
@@ -65,7 +68,8 @@ pub(in crate::save) fn restore<S: Saveable>(
     Ok(script)
 }
 
-/// Gives the first difference, if there is one. The journal's form has been checked.
+/// Applies each trigger of the journal, and returns the first difference as an error. The form of
+/// the journal was checked when the save was read.
 fn replay<S: Saveable>(
     script: &mut Script<S>,
     saved: &SavedScript<S>,
@@ -79,7 +83,7 @@ fn replay<S: Saveable>(
     while let Some((entry, after)) = Entry::split_from(rest) {
         (script.context.journal.borrow_mut()).seek(bytes.len() - after.len());
         match entry {
-            Entry::Look => {
+            Entry::Check => {
                 script.context.registry.wake_untils();
                 script.scope.flush(executor);
             }
@@ -122,7 +126,8 @@ fn replay<S: Saveable>(
     Ok(())
 }
 
-/// The saved script has slept from its last step to the present, and so must this one.
+/// Checks that the replayed script has nothing due between its last trigger and `present`, because
+/// the saved script slept through that time.
 fn sleep_until<S: Saveable>(
     script: &mut Script<S>,
     present: Moment,
@@ -130,7 +135,8 @@ fn sleep_until<S: Saveable>(
 ) -> Result<(), String> {
     script.work = script.scope.next_work(executor);
     if script.may_have_overslept(present) {
-        // A deadline may have been told early, which only a step can show.
+        // The timer wheel gives only a lower bound for a far deadline. Only a step shows whether a
+        // wait is really due.
         let stepped = script.step(executor, present);
         if stepped.report.resumed != 0 || stepped.has_silent_changes {
             return Err("the code begins a wait that the saved script has slept through".into());

@@ -1,7 +1,8 @@
-//! A script's place in the executor: a manual scope, which only steps move.
+//! A script's place in the executor: a manual scope, whose clock moves only when the script is
+//! stepped.
 //!
-//! Live play and a replay make the same steps, except that a replay leaves out those that left no
-//! trace. So nothing here may depend on such steps, or on the steps of other scripts.
+//! Live play and a replay make the same steps, except that a replay leaves out the steps that
+//! changed nothing. So nothing here may depend on those steps, or on the steps of other scripts.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -13,15 +14,17 @@ use crate::scope::Scope;
 use crate::time::Advance;
 use crate::values::Site;
 
-pub(in crate::save) struct ScriptScope {
+pub(crate) struct ScriptScope {
     scope: Scope,
-    /// What its clock shows. That is behind the script's while the script sleeps.
+    /// What the scope's clock shows. While the script sleeps, this is behind the script's own
+    /// clock.
     shown: Cell<Moment>,
+    /// The scopes inside the script that the script itself is skipping.
     skipping: InnerSkips,
 }
 
 impl ScriptScope {
-    /// Its clock starts at 0, as the executor is never ticked.
+    /// The scope's clock starts at 0, because the executor is never ticked.
     pub fn new(executor: &ManualExecutor, site: Site) -> Self {
         let scope = Scope::unobserved_below(executor.root(), site);
         executor.make_manual(scope.node());
@@ -42,7 +45,7 @@ impl ScriptScope {
         self.shown.get()
     }
 
-    /// Moves its clock, and runs nothing. No wait may come due on the way.
+    /// Moves the scope's clock, and runs nothing. No wait may come due on the way.
     #[inline]
     pub fn set_clock(&self, to: Moment) {
         let from = self.shown.replace(to);
@@ -51,7 +54,7 @@ impl ScriptScope {
         }
     }
 
-    /// Moves its clock, and runs what is then due or queued.
+    /// Moves the scope's clock, and runs what is then due or queued.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, executor: &mut ManualExecutor, to: Moment) -> Stepped {
         let from = self.shown();

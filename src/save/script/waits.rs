@@ -6,9 +6,7 @@ use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{
-    Poll, Waker, ready, {self},
-};
+use std::task::{self, Poll, Waker, ready};
 
 use futures::future::FusedFuture;
 use serde::Serialize;
@@ -40,7 +38,7 @@ pub struct Record<S, F> {
 
 impl<S, F> Record<S, F> {
     #[track_caller]
-    pub(in crate::save) fn new(cx: Cx<S>, read: F) -> Self {
+    pub(super) fn new(cx: Cx<S>, read: F) -> Self {
         let (site, read) = (Location::caller(), Some(read));
         Self { cx, site, read }
     }
@@ -69,6 +67,7 @@ where
     }
 }
 
+/// Reads a value from the world, and writes the value to the journal.
 fn record<T: Serialize + DeserializeOwned>(
     context: &Context,
     site: Site,
@@ -84,13 +83,14 @@ fn record<T: Serialize + DeserializeOwned>(
     value
 }
 
-/// A replay that has no such value stops here.
+/// Takes a recorded value from the journal. If the journal has no such value, the replay has
+/// diverged, and the coroutine stops here for good.
 fn recall<T: Serialize + DeserializeOwned>(context: &Context, site: Site) -> Poll<T> {
     let encoded =
         (context.journal.borrow_mut()).answer(Entry::Record(&[]), site, Encoded::from_entry);
     match encoded.map(|encoded| context.in_closure(|| encoded.decode())) {
         Some(Ok(value)) => return Poll::Ready(value),
-        Some(Err(error)) => context.journal.borrow_mut().go_astray(format!(
+        Some(Err(error)) => context.journal.borrow_mut().diverge(format!(
             "the value that was saved for `cx.record` at {site} is no `{}`: {error}",
             type_name::<T>()
         )),
@@ -113,9 +113,10 @@ where
 pub struct Until<S, F> {
     cx: Cx<S>,
     site: Site,
+    /// The number by which the journal identifies this wait.
     number: u64,
-    /// Its place among the `until`s, from its first look on. Later looks are not all replayed, and
-    /// so must not change it.
+    /// The wait's rank among the `until`s, which is fixed at its first check. A replay leaves out
+    /// some of the later checks, so they must not change the rank.
     place: Option<u64>,
     waiter: Waiter,
     /// `None` once it has ended.
@@ -124,7 +125,7 @@ pub struct Until<S, F> {
 
 impl<S: Saveable, F> Until<S, F> {
     #[track_caller]
-    pub(in crate::save) fn new(cx: Cx<S>, condition: F) -> Self {
+    pub(super) fn new(cx: Cx<S>, condition: F) -> Self {
         let site = Location::caller();
         let context = cx.context("cx.until", site);
         context.note(Entry::Until, site);
@@ -157,12 +158,12 @@ impl<S: Saveable, F: Fn(&S::World) -> bool> Future for Until<S, F> {
         let is_first = this.place.is_none();
         ready!(poller.may_look(&mut this.waiter, is_first));
         if !is_first {
-            context.registry.count_look();
+            context.registry.count_check();
         }
         let holds = || borrow_state(|world: &mut S::World| condition(world));
-        if !look(&context, Entry::UntilEnded(this.number), this.site, holds) {
+        if !check(&context, Entry::UntilEnded(this.number), this.site, holds) {
             let place = *this.place.get_or_insert_with(order::next);
-            (this.waiter).start(poller.listen_as(context.registry.looked(), place));
+            (this.waiter).start(poller.listen_as(context.registry.checked(), place));
             return Poll::Pending;
         }
         if is_first {
@@ -173,8 +174,8 @@ impl<S: Saveable, F: Fn(&S::World) -> bool> Future for Until<S, F> {
     }
 }
 
-/// Whether the condition holds, or held at this point of the journal.
-fn look(context: &Context, end: Entry, site: Site, holds: impl FnOnce() -> bool) -> bool {
+/// Whether the condition holds. In a replay, whether the journal has `end` next.
+fn check(context: &Context, end: Entry, site: Site, holds: impl FnOnce() -> bool) -> bool {
     context.journal.borrow_mut().end_effects();
     match context.mode() {
         Mode::Live if context.in_closure(holds) => {
@@ -205,14 +206,16 @@ pub struct Listen<E> {
 
 type Filter<E> = dyn Fn(&E) -> bool;
 
+/// What a `Listen` shares with the registry.
 struct Mailbox<E, F: ?Sized> {
+    /// The event, from when the listener hears it until the future is polled.
     event: Cell<Option<E>>,
     waiter: RefCell<Waiter>,
     filter: F,
 }
 
 impl<E: Clone + 'static> Listen<E> {
-    pub(in crate::save) fn new(
+    pub(super) fn new(
         context: &Context,
         filter: impl Fn(&E) -> bool + 'static,
         site: Site,
@@ -244,7 +247,7 @@ impl<E: Clone + 'static, F: Fn(&E) -> bool> Listener for Mailbox<E, F> {
 }
 
 impl<E, F: ?Sized> Mailbox<E, F> {
-    /// Events come only between runs, so nothing else borrows the waiter during a poll.
+    /// Events are delivered only between runs, so nothing else borrows `waiter` during a poll.
     fn poll(&self, waker: &Waker, site: Site) -> Poll<E> {
         let waiter = &mut *self.waiter.borrow_mut();
         if !waiter.is_idle() {

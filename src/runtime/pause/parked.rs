@@ -1,8 +1,13 @@
-//! Work that its scope could not take, because of a pause or because a run was for other scopes.
+//! Stores work that may not run now, because its scope is stopped or the pass is for other scopes.
 //!
-//! It is stored in that scope, which is then *linked* to its parent, and so on up to the first scope
-//! that is paused or manual. So a run, or the end of a pause, finds just the work that it can take,
-//! and what stays paused costs it nothing.
+//! The work is parked in the scope that blocks it. That scope is then *linked*: entered in a list
+//! in its parent. The parent is linked in turn, and so on upwards. The chain ends at the first
+//! stopped scope, which is not linked to its parent.
+//!
+//! A run follows the links down from its highest scope, and the end of a pause follows them down
+//! from the unpaused scope. Each finds only work that it can take, and never meets the work below a
+//! scope that is still paused. A scope with its own frame list is linked too while that list has
+//! waits, so that a tick finds those waits in the same walk.
 
 use std::cell::{Cell, RefCell};
 use std::iter;
@@ -19,26 +24,41 @@ use crate::runtime::wait::State;
 use crate::runtime::wait::list::{Entry, WaitList};
 use crate::runtime::wait::next_frame::FrameList;
 
+/// One piece of parked work, with all that is needed to put it back in order.
 pub(crate) struct Parked {
     pub item: ParkedItem,
-    /// Sorts in the order in which the items would have run.
+    /// The key that sorts items into the order in which they would have run.
+    ///
+    /// The first number is a position in the ready queue, counted over all wakes ever queued. The
+    /// second orders the items that were parked at the same position. It is `u64::MAX` for the wake
+    /// that had that position in the queue, which came after them.
     pub place: (u64, u64),
-    /// It belongs to a frame that its scope has already had.
+    /// True if the item belongs to a frame that its scope has already begun. The item must then run
+    /// before the scope's clock moves again. Always true for a turn.
     pub is_overdue: bool,
-    /// The tree's moment when it was kept, if that was because of a pause.
+    /// The logical time from which a pause has held the item, or `None` if the item was parked for
+    /// another reason. It tells whether a wake has missed a pass because of a pause.
     pub paused_since: Option<u64>,
-    /// The epoch whose pass was about to run it when its scope was stopped, or else 0.
+    /// The clock version at which the item was parked, if its scope was `Interrupted` then, and
+    /// otherwise 0. See [`Node::return_to_last_frame`].
     pub interrupted_in: u64,
 }
 
+/// The kinds of work that can be parked.
 pub(crate) enum ParkedItem {
+    /// A coroutine that was spawned or woken. Its `QUEUED` bit stays set, so further wakes add
+    /// nothing.
     Wake(Task),
+    /// The turn of a timer or a frame wait that is due.
     Turn(Entry),
-    /// A wait for a phase or the budget, which goes back into its line.
+    /// A wait that was taken out of the queue for a phase or for the budget. On release it goes
+    /// back to its old place in that queue.
     TurnQueue(Entry),
 }
 
 impl Parked {
+    /// False once the coroutine has ended, or the wait has ended, been dropped or moved to another
+    /// list. Such an item is discarded whenever it is met.
     pub fn is_live(&self) -> bool {
         match &self.item {
             ParkedItem::Wake(task) => !task.has(bit::ENDED),
@@ -47,18 +67,16 @@ impl Parked {
     }
 }
 
+/// The parked work of one scope, and the links to parked work below that scope.
 #[derive(Default)]
 pub(in crate::runtime) struct ParkedWork {
+    /// The work that is parked in this scope itself, in no particular order.
     items: RefCell<Vec<Parked>>,
-    /// Its children that are linked. Some may have nothing left.
+    /// The children through which parked work or a frame list can be reached. A child may have been
+    /// stopped, or have lost all its work, since it was linked.
     linked: RefCell<Vec<Rc<Node>>>,
+    /// True while this scope is in its parent's `linked`.
     is_linked: Cell<bool>,
-}
-
-#[derive(Default)]
-pub(crate) struct ParkedSearch {
-    /// Empty between walks, and kept for its capacity.
-    to_visit: Cell<Vec<Rc<Node>>>,
 }
 
 impl ParkedWork {
@@ -72,13 +90,21 @@ impl ParkedWork {
     }
 }
 
+/// The executor's scratch memory for [`Node::take_parked`].
+#[derive(Default)]
+pub(crate) struct ParkedSearch {
+    /// Empty between calls. Only its capacity is reused.
+    to_visit: Cell<Vec<Rc<Node>>>,
+}
+
 impl ParkedSearch {
     pub fn shrink_to_fit(&self) {
         self.to_visit.take();
     }
 }
 
-/// Unlinks a child that has nothing left.
+/// The test for `retain` on a `linked` list: whether the child still has parked work or a frame
+/// list. If not, this clears the child's `is_linked`, and the caller must remove the child.
 fn stays_linked(node: &Rc<Node>) -> bool {
     let store = &node.detail().parked;
     store
@@ -88,6 +114,7 @@ fn stays_linked(node: &Rc<Node>) -> bool {
 }
 
 impl Node {
+    /// Stores an item in this scope, and links the scope so that the item can be found.
     pub fn park(self: &Rc<Self>, parked: Parked) {
         let items = &self.detail().parked.items;
         sweep_and_push(&mut items.borrow_mut(), parked, Parked::is_live);
@@ -95,7 +122,11 @@ impl Node {
         self.link();
     }
 
-    /// For a scope whose coroutines are about to be cancelled, after the same for its children.
+    /// Discards the wakes that are parked in a scope whose coroutines are about to be cancelled.
+    /// Parked waits stay, because they may have moved to coroutines that live on.
+    ///
+    /// Call this for children before their parent, so that the parent can unlink the emptied
+    /// children.
     pub fn drop_parked_wakes(&self) {
         if let Some(store) = self.any_detail().map(|detail| &detail.parked) {
             let is_wait =
@@ -105,7 +136,9 @@ impl Node {
         }
     }
 
-    /// Lets the runs that cover it find it.
+    /// Links this scope to its parent, and so on upwards, as far as the first scope that is stopped
+    /// or already linked. If the chain reaches the real clock, the next tick is told to look for
+    /// parked work.
     pub fn link(self: &Rc<Self>) {
         let mut node = self;
         while let Some(parent) = node.parent().filter(|_| !node.is_stopped()) {
@@ -121,7 +154,8 @@ impl Node {
         }
     }
 
-    /// Whether [`Self::take_parked`] might find anything, but for its own lane.
+    /// Whether this scope has parked items or linked children. If not, [`Self::take_parked`] would
+    /// find nothing. The scope's own frame list does not count.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_parked(&self) -> bool {
         self.any_detail().is_some_and(|detail| {
@@ -129,8 +163,11 @@ impl Node {
         })
     }
 
-    /// Takes what is kept in it and in the scopes below that are not stopped, in no particular
-    /// order. `on_frame_list` sees the lanes of those scopes that have waits, or may get some from `items`.
+    /// Moves the live parked work of this scope and its linked descendants to `items`, in no
+    /// particular order. Stopped descendants, and all below them, keep their work.
+    ///
+    /// `on_frame_list` is called with the frame list of each visited descendant that has one. Empty
+    /// lists are included, because a wait in `items` may be about to rejoin one.
     pub fn take_parked(
         self: &Rc<Self>,
         items: &mut Vec<Parked>,
@@ -156,6 +193,7 @@ impl Node {
         }
         for node in nodes.drain(..).skip(1) {
             if let Some(frame_list) = node.own_frame_list() {
+                // The walk has unlinked the scope, but later runs must still find these waits.
                 if !frame_list.is_empty() {
                     node.link();
                 }
@@ -165,7 +203,7 @@ impl Node {
         spare.set(nodes);
     }
 
-    /// Itself and the linked scopes below it that are not stopped, if it has kept anything.
+    /// The scopes that [`Self::take_parked`] would visit. Nothing is taken or unlinked.
     fn scopes_with_parked_work(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
         let mut to_visit = Vec::new();
         iter::successors(self.has_parked().then(|| Rc::clone(self)), move |node| {
@@ -175,7 +213,8 @@ impl Node {
         })
     }
 
-    /// Whether a wake or a turn is kept in it or below it, or `has_work` holds for a lane below it.
+    /// Whether [`Self::take_parked`] would find a wake, a turn, or a descendant's frame list for
+    /// which `has_work` is true.
     pub fn any_parked(self: &Rc<Self>, has_work: impl Fn(&FrameList) -> bool) -> bool {
         let is_work =
             |parked: &Parked| parked.is_live() && !matches!(parked.item, ParkedItem::TurnQueue(_));
@@ -186,7 +225,8 @@ impl Node {
         })
     }
 
-    /// For a step that a pause denies it: all that is kept in it and below it misses that run.
+    /// Records that the work parked in and below this manual scope is missing a step because of a
+    /// pause. The wakes among that work then count as delayed when they are released.
     pub fn note_pause_in_parked(self: &Rc<Self>) {
         let logical_time = self.core().tree.logical_time();
         for node in self.scopes_with_parked_work() {
@@ -196,7 +236,8 @@ impl Node {
         }
     }
 
-    /// Visits what is kept in it, and panics unless a run or the end of a pause would find that.
+    /// Visits the items that are parked in this scope. Panics if the scope should be linked and is
+    /// not, because then no run would find its work.
     #[cfg(debug_assertions)]
     pub fn check_parked(&self, visit: impl FnMut(&Parked)) {
         let Some(store) = self.any_detail().map(|detail| &detail.parked) else {
@@ -206,15 +247,15 @@ impl Node {
             .own_frame_list()
             .is_some_and(|frame_list| !frame_list.is_empty());
         let needs_link = (self.has_parked() || has_waits) && !self.is_stopped();
-        assert!(store.is_linked.get() || !needs_link, "kept work is lost");
+        assert!(store.is_linked.get() || !needs_link, "parked work is lost");
         store.items.borrow().iter().for_each(visit);
     }
 }
 
-/// Keeps an item as the latest in `scope`.
+/// Parks an item in `scope`, with a place after all work that has been queued or parked so far.
 pub(in crate::runtime) fn park(scope: &Rc<Node>, item: ParkedItem, is_overdue: bool) {
     let core = scope.core();
-    let place = (core.queue.end(), bump(&core.overdue.parked));
+    let place = (core.queue.end(), bump(&core.overdue.parked_count));
     let interrupted_in = match scope.permission() {
         Permission::Interrupted => scope.core().tree.clock_version(),
         _ => 0,
@@ -222,6 +263,7 @@ pub(in crate::runtime) fn park(scope: &Rc<Node>, item: ParkedItem, is_overdue: b
     park_at(scope, item, place, is_overdue, interrupted_in);
 }
 
+/// Parks an item that already has a place. The arguments become the fields of [`Parked`].
 pub(in crate::runtime) fn park_at(
     scope: &Rc<Node>,
     item: ParkedItem,
@@ -238,15 +280,24 @@ pub(in crate::runtime) fn park_at(
     });
 }
 
+/// Parks the wake of a coroutine whose scope is `Blocked`. The wake is not overdue.
 pub(in crate::runtime) fn park_wake(task: Task) {
     park(&Rc::clone(task.scope()), ParkedItem::Wake(task), false);
 }
 
-/// For a coroutine whose place in the queue has come, and whose scope has been interrupted.
+/// Parks a wake that has reached the front of the ready queue while its scope may not run. Without
+/// the stop, the coroutine would have run in this frame, so the wake is overdue.
 pub(crate) fn park_interrupted_wake(task: Task) {
     park(&Rc::clone(task.scope()), ParkedItem::Wake(task), true);
 }
 
+/// Parks the turn of a due wait in `scope`, which [`blocker_of_turn`] has named.
+///
+/// A timer becomes `Parked`, and stays unready for the coroutine that last polled it. That is how a
+/// race between two timers keeps its winner. A frame wait becomes `Arrived`, which is ready,
+/// because a frame wait is ready from the start of its frame with or without a pause.
+///
+/// [`blocker_of_turn`]: super::permission::blocker_of_turn
 pub(crate) fn park_turn(scope: &Rc<Node>, entry: Entry) {
     entry.slot.set_state(match entry.slot.state() {
         State::Due | State::Parked => State::Parked,
@@ -255,7 +306,12 @@ pub(crate) fn park_turn(scope: &Rc<Node>, entry: Entry) {
     park(scope, ParkedItem::Turn(entry), true);
 }
 
-/// Parks the waits of stopped scopes in a lane that the present cover includes.
+/// Removes the waits of stopped scopes from a frame list, so that the next frame does not end them.
+/// The current filter must include the scope that the list belongs to.
+///
+/// Such a wait is not due yet, so it is not parked. It becomes a deadline one frame ahead on its
+/// scope's clock, where it costs nothing while that clock stands still. The list is searched only
+/// if some scope has been stopped since the last call.
 #[inline]
 pub(crate) fn take_out_stopped_frame_waits(core: &Core, frame_list: &FrameList) {
     #[cold]
@@ -277,7 +333,9 @@ pub(crate) fn take_out_stopped_frame_waits(core: &Core, frame_list: &FrameList) 
     }
 }
 
-/// The number of the first waiter that may run now. Those before it leave the line.
+/// Parks the blocked waits at the front of the queue for a phase or for the budget. Returns the
+/// number of the first wait that may run, and leaves that wait at the front. Waits are numbered in
+/// the order in which they began.
 pub(crate) fn first_that_may_run(queue: &WaitList) -> Option<u64> {
     loop {
         let entry = queue.pop()?;
@@ -290,10 +348,12 @@ pub(crate) fn first_that_may_run(queue: &WaitList) -> Option<u64> {
     }
 }
 
+/// Adds a wake to the ready queue and calls the host's wake hook, or parks the wake if its scope is
+/// `Blocked`. The caller has set the coroutine's `QUEUED` bit.
 #[inline(never)]
 pub(crate) fn queue_or_park(core: &Core, task: Task) {
-    // If its scope was interrupted, it is kept when its place comes, and so stays in order with
-    // the rest of that scope's frame.
+    // The wake of an `Interrupted` scope is queued, and is parked only when its place comes.
+    // Parking it now would put it ahead of the scope's turns that this frame has yet to reach.
     if task.scope().permission() == Permission::Blocked {
         return park_wake(task);
     }

@@ -1,8 +1,14 @@
-//! Keeps the work that a scope cannot take now, and releases it so that a pause only delays.
+//! Takes parked work out of its scopes and puts it back in order, so that a pause only delays.
 //!
-//! Work that belongs to a frame which its scope has already had is *overdue*: turns, and the wakes
-//! that a pause interrupted. It is released ahead of all else, and runs before the scope's clock
-//! moves on. Other wakes go to the back of the ready queue.
+//! Work is released when a pause ends ([`release_parked`]), and when a pass begins for scopes that
+//! earlier passes left out ([`gather_parked`]). Both end in [`deliver`], which sends each item one
+//! of three ways:
+//!
+//! | Item | Goes to | Runs |
+//! |---|---|---|
+//! | Overdue work, and all wakes that were parked before some of it | The [`Overdue`] queue | Before all other work, and before the scope's clock moves |
+//! | Any other wake | The back of the ready queue | In its place, or before stage 1 of a frame if a pause made it miss a pass |
+//! | A wait for a phase or the budget | Its old place in its queue | At its turn |
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -17,25 +23,33 @@ use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::list::rejoin_queue;
 use crate::runtime::wait::next_frame::FrameList;
 
-/// The overdue work that has been released.
+/// The executor's queue of overdue work that has been released and has not run yet.
+/// `SlowPath::Overdue` is on while the queue may have items, which makes the run loop call
+/// [`next_overdue`] before any other resume.
 #[derive(Default)]
 pub(crate) struct Overdue {
+    /// In the order of their places, unless `is_unsorted` is true.
     items: RefCell<VecDeque<Parked>>,
+    /// True while `items` must be sorted before the next item is taken. That happens when two
+    /// pauses end one after the other, and the second releases earlier work than the first.
     is_unsorted: Cell<bool>,
-    /// How many items have ever been kept. It orders those with the same place in the queue.
-    pub parked: Cell<u64>,
-    /// Empty between calls, and kept for their capacity.
+    /// How many items have been given a new place so far. It supplies the second number of
+    /// [`Parked::place`].
+    pub parked_count: Cell<u64>,
+    /// Scratch memory for the items that are being released. Empty between calls.
     spare_items: Cell<Vec<Parked>>,
+    /// Scratch memory for [`sort_out_queue`]. Empty between calls.
     spare_tasks: Cell<Vec<Task>>,
 }
 
 impl Overdue {
-    /// Whether any of it could run now.
+    /// Whether the queue has an item that could run now.
     pub fn has_work(&self) -> bool {
         let items = self.items.borrow();
         (items.iter()).any(|parked| parked.is_live() && blocker(&parked.item).is_none())
     }
 
+    /// Discards all items, for an executor that has been dropped.
     pub(in crate::runtime) fn clear(&self) {
         self.items.take();
         self.shrink_to_fit();
@@ -54,7 +68,8 @@ impl Overdue {
     }
 }
 
-/// For a scope whose pause has ended, or that is manual no more.
+/// Releases the work that is parked in and below a scope that has just ceased to be paused or
+/// manual. Work that is still blocked for another reason stays parked, or is parked again.
 #[inline]
 pub(crate) fn release_parked(scope: &Rc<Node>) {
     if scope.has_parked() || scope.has_own_frame_list() {
@@ -65,7 +80,8 @@ pub(crate) fn release_parked(scope: &Rc<Node>) {
 #[inline(never)]
 fn release_parked_slow(scope: &Rc<Node>) {
     if scope.is_held_by_pause() {
-        // The end of that other pause is to find it.
+        // Another pause still holds the scope. Link the scope, so that the end of that pause finds
+        // the work.
         return scope.link();
     }
     let core = scope.core();
@@ -77,17 +93,22 @@ fn release_parked_slow(scope: &Rc<Node>) {
     deliver(core, items, Some(scope.stopped_at()));
 }
 
-/// Starts a pass for `base`. Afterwards the ready queue and the overdue work have all that the pass
-/// can take, and the queue has nothing else. The lanes below `base` that have waits go to `lanes`.
+/// Prepares a pass for `base` and its descendants. The caller must have set the pass's filter.
+///
+/// Afterwards the ready queue and the overdue queue hold all the wakes and turns that the pass can
+/// take, and the wakes of `Blocked` scopes have moved from the ready queue to their scopes. The
+/// frame lists of the linked descendants of `base` are added to `frame_lists`.
 #[inline(never)]
 pub(crate) fn gather_parked(base: &Rc<Node>, frame_lists: &mut Vec<Rc<FrameList>>) {
     let core = base.core();
     let mut items = core.overdue.spare_items.take();
     match base.is_held_by_pause() {
-        // Nothing is released, so nothing may change its place or become overdue.
+        // This is a step of a manual scope under a pause. Its work stays where it is, because
+        // taking the work out and parking it again could change its order or make it overdue.
         true => base.note_pause_in_parked(),
         false => base.take_parked(&mut items, |frame_list| frame_lists.push(frame_list)),
     }
+    // Released work and queued wakes must run in one common order, so they are sorted together.
     let must_merge = !items.is_empty();
     sort_out_queue(core, |task, place| match must_merge {
         false => core.queue.push(task),
@@ -99,13 +120,15 @@ pub(crate) fn gather_parked(base: &Rc<Node>, frame_lists: &mut Vec<Rc<FrameList>
             interrupted_in: 0,
         }),
     });
-    // A step may override pauses that began after something was kept for another reason.
+    // A step can ignore a pause on `base` or an ancestor. For this pass that pause has ended, and
+    // it may have held items that were parked earlier for another reason.
     let pauses = base.path_to_root().filter(|node| node.is_paused());
     let paused_at = must_merge.then(|| pauses.map(Node::stopped_at).min());
     deliver(core, items, paused_at.flatten());
 }
 
-/// Empties the ready queue: keeps the entries that are shut out, and gives `admit` the others.
+/// Empties the ready queue. Parks the wakes of `Blocked` scopes, and passes each other wake to
+/// `accept` with its place.
 fn sort_out_queue(core: &Core, mut accept: impl FnMut(Task, (u64, u64))) {
     if core.queue.is_empty() {
         return;
@@ -113,9 +136,9 @@ fn sort_out_queue(core: &Core, mut accept: impl FnMut(Task, (u64, u64))) {
     let mut tasks = core.overdue.spare_tasks.take();
     let first = core.queue.take_into(&mut tasks);
     for (task, place) in tasks.drain(..).zip(first..) {
-        // After all that was kept before it was queued.
+        // This wake sorts after all items that were parked before it was queued.
         let place = (place, u64::MAX);
-        // One that was interrupted in this pass becomes overdue when its place comes.
+        // The wake of an `Interrupted` scope is accepted. It becomes overdue when its place comes.
         if task.scope().permission() != Permission::Blocked {
             accept(task, place);
         } else if !task.has(bit::ENDED) {
@@ -131,13 +154,19 @@ fn sort_out_queue(core: &Core, mut accept: impl FnMut(Task, (u64, u64))) {
     core.overdue.spare_tasks.set(tasks);
 }
 
-/// Passes on items that have been taken from their scopes. A pause that has just ended, and began
-/// at `paused_at`, may have stopped them.
+/// Sorts items that have been taken from their scopes, and sends each to its queue, as in the table
+/// at the top of this file. Calls the host's wake hook if a wake or a turn can now run.
+///
+/// `paused_at` is the logical time at which the pause that is now ending began. It stands in for
+/// `paused_since` in the items that were already parked by then.
 fn deliver(core: &Core, mut items: Vec<Parked>, paused_at: Option<u64>) {
     items.sort_unstable_by_key(|parked| parked.place);
-    // What was kept before something overdue must not run after it.
-    let overdue = (items.iter().rposition(|parked| parked.is_overdue)).map_or(0, |last| last + 1);
-    // The hook is user code, and must not release more in the middle of this.
+    // Every item up to the last overdue item is treated as overdue. Otherwise a wake would be
+    // overtaken by a turn that was parked after it.
+    let overdue_end =
+        (items.iter().rposition(|parked| parked.is_overdue)).map_or(0, |last| last + 1);
+    // The wake hook is user code, and could end another pause. Turn it off until all of these items
+    // are in their queues, so that two releases cannot interleave.
     let has_hook = core.slow_paths.has(SlowPath::Hook);
     core.slow_paths.set(SlowPath::Hook, false);
     let mut has_work = false;
@@ -145,9 +174,12 @@ fn deliver(core: &Core, mut items: Vec<Parked>, paused_at: Option<u64>) {
         let since = parked.paused_since.or(paused_at);
         match parked.item {
             ParkedItem::TurnQueue(entry) => rejoin_queue(entry),
-            _ if index < overdue => has_work |= push_overdue(core, parked),
+            _ if index < overdue_end => has_work |= push_overdue(core, parked),
             ParkedItem::Turn(_) => unreachable!("a turn is overdue"),
             ParkedItem::Wake(task) => {
+                // A wake that has missed a pass because of a pause is marked `DELAYED`, and runs
+                // before stage 1 of the next frame. Without the pause it would have run before that
+                // frame, so it must not lose a race to that frame's waits.
                 if task.has(bit::DELAYED)
                     || since.is_some_and(|since| since < core.tree.logical_time())
                 {
@@ -165,7 +197,8 @@ fn deliver(core: &Core, mut items: Vec<Parked>, paused_at: Option<u64>) {
     }
 }
 
-/// Returns false if it had to be kept again.
+/// Adds an item to the overdue queue. Returns false if the item is still blocked, and has been
+/// parked again instead.
 fn push_overdue(core: &Core, parked: Parked) -> bool {
     let Some(parked) = park_again_if_blocked(parked) else {
         return false;
@@ -181,6 +214,8 @@ fn push_overdue(core: &Core, parked: Parked) -> bool {
     true
 }
 
+/// Returns the item if it may run now. Otherwise parks it as overdue, with its old place, in the
+/// scope that blocks it.
 fn park_again_if_blocked(parked: Parked) -> Option<Parked> {
     let Some(scope) = blocker(&parked.item) else {
         return Some(parked);
@@ -195,7 +230,11 @@ fn park_again_if_blocked(parked: Parked) -> Option<Parked> {
     None
 }
 
-/// The first overdue item that can run now. Its coroutine's scope goes back to the item's frame.
+/// Takes the first overdue item that can run now. The caller must run the item at once.
+///
+/// Items are checked one at a time, because an earlier item may have paused a scope again or
+/// dropped a wait. The scope of the item's coroutine is set back to its last frame, so that the
+/// coroutine sees that frame's `delta()`.
 pub(crate) fn next_overdue(core: &Core) -> Option<ParkedItem> {
     let overdue = &core.overdue;
     if overdue.is_unsorted.take() {

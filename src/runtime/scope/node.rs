@@ -1,4 +1,8 @@
-//! One scope, and the shape of the tree.
+//! One scope, and the shape of the tree: making scopes, closing them, and walking up and down.
+//!
+//! A scope's state is split in two. [`Node`] is the small part that every scope needs. [`Detail`]
+//! is allocated only when the scope first gets a child, or first needs a clock, a queue or a
+//! setting of its own.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::iter;
@@ -23,50 +27,74 @@ use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::next_frame::OwnFrameList;
 use crate::values::{Name, ScopeId, Site};
 
-/// The `key` of a node that has been dropped, or is below one that has.
+/// The `key` of a closed scope: one that the user has dropped, or that is below a dropped scope.
 const CLOSED: u32 = u32::MAX;
+/// The id of the top node. No scope has this id.
 pub(in crate::runtime) const REAL_CLOCK_ID: u64 = u64::MAX;
 
-/// Most scopes belong to one entity, and are never paused or scaled. They need no more than this.
+/// A scope, or the real clock at the top of the tree.
+///
+/// A game may have a scope for each entity, so this type must stay small. The order of the fields
+/// is fixed, to keep those that each resume reads close together: see [`Self::prefetch`].
 #[repr(C)]
 pub(crate) struct Node {
     core: Rc<Core>,
+    /// `None` for the real clock, and for a spare node that awaits reuse.
     parent: Option<Rc<Node>>,
+    /// Empty while the scope is plain. Once set, it stays until the node is recycled.
     detail: OnceCell<Box<Detail>>,
+    /// How many coroutines and pooled waits the scope has.
     pub(in crate::runtime) count: Count,
-    /// Whether its clock keeps pace with its parent's, and so its deadlines may be filed there.
+    /// While true, this scope's clock advances exactly as its parent's does, so its waits may be
+    /// filed in the parent's deadline queues. Only `leave_parents_pace` may clear the flag.
     pub(in crate::runtime) keeps_parents_pace: Cell<bool>,
-    /// Whether any has been, since they were last lowered.
+    /// While false, none of this scope's waits is in the parent's deadline queues.
     pub(in crate::runtime) has_filed_in_parent: Cell<bool>,
-    /// Its place among its parent's children, or [`CLOSED`].
+    /// The scope's index in its parent's `children`, or [`CLOSED`]. The root and the real clock are
+    /// in no such list, and start with 0.
     key: Cell<u32>,
-    /// Its live coroutines.
+    /// The live coroutines of this scope itself, oldest first.
     pub(in crate::runtime) tasks: List<Record>,
-    /// The pooled waits on its clock.
+    /// The pooled waits on this scope's clock, oldest first.
     pub(in crate::runtime) waits: List<Record>,
+    /// Unique within the executor. A recycled node gets a new id.
     id: u64,
+    /// The place in the user's source at which the scope was made.
     site: Site,
     name: Cell<Option<Box<Name>>>,
 }
 
-/// What a scope needs once it has children, or differs from its parent. Every parent has one.
+/// The state that a scope needs once it has children or differs from its parent.
+///
+/// Every parent has a `Detail`. So a plain scope finds the one that applies to it at most one level
+/// up.
 #[derive(Default)]
 pub(in crate::runtime) struct Detail {
     pub clock: Clock,
+    /// One set of queues for time and one for frames, indexed by `Axis`.
     pub deadlines: [Deadlines; 2],
+    /// Whether the scope may run, as last computed.
     pub cached_permission: CachedPermission,
+    /// The scope's own frame list, which it has only if it has been stepped.
     pub frame_list: OwnFrameList,
+    /// The user's settings: pause, scale, and whether the scope is manual.
     pub settings: Settings,
+    /// The work that is parked here, and the way to work that is parked below.
     pub parked: ParkedWork,
+    /// Whether the scope is skipping or fast-forwarding.
     pub skip: Skip,
+    /// The children that are not closed, each at its `key`.
     children: RefCell<Slab<Weak<Node>>>,
+    /// The waits of `wait_empty` on this scope.
     empty_waiters: WaitList,
 }
 
+/// The executor's state for making nodes.
 #[derive(Default)]
 pub(in crate::runtime) struct Nodes {
+    /// How many scopes have been made, apart from the root. It is also the newest scope's id.
     made: Cell<u64>,
-    /// Nodes of dropped scopes, which nothing else refers to, for new scopes to use.
+    /// The allocations of dropped scopes, for new scopes to reuse. Nothing else refers to them.
     spares: RefCell<Vec<Rc<Node>>>,
 }
 
@@ -97,7 +125,7 @@ impl Node {
         }
     }
 
-    /// A new executor's own scope, under a new real clock.
+    /// Makes the `Core`, the real clock and the root scope of a new executor, and returns the root.
     pub fn new_root(site: Site) -> Rc<Self> {
         let core = Rc::new(Core::default());
         let real_clock = Rc::new(Self::new(Rc::clone(&core), None, REAL_CLOCK_ID, site));
@@ -111,6 +139,7 @@ impl Node {
         root
     }
 
+    /// Makes a plain scope below this one. The child of a closed scope is closed from the start.
     pub fn new_child(self: &Rc<Self>, site: Site) -> Rc<Self> {
         let shared = &self.core.tree.nodes;
         let id = bump(&shared.made) + 1;
@@ -136,7 +165,7 @@ impl Node {
         &self.core
     }
 
-    /// The scope above it, or the real clock.
+    /// The parent scope. The root's parent is the real clock, and the real clock has none.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn parent(&self) -> Option<&Rc<Self>> {
         self.parent.as_ref()
@@ -151,7 +180,7 @@ impl Node {
         self.parent.is_none()
     }
 
-    /// `None` for the root.
+    /// The id of the parent scope, or `None` for the root.
     pub fn parent_id(&self) -> Option<ScopeId> {
         self.path_to_root().nth(1).map(Self::id)
     }
@@ -168,11 +197,14 @@ impl Node {
         self.name.set(Some(Box::new(name)));
     }
 
+    /// This node's own `Detail`, or `None` if the scope is plain.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn any_detail(&self) -> Option<&Detail> {
         self.detail.get().map(|detail| &**detail)
     }
 
+    /// This node's own `Detail`, which is allocated if the scope is plain. Code that only reads
+    /// should use [`Self::any_detail`] or [`Self::nearest_detail`], so that the scope stays plain.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn detail(&self) -> &Detail {
         self.any_detail().unwrap_or_else(|| self.add_detail())
@@ -187,30 +219,36 @@ impl Node {
         detail
     }
 
-    /// Itself if it has a detail, and otherwise its parent, from which it differs in nothing.
+    /// The node whose `Detail` applies to this scope: the parent if this scope is plain, and
+    /// otherwise this node.
     #[inline]
     pub(in crate::runtime) fn detailed(&self) -> &Self {
         (self.parent.as_deref().filter(|_| self.is_plain())).unwrap_or(self)
     }
 
-    /// The detail of that node. It is always there, but callers take no call to make sure.
+    /// The `Detail` of [`Self::detailed`]. The result is always `Some`. It is an `Option` so that
+    /// fast paths contain no call to allocate or to panic.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn nearest_detail(&self) -> Option<&Detail> {
         (self.any_detail()).or_else(|| self.parent.as_ref()?.any_detail())
     }
 
-    /// Whether it has never had children, nor anything else that sets it apart from its parent.
+    /// Whether the scope has no `Detail`. It then has no children, and shares its parent's clock
+    /// and its parent's permission to run.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_plain(&self) -> bool {
         self.any_detail().is_none()
     }
 
+    /// Whether the user has dropped this scope or an ancestor.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_closed(&self) -> bool {
         self.key.get() == CLOSED
     }
 
-    /// Takes it from among its parent's children. It takes no more coroutines.
+    /// Marks this one scope as closed, and removes it from its parent's children. The scope keeps
+    /// its own reference to the parent, because waits that were moved out of it still use its
+    /// clock. The caller must close the descendants and cancel the coroutines.
     pub fn mark_closed(&self) {
         let key = self.key.replace(CLOSED) as usize;
         if let Some(parent) = &self.parent {
@@ -218,7 +256,8 @@ impl Node {
         }
     }
 
-    /// Keeps a closed node for a new scope, unless something still refers to it.
+    /// Saves the allocation of a closed scope for a later [`Self::new_child`]. Does nothing if
+    /// something else still refers to the node, or if the executor has been dropped.
     pub fn recycle(mut self: Rc<Self>) {
         let Some(node) = Rc::get_mut(&mut self).filter(|node| node.core.is_open()) else {
             return;
@@ -230,18 +269,22 @@ impl Node {
         core.tree.nodes.spares.borrow_mut().push(self);
     }
 
-    /// Itself and the nodes above it, with the real clock last.
+    /// This node and its ancestors, ending with the real clock.
     pub(in crate::runtime) fn upwards(&self) -> impl Iterator<Item = &Self> {
         iter::successors(Some(self), |node| node.parent.as_deref())
     }
 
-    /// Itself and the scopes above it.
+    /// This scope and its ancestors, ending with the root.
     pub fn path_to_root(&self) -> impl Iterator<Item = &Self> {
         self.upwards().take_while(|node| node.id != REAL_CLOCK_ID)
     }
 
-    /// Visits itself and the nodes above it as long as they are stale, from the top down. It
-    /// allocates only for a long chain.
+    /// Calls `visit` on the unbroken chain of stale ancestors above this node, from the top down,
+    /// and then on this node. It serves to update a cached value that is computed from the parent's
+    /// value.
+    ///
+    /// The nearest levels are handled inline and the next few by recursion. Only a longer chain is
+    /// collected in a `Vec`, so that a deep tree cannot overflow the stack.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn refresh_downwards(
         &self,
@@ -262,6 +305,7 @@ impl Node {
         self.parent.as_deref().filter(|parent| is_stale(parent))
     }
 
+    /// [`Self::refresh_downwards`], with at most `depth` more levels of recursion.
     #[inline(never)]
     fn refresh_within(
         &self,
@@ -280,12 +324,13 @@ impl Node {
         visit(self);
     }
 
+    /// Whether the scope has a child that is not closed.
     pub fn has_children(&self) -> bool {
         (self.any_detail()).is_some_and(|detail| !detail.children.borrow().is_empty())
     }
 
-    /// This node and the open ones below it, parents first, but for the branches that `enter`
-    /// refuses.
+    /// This node and its descendants that are not closed, parents before children. A descendant for
+    /// which `enter` returns false is left out, with all below it.
     pub fn subtree(self: &Rc<Self>, enter: impl Fn(&Self) -> bool) -> Vec<Rc<Self>> {
         let mut nodes = vec![Rc::clone(self)];
         let mut index = 0;
@@ -300,40 +345,45 @@ impl Node {
         nodes
     }
 
-    /// Its own live coroutines, oldest first.
+    /// The live coroutines of this scope itself, oldest first.
     #[inline]
     pub fn tasks(&self) -> impl Iterator<Item = Task> + use<> {
         self.tasks.iter().filter_map(Wait::into_task)
     }
 
-    /// The pooled waits on its clock, oldest first.
+    /// The pooled waits on this scope's clock, oldest first.
     pub fn pooled_waits(&self) -> impl Iterator<Item = Wait> + use<> {
         self.waits.iter()
     }
 
-    /// Those, and the slots in the headers of its live coroutines.
+    /// The slots in the headers of this scope's live coroutines, and then its pooled waits. A slot
+    /// in a header is included even if no wait is using it.
     pub fn all_waits(&self) -> impl Iterator<Item = Wait> + use<> {
         self.tasks.iter().chain(self.waits.iter())
     }
 
-    /// Who waits for it to be empty.
+    /// The list of the waits that end when this scope has no coroutines left.
     pub fn empty_waiters(&self) -> &WaitList {
         &self.detail().empty_waiters
     }
 
-    /// Asks the processor for what a new timer and a look at the clock read.
+    /// Asks the processor to load the fields that are read to begin a timer or to read the clock.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prefetch(&self) {
         raw::prefetch(&self.core);
         raw::prefetch(&self.waits);
     }
 
-    /// Asks the processor for its oldest pooled wait, which is likely to be a script's guard.
+    /// Asks the processor to load the scope's oldest pooled wait. That wait is likely to belong to
+    /// a `timeout` or a race around a whole script, and is then polled in each of the script's
+    /// resumes.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prefetch_guard(&self) {
         self.waits.prefetch_oldest();
     }
 
+    /// Frees spare capacity. Compacting `children` moves them, so each moved child gets its new
+    /// key.
     pub(in crate::runtime) fn shrink_to_fit(&self) {
         self.empty_waiters().shrink_to_fit();
         self.detail()
@@ -357,7 +407,8 @@ pub(crate) fn tasks_of(nodes: &[Rc<Node>]) -> Vec<Task> {
 }
 
 impl Drop for Node {
-    /// Frees a chain of parents in a loop, since it may be too long for the stack.
+    /// Frees the ancestors that only this node keeps alive. It uses a loop, because the default
+    /// recursive drop would overflow the stack on a long chain.
     fn drop(&mut self) {
         let mut parent = self.parent.take();
         while let Some(node) = parent.filter(|node| Rc::strong_count(node) == 1) {

@@ -1,7 +1,15 @@
-//! Finds the waits that are due in this frame, in a scope and below it, and puts them in order.
+//! Each frame's work on the deadline queues: collecting the waits that are due, and keeping large
+//! wheels in shape.
 //!
-//! Has each crowded queue move its far deadlines down its wheel a little at a time, so that no one
-//! frame pays for a whole cascade.
+//! [`Collector`] takes the due waits out of their queues and sorts them into the order of their
+//! turns. Waits that count frames are ordered by when they began. Timers may be on different
+//! clocks, whose deadlines cannot be compared directly. So timers are ordered by the fraction of
+//! the frame at which they fall due, and then by when they began. A timer 10 ms into a frame of 40
+//! ms comes before one 3 ms into the 4 ms that a slowed scope gets from the same tick.
+//!
+//! A wheel holds far deadlines in coarse buckets. As their time comes closer it must move them to
+//! finer buckets, which is called a *cascade*. [`cascade_ahead`] does that a little at a time for
+//! the *crowded* queues, those so large that a whole cascade would show in one frame.
 
 use std::cell::{Cell, RefCell};
 use std::mem;
@@ -14,33 +22,46 @@ use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::{State, Wait};
 use crate::time::{NEVER, Queue, SpreadSorter};
 
-/// A wait that is due `offset / span` of the way through this frame.
+/// A timer that falls due `offset / span` of the way through this frame.
 struct Due {
+    /// The nanoseconds from the start of the frame to the deadline, on the queue's clock.
     offset: u64,
+    /// The frame's `dt` on that clock, but at least 1.
     span: u64,
+    /// `None` once the wait has been moved to the list of turns.
     wait: Option<Wait>,
 }
 
-/// Its lists are empty between calls, and kept for their capacity.
+/// Collects and sorts the due waits of a frame. Its lists are empty between calls, and only their
+/// capacity is reused.
 #[derive(Default)]
 pub(crate) struct Collector {
     walk: Walk,
+    /// The due timers, in the order in which they were found.
     due: Vec<Due>,
-    /// For each of `due`, its rounded share of the frame above its index: plain numbers sort fast.
+    /// One sort key for each of `due`. The high 32 bits are the fraction of the frame, rounded, and
+    /// the low 32 bits are the index in `due`. Plain integers sort much faster than exact
+    /// fractions.
     order: Vec<u64>,
-    /// The numbers in the order of beginning of some of `order`, with those entries.
+    /// For a group of keys that are too close to trust: each wait's number in the order of
+    /// beginning, with its key.
     ties: Vec<(u64, u64)>,
     sorter: SpreadSorter,
 }
 
+/// How many low bits of a sort key hold the index.
 const INDEX_BITS: u32 = 32;
+/// The fraction 1, as the high bits of a sort key show it.
 const WHOLE_FRAME: f64 = u32::MAX as f64;
-/// Adding this to a small float leaves it in the low bits, rounded.
+/// Adding 2^52 to a float below 2^32 rounds it to an integer, and leaves that integer in the low
+/// bits of the sum. That is quicker than a conversion.
 const ROUNDER: f64 = (1_u64 << 52) as f64;
 
 impl Collector {
-    /// Takes out all that is due on `axis` in and below `base`, and adds it to `turns`, in order.
-    /// If `base` is a scope, the caller must refile it.
+    /// Takes out all waits that are due on `axis` in and below `base`, makes them `Due`, and adds
+    /// them to `turns` in the order of their turns.
+    ///
+    /// If `base` is a scope and not the real clock, the caller must refile `base` afterwards.
     #[inline(never)]
     pub fn collect(&mut self, base: &Rc<Node>, axis: Axis, turns: &mut Vec<Entry>) {
         match axis {
@@ -57,9 +78,10 @@ impl Collector {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn collect_timers(&mut self, base: &Rc<Node>, turns: &mut Vec<Entry>) {
         let Self { due, order, .. } = self;
-        self.walk.visit(base, Axis::Time, |waits, now, step| {
-            let (before, span) = (now - step, step.max(1));
-            // Both fit an `i64` then, which is quicker to make a float of.
+        self.walk.visit(base, Axis::Time, |waits, now, dt| {
+            let (before, span) = (now - dt, dt.max(1));
+            // A signed integer converts to a float faster. If `span` does not fit an `i64`, both
+            // `span` and the offsets are halved.
             let halvings = u32::from(span > i64::MAX as u64);
             let to_share = WHOLE_FRAME / (span >> halvings) as i64 as f64;
             let first = due.len();
@@ -77,7 +99,7 @@ impl Collector {
                 (share + ROUNDER).to_bits() << INDEX_BITS | (first + index) as u64
             }));
         });
-        // The waits' memory is on its way meanwhile.
+        // The sort touches only the keys, which gives the prefetches above time to finish.
         self.sorter.sort(&mut self.order);
         self.order_near_ties();
         turns.extend(self.order.iter().map(|&key| {
@@ -88,8 +110,9 @@ impl Collector {
         self.due.clear();
     }
 
-    /// Where rounding may have blurred the moments, compares them exactly, and then by the order in
-    /// which the waits began.
+    /// Corrects the order of the sorted keys wherever rounding may have decided it. Each group of
+    /// keys whose neighbours' fractions differ by at most 1 is sorted by exact fraction, and then
+    /// by the order in which the waits began.
     fn order_near_ties(&mut self) {
         let is_near = |a: &u64, b: &u64| (b >> INDEX_BITS) - (a >> INDEX_BITS) <= 1;
         if !self
@@ -103,13 +126,15 @@ impl Collector {
             due, order, ties, ..
         } = self;
         let begun = |key| due[index(key)].wait.as_ref().map_or(0, |wait| wait.order());
+        // Compares two fractions exactly, by cross-multiplying.
         let compare_moments = |a, b| {
             let (a, b) = (&due[index(a)], &due[index(b)]);
             let moment = |of: &Due, other: &Due| u128::from(of.offset) * u128::from(other.span);
             moment(a, b).cmp(&moment(b, a))
         };
         for keys in order.chunk_by_mut(is_near).filter(|keys| keys.len() > 1) {
-            // Timers that began together with one length are in order already.
+            // The usual tie is between timers of one length that began in one frame. Those are
+            // often in order already.
             let (first, mut last_begun) = (&due[index(keys[0])], 0);
             if keys.iter().all(|&key| {
                 let Due { offset, span, .. } = due[index(key)];
@@ -134,15 +159,19 @@ impl Collector {
     }
 }
 
-/// A walk through the scopes that have something due.
+/// A walk down the tree through the entries that are due. Both lists are empty between walks.
 #[derive(Default)]
 struct Walk {
+    /// The nodes whose entries were due, and whose queues have not been looked at yet.
     to_visit: Vec<Rc<Node>>,
+    /// The visited nodes that need a new entry, parents before children.
     to_refile: Vec<Rc<Node>>,
 }
 
 impl Walk {
-    /// Gives `take` each queue in which a wait is due, with what its clock shows and its last step.
+    /// Calls `take` with each queue in and below `base` that may have a due wait, with the position
+    /// of that queue's clock and how far this frame has moved it. `take` must remove the due waits.
+    /// Afterwards the visited descendants of `base` are refiled.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit(
         &mut self,
@@ -152,10 +181,10 @@ impl Walk {
     ) {
         self.to_visit.push(Rc::clone(base));
         while let Some(node) = self.to_visit.pop() {
-            let (now, step) = axis.of(node.read());
+            let (now, dt) = axis.of(node.read());
             let deadlines = node.deadlines(axis);
             if deadlines.waits.borrow().earliest() <= now {
-                take(&mut deadlines.waits.borrow_mut(), now, step);
+                take(&mut deadlines.waits.borrow_mut(), now, dt);
             }
             let waiting = self.to_visit.len();
             deadlines.children.borrow_mut().expire(now, |_, child| {
@@ -166,39 +195,48 @@ impl Walk {
             if node.is_real_clock() && tree.root_due(axis) <= now {
                 self.to_visit.push(tree.root());
             }
-            // The root keeps its entry until it is refiled.
+            // The root and the real clock must always be refiled, because the `Tree` still holds
+            // their old deadlines. Any other descendant has just lost its entry, and needs a new
+            // one only if it may have more deadlines.
             let is_filed = node.parent().is_none_or(|parent| parent.is_real_clock());
             let has_more = self.to_visit.len() != waiting || deadlines.earliest() != NEVER;
             if is_filed || has_more && !Rc::ptr_eq(&node, base) {
                 self.to_refile.push(node);
             }
         }
-        // Children first, since each gives its parent an entry.
+        // Children come first, because a child's new entry can change its parent's first deadline.
         while let Some(node) = self.to_refile.pop() {
             deadlines::refile(&node, axis);
         }
     }
 }
 
+/// Makes the entry for a wait's turn. The wait becomes `Due`, which is not ready yet: it becomes
+/// ready only at its turn, so that the earlier of two timers wins a race.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn turn_of(wait: Wait) -> Entry {
     wait.set_state(State::Due);
     wait.into_entry()
 }
 
+/// The index in `Collector::due` that a sort key holds.
 fn index(key: u64) -> usize {
     key as u32 as usize
 }
 
-/// How many epochs pass between two looks for a cascade, while none is going on.
-const FRAMES_BETWEEN_CHECKS: u64 = 64;
-/// More crowded queues than this cascade in every other epoch, since visiting them is most of the cost.
-const FEW_CROWDS: usize = 16;
+/// How many ticks or steps pass between two calls of [`cascade_ahead`] while no cascade is going
+/// on.
+const VERSIONS_BETWEEN_CHECKS: u64 = 64;
+/// With more crowded queues than this, [`cascade_ahead`] does twice the work in every other frame,
+/// because visiting the queues is most of the cost.
+const FEW_CROWDED_QUEUES: usize = 16;
 
+/// The executor's schedule for cascading crowded queues.
 pub(in crate::runtime) struct Cascades {
-    /// The queues that have so many deadlines that their cascades are spread out.
+    /// The scopes and axes whose `is_crowded` flag is set.
     crowded: RefCell<Vec<(Weak<Node>, Axis)>>,
-    /// The epoch in which those are next to be looked at.
+    /// The clock version from which [`cascade_ahead`] must be called again. [`NEVER`] while
+    /// `crowded` is empty.
     next_cascade: Cell<u64>,
 }
 
@@ -212,13 +250,14 @@ impl Default for Cascades {
 }
 
 impl Tree {
-    /// The epoch in which [`cascade_ahead`] is next needed.
+    /// The clock version from which [`cascade_ahead`] must be called again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn next_cascade(&self) -> u64 {
         self.deadlines.cascade.next_cascade.get()
     }
 }
 
+/// Adds a queue that has just become crowded to the schedule. It must not be there already.
 #[cold]
 pub(in crate::runtime) fn note_crowd(node: &Rc<Node>, axis: Axis) {
     node.deadlines(axis).is_crowded.set(true);
@@ -227,16 +266,21 @@ pub(in crate::runtime) fn note_crowd(node: &Rc<Node>, axis: Axis) {
     shared.next_cascade.set(0);
 }
 
-/// Does this epoch's share. All that is due must have been taken out.
+/// Does this frame's share of the cascades of all crowded queues, drops the queues that are no
+/// longer crowded from the schedule, and schedules the next call.
+///
+/// The caller must have collected all due waits first, because a wheel cannot cascade while it
+/// holds a deadline in the past.
 pub(crate) fn cascade_ahead(tree: &Tree) {
     let mut crowded = tree.deadlines.cascade.crowded.borrow_mut();
-    let (mut is_busy, versions) = (false, if crowded.len() > FEW_CROWDS { 2 } else { 1 });
+    let are_many = crowded.len() > FEW_CROWDED_QUEUES;
+    let (mut is_busy, versions) = (false, if are_many { 2 } else { 1 });
     crowded.retain(|(node, axis)| {
         let Some(node) = node.upgrade() else {
             return false;
         };
-        let (now, step) = axis.of(node.read());
-        let period = step.saturating_mul(versions);
+        let (now, dt) = axis.of(node.read());
+        let period = dt.saturating_mul(versions);
         let deadlines = node.deadlines(*axis);
         let mut waits = deadlines.waits.borrow_mut();
         let mut children = deadlines.children.borrow_mut();
@@ -247,6 +291,6 @@ pub(crate) fn cascade_ahead(tree: &Tree) {
     tree.deadlines.cascade.next_cascade.set(match is_busy {
         _ if crowded.is_empty() => NEVER,
         true => tree.clock_version() + versions,
-        false => tree.clock_version() + FRAMES_BETWEEN_CHECKS,
+        false => tree.clock_version() + VERSIONS_BETWEEN_CHECKS,
     });
 }

@@ -1,7 +1,12 @@
-//! Files a wait under its deadline, and takes it out again.
+//! Files one wait under its deadline, and takes it out again.
 //!
-//! A scope with few members whose clock keeps pace with its parent's *lifts* its waits straight into
-//! the parent's queue, and so needs no queue of its own. They are lowered before the clocks part.
+//! A wait usually goes into the queue of the scope whose clock it is on. But a game may have
+//! 100,000 entity scopes with one timer each, and a queue and an entry for each of them would make
+//! timers much slower. So a scope with few members, whose clock keeps pace with its parent's clock,
+//! files its waits directly in the parent's queue, with deadlines on the parent's clock.
+//!
+//! Before such a scope is paused, scaled or stepped, [`leave_parents_pace`] moves those waits into
+//! the scope's own queue. The `Place` in a wait's state always says which queue holds the wait.
 
 use std::rc::Rc;
 
@@ -15,20 +20,28 @@ use crate::runtime::task::bit;
 use crate::runtime::wait::{Place, State, Wait};
 use crate::time::{HALF_OF_TIME, NEVER};
 
-/// A scope lifts only while it has no more members than this. So all its lifted waits are among
-/// that many of its oldest coroutines and pooled waits, however large it has grown since.
+/// A scope files a wait in its parent's queue only while it has at most this many coroutines and
+/// pooled waits.
+///
+/// New members join the end of the scope's lists. So all waits in the parent's queue are among the
+/// first 8 of each list, however large the scope has grown since, and are quick to find again.
 const FEW_MEMBERS: u32 = 8;
 
-/// A scope in step is less than half of this ahead of its parent, so its own clock reaches a deadline
-/// that is before this on the parent's. That spares a look at its clock, which is rarely in the cache.
-/// A queue's `try_insert` takes no later deadline either.
+/// Only a deadline before this, on the parent's clock, is filed in the parent's queue.
+///
+/// A scope that keeps pace is less than half of this value ahead of its parent. So the scope's own
+/// clock is sure to reach such a deadline before the end of time. That spares reading the scope's
+/// clock, which is rarely in the processor's cache. A queue's `try_insert` takes no later deadline
+/// either, so [`try_insert_timer`] needs no test of its own.
 const PARENT_QUEUE_BEFORE: u64 = HALF_OF_TIME;
 
-/// The parent of the wait's scope, if the wait may be filed there.
+/// The parent of the wait's scope, if the wait may be filed in that parent's queue. In that case
+/// this also sets the scope's `has_filed_in_parent`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn parent_to_file_in(wait: &Wait) -> Option<&Rc<Node>> {
     let scope = wait.scope();
-    // The header of an ended coroutine is in no list, so its scope could not find it again.
+    // A wait can outlive the coroutine in whose header it is stored. That coroutine is no longer in
+    // its scope's list, so `leave_parents_pace` could not find the wait again.
     if !scope.keeps_parents_pace.get()
         || scope.count.members() > FEW_MEMBERS
         || unlikely(wait.bits().get() & bit::ENDED != 0)
@@ -39,8 +52,11 @@ fn parent_to_file_in(wait: &Wait) -> Option<&Rc<Node>> {
     scope.parent()
 }
 
-/// [`insert`] for a timer whose state says [`Place::Timers`] already, if that takes only a few
-/// writes and no call.
+/// The fast path of [`insert`] for a timer. It succeeds if the clock is up to date, the queue has
+/// room ready, and the timer is not the queue's first, so that no scope needs refiling.
+///
+/// The wait's state must already say [`Place::Timers`]. If the result is false, the timer is in no
+/// queue, whatever its state says, and the caller must call [`insert`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
     let mut node = wait.scope();
@@ -59,7 +75,7 @@ pub(crate) fn try_insert_timer(wait: &Wait, ahead: u64) -> bool {
     waits.is_ok_and(|mut waits| waits.try_insert(deadline, || wait.clone()))
 }
 
-/// Files a wait, to be due when its scope's clock has gone `ahead` on `axis`.
+/// Files a wait, to be due when its scope's clock has advanced by `ahead` nanoseconds or frames.
 #[inline(never)]
 pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
     let scope = wait.scope();
@@ -75,12 +91,14 @@ pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
     insert_in(parent.unwrap_or(scope), wait, axis, ahead, place);
 }
 
-/// Files a timer on the real clock.
+/// Files a timer, to be due when the real clock has advanced by `ahead` nanoseconds.
 pub(crate) fn insert_real(wait: &Wait, ahead: u64) {
     let real_clock = wait.scope().core().tree.real_clock();
     insert_in(&real_clock, wait, Axis::Time, ahead, Place::RealTimers);
 }
 
+/// Files a wait in the queue of `node`, which `place` must describe, and refiles the node if
+/// necessary. A wait whose deadline is past the end of time is filed nowhere, and never ends.
 fn insert_in(node: &Rc<Node>, wait: &Wait, axis: Axis, ahead: u64, place: Place) {
     let now = axis.of(node.read()).0;
     let deadline = now.saturating_add(ahead);
@@ -104,7 +122,8 @@ fn insert_in(node: &Rc<Node>, wait: &Wait, axis: Axis, ahead: u64, place: Place)
     }
 }
 
-/// Calls `f` with the node in whose queue a wait is, if it is in one.
+/// Calls `f` with the node and the axis of the queue that holds the wait. Returns `None` if the
+/// wait is in no deadline queue.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R> {
     let (scope, State::Waiting(place)) = (wait.scope(), wait.state()) else {
@@ -125,7 +144,8 @@ fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R
     Some(f(node, axis))
 }
 
-/// How far its clock is from its deadline, if it has one.
+/// How many nanoseconds or frames are left until the wait's deadline, or `None` if the wait is in
+/// no deadline queue.
 #[inline]
 pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
     with_holder(wait, |node, axis| {
@@ -137,7 +157,9 @@ pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
     })
 }
 
-/// Takes out a timer, if that takes only a few writes and no call. Returns the queue's reference.
+/// The fast path of [`remove`] for a timer. It succeeds if the removal frees no memory and leaves
+/// other deadlines in the queue. Returns the reference to the wait that the queue held. After
+/// `None`, nothing has changed.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
     let mut node = &**wait.scope();
@@ -149,7 +171,8 @@ pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
     waits.try_borrow_mut().ok()?.try_remove(wait.position())
 }
 
-/// Takes out a wait, if it has a deadline. The caller must change its state.
+/// Takes a wait out of its deadline queue, if it is in one. The wait's state still names that
+/// queue, so the caller must change the state.
 pub(crate) fn remove(wait: &Wait) {
     with_holder(wait, |node, axis| {
         let mut waits = node.deadlines(axis).waits.borrow_mut();
@@ -162,7 +185,8 @@ pub(crate) fn remove(wait: &Wait) {
     });
 }
 
-/// Moves a wait into its own scope's queue, if it is lifted. Returns whether it was.
+/// Moves a wait from the queue of its scope's parent to its scope's own queue, with the same
+/// distance left to its deadline. Returns false if the wait was not in the parent's queue.
 pub(crate) fn move_to_own_queue(wait: &Wait) -> bool {
     let place = match wait.state() {
         State::Waiting(Place::ParentTimers) => Place::Timers,
@@ -176,7 +200,10 @@ pub(crate) fn move_to_own_queue(wait: &Wait) -> bool {
     true
 }
 
-/// For a scope whose clock is about to part from its parent's.
+/// Moves all of the scope's waits out of its parent's queues, and files no more of them there.
+///
+/// Call this before the scope's clock is stopped, scaled or stepped. A timer that stayed in the
+/// parent's queue would go on counting the parent's time.
 #[inline]
 pub(crate) fn leave_parents_pace(node: &Node) {
     #[inline(never)]
@@ -206,7 +233,9 @@ pub(in crate::runtime) fn check_waits(node: &Node) {
             let waits = holder.deadlines(axis).waits.borrow();
             let is_there = waits.get(wait.position()) == Some(&wait);
             assert!(is_there, "a wait is not in the queue that its state names");
-            let is_in_parents_queue = node.parent().is_some_and(|it| Rc::ptr_eq(it, &holder));
+            let is_in_parents_queue = node
+                .parent()
+                .is_some_and(|parent| Rc::ptr_eq(parent, &holder));
             assert!(
                 !is_in_parents_queue || node.keeps_parents_pace.get() || holder.parent().is_none()
             );
@@ -214,6 +243,11 @@ pub(in crate::runtime) fn check_waits(node: &Node) {
     }
 }
 
+/// Turns a wait for the next frame into a deadline one frame ahead on its scope's clock.
+///
+/// Such a wait is usually in a frame list, a plain list that each frame empties. That does not do
+/// for a scope that will miss frames, as a paused scope does. The wait's entry in the list becomes
+/// stale, and the wait keeps its place in the order of turns.
 pub(crate) fn file_as_frame_deadline(wait: &Wait) {
     wait.leave_lists();
     insert(wait, Axis::Frames, 1);

@@ -1,10 +1,23 @@
-//! What each kind of wait is built on.
+//! Begins waits. Every kind of wait in the public API is built on this file.
 //!
-//! Its future holds a [`Waiter`]. At the first poll it makes a [`Poller`], and asks that to file a
-//! wait: for a frame, a time, or an event. Later polls go to the waiter. Pauses, order, foreign
-//! wakers, moves, drops and snapshots are then taken care of.
+//! A *wait* is one thing that a coroutine waits for, and its *slot* is its memory. The future of a
+//! wait holds a [`Waiter`], which owns the slot. At its first poll, the future makes a [`Poller`],
+//! and calls the method for what it waits for: a frame, a time, an event, a phase or the budget.
+//! The method does three things, and returns the waiter:
 //!
-//! A poll that begins a wait, and the ways in which it can file one.
+//! 1. It takes a slot: the one in the coroutine's header if it can, and otherwise a pooled one.
+//! 2. It gives the wait a number, which is its place in the [`order`] in which waits began.
+//! 3. It *files* the wait: puts it in the list or queue from which it will be ended.
+//!
+//! Later polls go to [`Waiter::poll`]. The future needs no code of its own for pauses, order, other
+//! crates' wakers, moves, drops or snapshots.
+//!
+//! For example, `wait_frames(3)` is first polled in frame 10. [`Poller::frames`] takes the header's
+//! slot, and files it among the scope's deadlines, for frame 13. In frame 13 the run loop ends the
+//! wait and resumes the coroutine, and `Waiter::poll` frees the slot.
+//!
+//! The commonest waits have shortcuts that need no `Poller`: [`Waiter::mark_next_frame`],
+//! [`Waiter::timer`] and [`Waiter::listen`].
 
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
@@ -21,18 +34,26 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::runtime::wait::{Lease, Place, State, Wait, order};
 use crate::values::{Phase, Site, WaitKind};
 
+/// The state of a wait that has its slot, and is about to be filed.
 const UNFILED: State = State::Waiting(Place::Nowhere);
+/// The state that `deadlines::try_insert_timer` expects.
 const TIMER: State = State::Waiting(Place::Timers);
 
+/// One poll of a wait's future, with all that is needed to begin the wait.
 pub(crate) struct Poller<'a> {
+    /// The coroutine that is polling.
     pub task: Task,
+    /// The waker of this poll. It is the coroutine's own, unless a wrapper such as
+    /// `FuturesUnordered` is in between.
     pub waker: &'a Waker,
+    /// Which function of the public API made the wait, for snapshots and panic messages.
     pub kind: WaitKind,
+    /// Where in the user's source that function was called.
     pub site: Site,
 }
 
 impl<'a> Poller<'a> {
-    /// The poll that is going on, which must be inside a coroutine.
+    /// Describes the poll that is going on. Panics, naming `kind`, if that is outside a coroutine.
     #[inline]
     pub fn new(waker: &'a Waker, kind: WaitKind, site: Site) -> Self {
         let Some(task) = current::task() else {
@@ -52,10 +73,13 @@ impl<'a> Poller<'a> {
         self.task.scope()
     }
 
-    /// Begins a wait on `clock`, which `file` puts where it is to wait.
+    /// Begins a wait on the clock of the scope `clock`. `file` is given the wait once it has its
+    /// slot and its number, and must file it and set its state.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn begin(&self, clock: &Rc<Node>, file: impl FnOnce(&Wait)) -> Waiter {
         let (task, kind, site) = (&self.task, self.kind, self.site);
+        // The header's slot is always on its coroutine's clock, and by default wakes that
+        // coroutine.
         if !task.slot().is_woken_by(self.waker) || !Rc::ptr_eq(task.scope(), clock) {
             return Waiter::detached(Some(task), self.waker, kind, site, clock, file);
         }
@@ -65,14 +89,14 @@ impl<'a> Poller<'a> {
         waiter
     }
 
-    /// Waits for the next frame of `clock`.
+    /// Begins a wait for the next frame of `clock`.
     #[inline(never)]
     pub fn next_frame(&self, clock: &Rc<Node>) -> Waiter {
         list_marked_wait(&self.task);
         self.begin(clock, |wait| list_for_next_frame(wait.clone()))
     }
 
-    /// Waits for `count` frames, and for at least one.
+    /// Begins a wait for `count` frames of the coroutine's scope. A count of 0 is taken as 1.
     pub fn frames(&self, count: u64) -> Waiter {
         if count <= 1 {
             return Waiter::mark_next_frame(self.waker, self.kind, self.site)
@@ -84,37 +108,48 @@ impl<'a> Poller<'a> {
         })
     }
 
-    /// Waits for the first later frame in which `clock` is `ahead` of what it shows now.
+    /// Begins a timer that is due `ahead` nanoseconds from now on `clock`. Even with 0, it ends in
+    /// a later frame.
     pub fn timer(&self, clock: &Rc<Node>, ahead: u64) -> Waiter {
         self.begin(clock, |wait| deadlines::insert(wait, Axis::Time, ahead))
     }
 
+    /// Begins a timer that is due after `ahead` nanoseconds of real time, which no pause or scale
+    /// affects.
     pub fn real_timer(&self, ahead: u64) -> Waiter {
         self.begin(self.scope(), |wait| deadlines::insert_real(wait, ahead))
     }
 
-    /// Waits for an event, which calls [`instant::stamp`] and then passes `list` to
-    /// [`fire_all`](crate::runtime::ready::fire_all).
+    /// Begins a wait for an event. When the event happens, its code must call [`instant::stamp`],
+    /// and then pass `list` to [`fire_all`](crate::runtime::wait::target::fire_all). The stamp lets
+    /// a limit stop a loop that keeps causing its own event.
     pub fn listen(&self, list: &WaitList) -> Waiter {
         self.listen_as(list, order::next())
     }
 
-    /// The same, with the place in the list that a number from the [`order`] gives.
+    /// Like [`Self::listen`], but the wait's place in the list is given by `number`, which the
+    /// caller took from the [`order`] earlier.
     #[inline]
     pub fn listen_as(&self, list: &WaitList, number: u64) -> Waiter {
         self.begin(self.scope(), |wait| add_to(list, wait, number))
     }
 
+    /// Begins a wait for the next `run_phase` of `phase`.
     pub fn phase(&self, phase: Phase) -> Waiter {
         self.begin(self.scope(), |wait| join_phase_queue(wait, phase))
     }
 
+    /// Begins a wait for a share of the time budget in a later frame.
     pub fn budget(&self) -> Waiter {
         self.begin(self.scope(), join_queue)
     }
 
-    /// For a wait that could end at once. If it must not, because its coroutine has been cancelled or
-    /// it `counts` toward a bound that has been reached, this starts `waiter` on a frame's sleep.
+    /// Call this before checking whether a wait can end at once. `Ready` means go ahead.
+    ///
+    /// It returns `Pending` if the coroutine has been cancelled during this poll. It also does if
+    /// the wait `counts` toward the limit on waits that end without suspending, and this resume has
+    /// reached that limit: see [`instant`]. `waiter` then holds a wait for the next frame, and the
+    /// caller must return `Pending` too.
     #[inline]
     pub fn may_look(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
         if instant::must_suspend(&self.task, counts) {
@@ -124,13 +159,14 @@ impl<'a> Poller<'a> {
         Poll::Ready(())
     }
 
-    /// Counts a wait that has ended at once.
+    /// Counts a wait that has ended without suspending toward the limit that [`Self::may_look`]
+    /// enforces.
     #[inline]
     pub fn count_instant(&self) {
         instant::count(&self.task);
     }
 
-    /// Both of those, for a wait that is known to be ready.
+    /// [`Self::may_look`] and then [`Self::count_instant`], for a wait that is known to be ready.
     #[inline]
     pub fn pass(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
         ready!(self.may_look(waiter, counts));
@@ -140,8 +176,11 @@ impl<'a> Poller<'a> {
         Poll::Ready(())
     }
 
-    /// The whole poll of a wait that ends once `look` finds something. It looks at once, and again
-    /// after each time that `list` has been fired.
+    /// The whole poll of a wait that ends once `look` returns `Some`, such as `Watch::until`.
+    ///
+    /// `look` is called at the first poll, and again after each time that the waits in `list` have
+    /// been fired. A limit may put a call off to the next frame, so `look` should change nothing
+    /// until it succeeds.
     #[inline]
     pub fn poll_until<'l, T>(
         &self,
@@ -166,6 +205,7 @@ impl<'a> Poller<'a> {
     }
 }
 
+/// Files a wait in an event's list, at the place that `number` gives.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn add_to(list: &WaitList, wait: &Wait, number: u64) {
     wait.set_order(number);
@@ -173,15 +213,20 @@ fn add_to(list: &WaitList, wait: &Wait, number: u64) {
     list.push(wait.clone().into_entry());
 }
 
-/// The waits that are begun most often find their coroutine themselves, with no call.
+/// Ways to begin a wait without a [`Poller`]. The shortcuts among them recognise the coroutine by
+/// its waker, which takes no call and no counted reference.
 impl Waiter {
-    /// The usual wait for the next frame only leaves a mark, which the run loop finds afterwards.
+    /// The shortcut for a wait for the next frame. It only marks the header's slot, and the run
+    /// loop files the wait when the poll returns.
+    ///
+    /// Returns `None` if the slot is in use, if `waker` is not the coroutine's own, or if the poll
+    /// has opened its `PollCounters`. The caller must then use [`Poller::next_frame`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mark_next_frame(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
         Self::in_header_unless_counted(waker, kind, site, State::Waiting(Place::Marked))
     }
 
-    /// [`Poller::listen`], with the place in the list that a number from the [`order`] gives.
+    /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn listen(waker: &Waker, kind: WaitKind, site: Site, list: &WaitList, number: u64) -> Self {
         #[inline(never)]
@@ -202,7 +247,8 @@ impl Waiter {
         waiter
     }
 
-    /// [`Poller::timer`] on the caller's clock, for a `length` that has been shortened.
+    /// The shortcut for [`Poller::timer`] on the coroutine's own clock. `length` is in nanoseconds.
+    /// The caller has already taken off the millionth that allows for rounding in `dt`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn timer(waker: &Waker, kind: WaitKind, site: Site, length: u64) -> Self {
         #[inline(never)]
@@ -222,17 +268,20 @@ impl Waiter {
         }
     }
 
-    /// Whether a timer on `clock` that the polled coroutine begins now is the usual one, which
-    /// [`Self::timer`] can begin: `clock` is its own, and no bound can be in the way.
+    /// Whether [`Self::timer`] can begin a timer on `clock`, with no check of a limit or a cancel.
+    /// That is so if `waker` and `clock` are the polled coroutine's own, and the poll has not
+    /// opened its `PollCounters`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_usual_timer(waker: &Waker, clock: &Rc<Node>) -> bool {
         current::task_of(waker)
             .is_some_and(|task| Rc::ptr_eq(task.scope(), clock) && !task.has(bit::HAS_COUNTERS))
     }
 
+    /// Numbers and files a new wait whose state is [`TIMER`], to be due in `length` nanoseconds.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn filed_as_timer(mut self, length: u64) -> Self {
-        /// Not inlined, or each `await` would repeat it. Its usual path calls nothing.
+        /// Not inlined, or its code would be repeated at each `await`. Its usual path makes no
+        /// call. The lease is passed through by value, so that it can stay in a register.
         #[inline(never)]
         fn file(wait: Lease, length: u64) -> Lease {
             match deadlines::try_insert_timer(&wait, length) {
@@ -252,7 +301,8 @@ impl Waiter {
         Self(self.0.take().map(|wait| file(wait, length)))
     }
 
-    /// A wait whose waker or clock is not its poller's own, or that no coroutine is polling.
+    /// Begins a wait in a pooled slot, for any waker and any clock. `poller` is `None` if no
+    /// coroutine is polling, as when another runtime awaits a `Handle`.
     #[inline]
     pub fn detached(
         poller: Option<&Task>,
@@ -263,7 +313,8 @@ impl Waiter {
         file: impl FnOnce(&Wait),
     ) -> Self {
         let waiter = Self::pooled(clock, None, kind, site);
-        // First, since cloning a foreign waker is user code, which may cause the event.
+        // File the wait before storing the waker. Cloning another crate's waker runs user code,
+        // which may cause the event, and a wait that was not filed yet would miss it.
         waiter.number_and_file(file);
         waiter
             .wait()
@@ -271,6 +322,7 @@ impl Waiter {
         waiter
     }
 
+    /// Gives the wait the next number in the [`order`], and passes it to `file`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn number_and_file(&self, file: impl FnOnce(&Wait)) {
         if let Some(wait) = self.wait() {

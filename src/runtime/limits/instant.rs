@@ -1,12 +1,27 @@
-//! Bounds the waits that end without suspending, so that a loop around one cannot hang a frame.
+//! Limits the waits that end without suspending, so that a loop around one cannot hang a frame.
+//! Such a loop never returns from its poll, so the resume limit cannot stop it.
 //!
-//! What was ready before a resume began is a finite batch, and passes freely. What the resume has
-//! made ready itself, or can take again and again, counts.
+//! # What counts
 //!
-//! What the resume that is going on has done that counts toward a bound.
+//! What was ready before a resume began is a finite amount, and does not count. So a coroutine can
+//! read 100,000 queued values from a signal in one resume. What the resume has made ready itself
+//! counts, as in a loop that emits a value and then reads it. So does what it can take again and
+//! again, as in `loop { wait_until(|| true).await }`.
 //!
-//! Most resumes do nothing of the kind. So the notes are opened only when first needed, and that flags
-//! the poll: its waits then take no short cut and leave no mark, and the run loop looks at the notes.
+//! To tell the two apart, an event stores a [`stamp`], and the wait that it ends passes the stamp
+//! to [`is_own_doing`]. A wait that could end at once asks [`must_suspend`] first, and calls
+//! [`count`] if it does end.
+//!
+//! Combinators such as `race` have a separate and much higher limit: see [`may_enter`].
+//!
+//! # The counters
+//!
+//! Most resumes do nothing that counts. So a resume's [`PollCounters`] are *opened* only when they
+//! are first needed. Opening them flags the poll, which turns off the shortcuts by which waits
+//! begin and end unchecked. When a flagged poll returns, the run loop calls [`close_counters`].
+//!
+//! Being *polled* is narrower than being the current coroutine: a coroutine is also current while
+//! its destructors run. Only polls have counters.
 
 use std::ptr;
 use std::task::Waker;
@@ -21,12 +36,53 @@ use crate::runtime::wait::order;
 
 /// How many waits that count may end at once in one resume.
 const INSTANT_WAITS: u32 = 1024;
-/// The same for combinators, which cannot tell a batch from an endless source. It is above any batch
-/// that a frame has time for.
+/// How many combinators may end at their first poll in one resume. A combinator cannot tell a
+/// finite backlog from an endless source, so this is above any backlog that a frame has time for.
 const INSTANT_COMBINATORS: u32 = 1 << 20;
 
-/// Whether a wait of this coroutine must suspend without looking: it has been cancelled, or the wait
-/// `counts` and this resume has had its fill.
+/// What the poll that is going on has done that counts toward a limit or the budget.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PollCounters {
+    /// A number that was taken from the [`order`] when the counters were opened. A wait with a
+    /// higher number began after that.
+    pub opened: u64,
+    /// How many waits that count have ended without suspending.
+    pub instant_waits: u32,
+    /// How many combinators have ended at their first poll.
+    pub instant_combinators: u32,
+    /// The poll has passed a `yield_if_over_budget`, so its time is being charged to the budget.
+    pub is_timed: bool,
+}
+
+/// The counters of a coroutine that is being polled. Opens them if they are not open yet.
+#[inline]
+pub(crate) fn counters_of(task: &Task) -> PollCounters {
+    let cell = &task.core().limits.counters;
+    if !task.has(bit::HAS_COUNTERS) {
+        task.set(bit::HAS_COUNTERS);
+        task.flag_poll();
+        // The run loop takes a poll that leaves a marked frame wait for the usual one, and would
+        // not close the counters.
+        list_marked_wait(task);
+        cell.set(PollCounters {
+            opened: order::next(),
+            ..PollCounters::default()
+        });
+    }
+    cell.get()
+}
+
+/// Changes the counters of a coroutine that is being polled, opening them if need be.
+#[inline]
+pub(crate) fn change_counters(task: &Task, change: impl FnOnce(&mut PollCounters)) {
+    let mut counters = counters_of(task);
+    change(&mut counters);
+    task.core().limits.counters.set(counters);
+}
+
+/// Whether a wait of this coroutine must suspend even if it is ready. That is so if the coroutine
+/// has been cancelled during this poll, or if the wait `counts` and this resume has reached
+/// [`INSTANT_WAITS`]. In the second case, the coroutine is reported as deferred.
 #[inline]
 pub(crate) fn must_suspend(task: &Task, counts: bool) -> bool {
     if !task.has(bit::HAS_COUNTERS) || !task.is_being_polled() {
@@ -48,8 +104,10 @@ pub(crate) fn count(task: &Task) {
     }
 }
 
-/// Tells when something became ready. It opens the notes of the resume that is going on, so that
-/// [`is_own_doing`] can later see that this resume was the cause.
+/// Returns a value for "now", which an event stores for [`is_own_doing`].
+///
+/// It also opens the counters of the resume that is going on, if there is one. A resume recognises
+/// only the stamps that were made after its counters were opened.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn stamp() -> u32 {
     if current::is_any() {
@@ -65,24 +123,33 @@ fn open_counters() {
     }
 }
 
-/// Whether a stamp is from the resume that is going on.
+/// Whether `stamp` was made during the resume of `task` that is going on.
 #[inline]
 pub(crate) fn is_own_doing(task: &Task, stamp: u32) -> bool {
     if !task.is_being_polled() {
         return false;
     }
+    // Stamps wrap round, so this tests `first <= stamp <= now` by distances from `first`.
     let first = order::short(counters_of(task).opened).wrapping_add(1);
     stamp.wrapping_sub(first) <= order::short(order::now()).wrapping_sub(first)
 }
 
-/// Whether a wait with this number began in the resume that is going on, after something else in it
-/// that counts. So a loop that begins a wait, ends it by hand and polls it again is bounded too.
+/// Whether the wait with this [`order`] number began in the resume that is going on, after its
+/// counters were opened.
+///
+/// Such a wait counts although it has returned `Pending` once. Otherwise a loop could poll a wait
+/// by hand, cause its event, await it, and never be stopped.
 #[inline]
 pub(crate) fn began_in_this_resume(task: &Task, number: u64) -> bool {
     task.has(bit::HAS_COUNTERS) && number > counters_of(task).opened
 }
 
-/// Whether a combinator may be polled for the first time. If not, it is polled again in the next run.
+/// Whether a combinator may have its first poll. It may not once this resume has reached either
+/// limit, or if the coroutine has been cancelled during this poll.
+///
+/// If this returns false, `waker` has been woken, and the combinator must return `Pending` without
+/// polling any of its futures. If it polled them, a limit that suspends one future would let
+/// another win the race.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn may_enter(waker: &Waker) -> bool {
     !current::has(bit::HAS_COUNTERS) || may_enter_slow(waker.into())
@@ -99,6 +166,7 @@ fn may_enter_slow(waker: WakerRef) -> bool {
     if !task.is_being_polled() || !is_over && !task.has(bit::HALTED) {
         return true;
     }
+    // With its resumes used up, the coroutine is deferred when this wake reaches stage 4.
     use_up_resumes(task);
     (task.core().limits.resumes)
         .add_instant_work(counters.instant_waits + counters.instant_combinators);
@@ -114,55 +182,25 @@ pub(crate) fn count_instant_combinator() {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct PollCounters {
-    /// Taken from the [`order`] as they were opened.
-    pub opened: u64,
-    pub instant_waits: u32,
-    pub instant_combinators: u32,
-    /// It is using up the budget.
-    pub is_timed: bool,
-}
-
-/// The notes of a coroutine that is being polled, opened if need be.
-#[inline]
-pub(crate) fn counters_of(task: &Task) -> PollCounters {
-    let cell = &task.core().limits.counters;
-    if !task.has(bit::HAS_COUNTERS) {
-        task.set(bit::HAS_COUNTERS);
-        task.flag_poll();
-        list_marked_wait(task);
-        cell.set(PollCounters {
-            opened: order::next(),
-            ..PollCounters::default()
-        });
-    }
-    cell.get()
-}
-
-#[inline]
-pub(crate) fn change_counters(task: &Task, change: impl FnOnce(&mut PollCounters)) {
-    let mut counters = counters_of(task);
-    change(&mut counters);
-    task.core().limits.counters.set(counters);
-}
-
-/// For a running coroutine, when others' destructors are about to run inside it.
+/// Call this before other code runs inside the current coroutine: another coroutine's destructors,
+/// or a nested run. It lets [`task_being_resumed`] still find the coroutine.
 pub(crate) fn note_interruption(task: &Task) {
     if current::is_polled(task.slot()) {
-        // Only a poll that has notes ends in `close`, which forgets this again.
+        // Only a poll with open counters ends in `close_counters`, which clears `interrupted`.
         counters_of(task);
         task.core().limits.interrupted.set(Some(task.clone()));
     }
 }
 
-/// The coroutine whose resume is going on, whoever's destructors are running inside that.
+/// The coroutine of `core` whose resume is going on, even while another coroutine's destructors are
+/// running inside that resume.
 pub(crate) fn task_being_resumed(core: &Core) -> Option<Task> {
-    let is_it = |task: &Task| current::is_polled(task.slot()) && ptr::eq(&**task.core(), core);
-    (current::task().filter(is_it)).or_else(|| cloned(&core.limits.interrupted))
+    let is_being_resumed =
+        |task: &Task| current::is_polled(task.slot()) && ptr::eq(&**task.core(), core);
+    (current::task().filter(is_being_resumed)).or_else(|| cloned(&core.limits.interrupted))
 }
 
-/// For a coroutine whose poll has returned.
+/// Call this when a poll has returned. Returns its counters, if it opened them.
 pub(crate) fn close_counters(task: &Task) -> Option<PollCounters> {
     let counters = task.has(bit::HAS_COUNTERS).then(|| counters_of(task));
     task.clear(bit::HAS_COUNTERS);

@@ -1,9 +1,53 @@
-//! The limits that make a run end, and the budget that spreads heavy work over frames.
+//! The limits that make every run end, and the budget that spreads heavy work over frames.
 //!
-//! The resume limit. It makes step 4 end, in which a frame resumes whom it has itself woken or spawned.
+//! A **resume** is one poll of a coroutine, and a **wait** is one thing that a coroutine waits for.
+//! A **run** is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A **pass** is one go
+//! through the stages of a frame. A run has one pass, and more for catching up after a pause and
+//! for the extra frames of a skip. *Stage 4* of a pass resumes the coroutines that the pass itself
+//! has woken or spawned, until none is left. A [`Task`] is a counted reference to a coroutine, and
+//! [`Core`] is the shared state of its executor.
 //!
-//! A live coroutine has a *ticket*, which is above the pass's base by the coroutine's
-//! number of resumes in step 4. The next pass's base is above all of them, so nothing is reset.
+//! Without limits, each of these would hang the game:
+//!
+//! | Endless loop | Limit | What happens at the limit |
+//! |---|---|---|
+//! | A future wakes itself | 64 resumes of a coroutine in stage 4 | It is deferred |
+//! | Each coroutine spawns the next | Spawns nest 64 deep in a pass | The new one is deferred |
+//! | `loop { wait_until(ready).await }` | 1,024 instant waits in a resume | It sleeps for a frame |
+//! | `loop { race(async {}, async {}).await }` | 2^20 instant combinators in a resume | It is deferred |
+//!
+//! The 64 is the *resume limit*, which the host can set. *Instant* means ending without suspending.
+//! A *deferred* coroutine is resumed in the next pass that runs its scope.
+//!
+//! # Ground rules
+//!
+//! - A limit only delays. It loses no wake or value, and never picks the winner of a race.
+//! - The four limits count events and not time, so they act alike on every machine. Only the budget
+//!   reads the wall clock.
+//! - A finite amount of work is not limited. The stages before stage 4 work through fixed lists, so
+//!   their resumes are not counted against the resume limit.
+//! - No pass visits all coroutines to reset their counts: see [`Resumes::base`].
+//!
+//! # Files
+//!
+//! | File | What it holds |
+//! |---|---|
+//! | `mod.rs` | The resume limit, the depth of spawns, and the deferred coroutines |
+//! | [`instant`] | The two limits within one resume |
+//! | [`budget`] | The wall time that `yield_if_over_budget` shares out |
+//!
+//! # A worked case
+//!
+//! A new executor has one coroutine, which wakes itself in every poll. The host calls `tick`.
+//!
+//! 1. [`restart_resume_limit`] begins the pass with a base of 0. The coroutine was queued before
+//!    the tick, so its first resume is not in stage 4, and its resume count stays 0.
+//! 2. Stage 4 resumes it 64 times. Each time, [`Resumes::charge`] raises its count, up to 64.
+//! 3. At the 65th time, [`Resumes::is_reached`] is true, and [`Resumes::defer`] sets the coroutine
+//!    aside. The ready queue is now empty, so the pass ends.
+//! 4. [`end_resume_accounts`] queues the coroutine again, and reports 65 resumes and 1 deferred.
+//! 5. The next tick begins with a base of 64. A count of 64 now means "not resumed in stage 4 yet",
+//!    and the limit is reached at 128.
 
 pub(crate) mod budget;
 pub(crate) mod instant;
@@ -20,39 +64,57 @@ use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::target::wake;
 use crate::values::CoroutineId;
 
-/// Each file has its own part.
+/// The resume limit, unless the host sets another.
+const DEFAULT_LIMIT: u32 = 64;
+/// The highest [`Resumes::base`], and also the highest resume limit, so that their sum fits a
+/// `u32`. When a base would be higher, all resume counts start again from 0.
+pub(crate) const LAST_BASE: u32 = u32::MAX / 2;
+
+/// One executor's state for the four limits.
 #[derive(Default)]
 pub(crate) struct Limits {
     pub resumes: Resumes,
+    /// The counters of the poll that is going on. They are valid only while its coroutine has the
+    /// bit `HAS_COUNTERS`.
     counters: Cell<PollCounters>,
-    /// The coroutine that is being resumed, if other code has run inside its poll.
+    /// The coroutine that is being resumed, once other code has run inside its poll: for example,
+    /// the destructors of a coroutine that it has cancelled. See [`instant::task_being_resumed`].
     interrupted: Cell<Option<Task>>,
 }
 
-const DEFAULT_LIMIT: u32 = 64;
-/// Tickets start again from 0 above this, which leaves room for the largest limit.
-pub(crate) const LAST_BASE: u32 = u32::MAX / 2;
-
+/// Counts resumes, enforces the resume limit, and holds the coroutines that it has deferred.
 pub(crate) struct Resumes {
-    /// How many there have been in this run.
+    /// How many resumes this run has made, in all stages. Inside a loop it includes the entries
+    /// that are still to come: see [`Self::add`].
     count: Cell<usize>,
-    /// How many waits ended at once in the resumes that a bound on those has stopped. It wraps.
+    /// How many instant waits and combinators there were in the resumes that [`instant`] has had to
+    /// stop. It wraps, and only differences are used.
     instant_work: Cell<usize>,
+    /// The resume limit, from 1 to [`LAST_BASE`].
     limit: Cell<u32>,
+    /// The resume count that stands for "not resumed in stage 4 of this pass".
+    ///
+    /// A coroutine whose [`Task::resume_count`] is `base + n` has had `n` such resumes, and one
+    /// with a lower count has had none. Each pass takes `highest_count` as its base, which resets
+    /// all coroutines at once without touching any.
     base: Cell<u32>,
-    /// No ticket is higher.
+    /// No live coroutine has a higher resume count.
     highest_count: Cell<u32>,
-    /// The spawn depths of this pass's coroutines, the first of which has `first_id`. Those beyond
-    /// its end have depth 1.
+    /// The spawn depth of each coroutine spawned in this pass, at the index `id - first_id`. Those
+    /// beyond the end have depth 1.
     depths: RefCell<Vec<u32>>,
+    /// Coroutines with this id or a higher one were spawned in this pass.
     first_id: Cell<u64>,
-    /// The coroutine that step 4 is resuming, or 0.
+    /// The id of the coroutine that stage 4 is resuming, or 0 outside stage 4.
     resuming: Cell<u64>,
-    /// Coroutines that are to be queued again for the next pass that covers them.
+    /// Coroutines that were due for a resume when they reached the limit. Each keeps its `QUEUED`
+    /// bit, and goes back into the ready queue for the next pass that runs its scope.
     deferred_wakes: RefCell<Vec<Task>>,
-    /// Those, and the ones that had too many instant waits.
+    /// Every coroutine that any of the four limits has stopped in this run, for the run's report.
+    /// It may have duplicates.
     deferred: RefCell<Vec<Task>>,
-    /// Who has been deferred since the start of a tick, and which tick.
+    /// For snapshots: the number of a tick, and the coroutines that limits have stopped since that
+    /// tick began. Once a later tick has begun, the list is out of date.
     pub runaways: RefCell<(u64, Vec<CoroutineId>)>,
 }
 
@@ -79,65 +141,76 @@ impl Resumes {
         self.limit.set(limit.clamp(1, LAST_BASE));
     }
 
-    /// A measure of this run's work, which may wrap: its resumes, and the rounds of loops that a
-    /// bound has had to stop.
+    /// A measure of this run's work, by which a skip decides when it has had enough extra frames.
+    /// It counts resumes, and the rounds of loops that [`instant`] has had to stop. It may wrap, so
+    /// use only the difference of two values from one run.
     pub fn work_so_far(&self) -> usize {
         self.count.get().wrapping_add(self.instant_work.get())
     }
 
+    /// Adds the rounds of a loop that has been stopped to [`Self::work_so_far`].
     pub(in crate::runtime) fn add_instant_work(&self, count: u32) {
         self.instant_work
             .set(self.instant_work.get().wrapping_add(count as usize));
     }
 
-    /// The loops count all of their entries beforehand, and take back each that they do not resume.
+    /// Counts resumes for the run's report. A loop counts all of its entries in advance, which
+    /// saves a write in each resume.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&self, count: usize) {
         self.count.set(self.count.get() + count);
     }
 
+    /// Takes back the count of one entry that a loop has counted in advance, and does not resume
+    /// itself.
     #[inline]
     pub fn take_back(&self) {
         self.count.set(self.count.get() - 1);
     }
 
-    /// A batch of step 4 begins. It resumes each coroutine once at most.
+    /// Call this before each batch of stage 4. A batch resumes each coroutine once at most, so
+    /// raising `highest_count` by 1 here spares [`Self::charge`] from updating it.
     pub fn begin_batch(&self) {
         let last = self.highest_count.get().saturating_add(1);
         self.highest_count.set(last.min(self.used_up()));
     }
 
-    /// The ticket of a coroutine that has had all its resumes.
+    /// The resume count of a coroutine that has reached the limit in this pass.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn used_up(&self) -> u32 {
         self.base.get() + self.limit.get()
     }
 
+    /// Whether stage 4 must defer the coroutine instead of resuming it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_reached(&self, task: &Task) -> bool {
         let resume_count = task.resume_count();
         unlikely(resume_count > self.base.get()) && resume_count >= self.used_up()
     }
 
-    /// Counts a resume of step 4 against the coroutine's limit.
+    /// Counts a resume of stage 4 against the coroutine's limit, and notes that spawns now come
+    /// from that coroutine.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn charge(&self, task: &Task) {
         task.set_resume_count(task.resume_count().max(self.base.get()) + 1);
         self.resuming.set(task.id);
     }
 
-    /// What is resumed next is not of step 4.
+    /// Notes that the next resume is not part of stage 4, so what it spawns has depth 1.
     #[inline]
     pub fn leave_stage_four(&self) {
         self.resuming.set(0);
     }
 
-    /// Whether the coroutine that is spawning was itself spawned in this pass.
+    /// Whether a spawn now is nested: stage 4 is resuming a coroutine that was itself spawned in
+    /// this pass.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_nested(&self) -> bool {
         self.resuming.get() >= self.first_id.get()
     }
 
+    /// Gives a new coroutine its parent's depth plus 1. If that is over the limit, stage 4 will
+    /// defer the coroutine before its first resume. Call it only while [`Self::is_nested`].
     pub fn count_nested_spawn(&self, task: &Task) {
         let index = |id: u64| (id - self.first_id.get()) as usize;
         let mut depths = self.depths.borrow_mut();
@@ -149,18 +222,22 @@ impl Resumes {
         }
     }
 
-    /// Spawns from here on are this pass's.
+    /// Forgets all depths. Only coroutines that are spawned from now on count as spawned in this
+    /// pass.
     #[inline]
     pub fn begin_spawns(&self, core: &Core) {
         self.depths.borrow_mut().clear();
         self.first_id.set(core.coroutines.next_id());
     }
 
+    /// Sets aside a coroutine that has been taken from the ready queue and has reached the limit.
     pub fn defer(&self, task: Task) {
         note_deferred(&task);
         self.deferred_wakes.borrow_mut().push(task);
     }
 
+    /// Takes the deferred coroutines, so that a new pass does not queue them. The caller must give
+    /// them back with [`Self::put_deferred_wakes`].
     pub fn take_deferred_wakes(&self) -> Vec<Task> {
         self.deferred_wakes.take()
     }
@@ -170,13 +247,14 @@ impl Resumes {
         self.deferred_wakes.replace(tasks);
     }
 
-    /// Whether a pass with the present cover would resume one that is held over.
+    /// Whether a new pass for the same scopes as this one would resume a deferred coroutine.
     #[inline]
     pub fn has_deferred_that_may_run(&self) -> bool {
         self.deferred_wakes.borrow().iter().any(may_run)
     }
 
-    /// Who has been deferred since the last tick began.
+    /// The coroutines that limits have stopped since the last tick began, in the order of their
+    /// ids.
     pub fn runaways(&self, core: &Core) -> Vec<CoroutineId> {
         let (tick, ids) = &*self.runaways.borrow();
         let is_recent = *tick == core.tree.ticks();
@@ -190,6 +268,7 @@ impl Resumes {
         self.runaways.borrow_mut().1.shrink_to_fit();
     }
 
+    /// Lets a test begin near [`LAST_BASE`]. Returns the old `highest_count`.
     #[cfg(test)]
     pub fn start_counts_at(&self, resume_count: u32) -> u32 {
         self.base.set(resume_count);
@@ -197,18 +276,20 @@ impl Resumes {
     }
 }
 
+/// Whether the coroutine is alive, and its scope is part of this pass and not paused.
 fn may_run(task: &Task) -> bool {
     !task.has(bit::ENDED) && task.scope().may_run()
 }
 
-/// Step 4 is to hold it over, rather than resume it again.
+/// Puts a coroutine at its resume limit, so that stage 4 of this pass defers it.
 pub(in crate::runtime) fn use_up_resumes(task: &Task) {
     let resumes = &task.core().limits.resumes;
     task.set_resume_count(resumes.used_up());
     resumes.highest_count.set(resumes.used_up());
 }
 
-/// Notes that a bound has stopped the coroutine.
+/// Records that a limit has stopped the coroutine, for the run's report and for snapshots. The
+/// frame is recorded too, so that an interval does not skip the beats that the limit has delayed.
 #[cold]
 pub(in crate::runtime) fn note_deferred(task: &Task) {
     let frame = task.scope().read().frame;
@@ -217,7 +298,8 @@ pub(in crate::runtime) fn note_deferred(task: &Task) {
     deferred.borrow_mut().push(task.clone());
 }
 
-/// Starts the counts again. Those who were held over, and are covered now, go first in the queue.
+/// Gives every coroutine a fresh limit, as a pass begins. Coroutines that an earlier pass of this
+/// run deferred go to the front of the ready queue, if their scopes may run now.
 #[inline]
 pub(crate) fn restart_resume_limit(root: &Rc<Node>) {
     let resumes = &root.core().limits.resumes;
@@ -227,12 +309,14 @@ pub(crate) fn restart_resume_limit(root: &Rc<Node>) {
     resumes.base.set(resumes.highest_count.get());
     resumes.begin_spawns(root.core());
     if resumes.has_deferred_that_may_run() {
-        let (mut included, others) = resumes.deferred_wakes.take().into_iter().partition(may_run);
-        resumes.deferred_wakes.replace(others);
-        root.core().queue.put_back(&mut included);
+        let (mut runnable, blocked) = resumes.deferred_wakes.take().into_iter().partition(may_run);
+        resumes.deferred_wakes.replace(blocked);
+        root.core().queue.put_back(&mut runnable);
     }
 }
 
+/// Sets the count of every live coroutine to 0. With the default limit, this is needed once in 2^25
+/// passes at most.
 #[cold]
 fn restart_resume_counts(root: &Rc<Node>) {
     for task in tasks_of(&root.subtree(|_| true)) {
@@ -241,17 +325,24 @@ fn restart_resume_counts(root: &Rc<Node>) {
     root.core().limits.resumes.highest_count.set(0);
 }
 
-/// Closes a run's accounts. Returns how many resumes it made, and how many coroutines it deferred.
+/// Call this as a run ends. It queues the deferred coroutines for the next run. Returns how many
+/// resumes the run made, and how many live coroutines its limits stopped.
 #[inline]
 pub(crate) fn end_resume_accounts(core: &Core) -> (usize, usize) {
     let resumes = &core.limits.resumes;
     let has_deferred = !resumes.deferred.borrow().is_empty();
-    let deferred = if has_deferred { requeue(core) } else { 0 };
+    let deferred = if has_deferred {
+        requeue_deferred(core)
+    } else {
+        0
+    };
     (resumes.count.take(), deferred)
 }
 
+/// Wakes the deferred coroutines, and updates `runaways`. Returns how many live coroutines the
+/// limits have stopped in this run, counting each once.
 #[cold]
-fn requeue(core: &Core) -> usize {
+fn requeue_deferred(core: &Core) -> usize {
     let resumes = &core.limits.resumes;
     for task in resumes.deferred_wakes.borrow_mut().drain(..) {
         task.clear(bit::QUEUED);

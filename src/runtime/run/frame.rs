@@ -1,6 +1,8 @@
-//! How a pass begins and ends, and its chores.
+//! One pass: how it begins and ends, its housekeeping, and the stages of its frame in order.
 //!
-//! The steps of one frame, of the real clock or of a scope, once that clock has moved.
+//! `base` is always the highest node that the pass runs: the real clock in a tick, and a scope in a
+//! step or an extra frame. For each frame the caller does three things in order. It calls
+//! [`Runner::catch_up`], moves the clock of `base`, and calls [`Runner::whole_frame`].
 
 use std::mem;
 use std::rc::Rc;
@@ -23,30 +25,40 @@ use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::{FrameList, hold_frame_waits, open_own_frame_list};
 use crate::runtime::wait::{State, order};
 
-/// Empty between runs, and kept for their capacity.
+/// The working lists of a run. They are empty between runs, and are reused so that a frame need not
+/// allocate.
 #[derive(Default)]
 pub(crate) struct Buffers {
+    /// The queued coroutines that stage 3 or 4 is resuming.
     pub batch: Batch,
+    /// Finds the deadlines that are due, and sorts them.
     pub collector: Collector,
-    /// The lanes below the pass's highest scope that had waits when it began.
+    /// The frame lists of the scopes below the base that may have waits for this pass.
     pub frame_lists: Vec<Rc<FrameList>>,
-    /// The turns of the highest scope's own lane, of all other frame waits, and of timers.
+    /// The turns of stage 1 that come from the base's frame list, in the order the waits began.
     pub next_frame: Vec<Entry>,
+    /// The other turns of stage 1: waits with a deadline in frames, as from `wait_frames(3)`, and
+    /// the waits from `frame_lists`.
     pub other_frames: Vec<Entry>,
+    /// The turns of stage 2, earliest deadline first.
     pub timers: Vec<Entry>,
+    /// Room for moving and merging the lists above.
     pub spare: Vec<Entry>,
+    /// The wakers that other threads have woken, while the housekeeping runs.
     wakes: Vec<Waker>,
-    /// What was queued when a catch-up began.
+    /// The contents of the ready queue, while [`Runner::run_only_overdue`] runs.
     pub set_aside: Vec<Task>,
 }
 
 impl Runner {
-    /// Begins a pass for `base` and the scopes below it, and ends the one before.
+    /// Ends the pass that is going on, if any, and begins one for `base` and the scopes below it.
+    /// Parked work that may now run is released, and every coroutine gets a fresh resume limit.
     #[inline(never)]
     pub(in crate::runtime) fn begin_pass(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let core = &*self.core;
         core.tree.end_pass();
         core.set_filter(filter);
+        // A step must take its scope's frame waits without searching the main frame list.
         if filter != ScopeFilter::EVERYTHING && !base.is_closed() {
             open_own_frame_list(base);
         }
@@ -55,7 +67,32 @@ impl Runner {
         self.core.tree.begin_pass();
     }
 
-    /// Finds the kept work and the lanes that a pass for `base` can take.
+    /// Begins the pass of a frame. Call it before the clock of `base` moves.
+    ///
+    /// If a pause that has ended left overdue work, that work runs first, in a pass of its own. For
+    /// example, a scope is paused in frame 7 before its due timer has had its turn. When the pause
+    /// ends, the timer's coroutine is resumed here, and still sees frame 7.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::runtime) fn catch_up(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+        self.begin_pass(base, filter);
+        if self.core.slow_paths.has(SlowPath::Overdue) {
+            self.run_only_overdue();
+            self.begin_pass(base, filter);
+        }
+    }
+
+    /// Runs the overdue work, and all that it wakes or spawns. The coroutines that were already
+    /// queued belong to the coming frame, so they are set aside meanwhile.
+    #[cold]
+    fn run_only_overdue(&mut self) {
+        let (queue, buffers) = (&self.core.queue, &mut self.buffers);
+        queue.take_into(&mut buffers.set_aside);
+        buffers.batch.run_all(&self.core);
+        queue.put_back(&mut buffers.set_aside);
+    }
+
+    /// Releases the parked work that a pass for `base` may run, and parks the queued coroutines
+    /// that it may not run. Also fills [`Buffers::frame_lists`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn gather(&mut self, base: &Rc<Node>) {
         self.buffers.frame_lists.clear();
@@ -67,6 +104,7 @@ impl Runner {
         }
     }
 
+    /// Ends the last pass of a run. Between runs, "may run" means that the next tick would run it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn end_passes(&mut self) {
         self.core.tree.end_pass();
@@ -75,7 +113,14 @@ impl Runner {
         self.buffers.frame_lists.clear();
     }
 
-    /// Drops what came home from other threads, runs waiting guards, and queues those threads' wakes.
+    /// Does the work that comes before stage 1, in this order:
+    ///
+    /// 1. Drops the `ThreadBound` values that other threads have sent back.
+    /// 2. Runs the `on_exit` guards that were waiting for their state to be lent.
+    /// 3. Queues the coroutines that other threads have woken.
+    ///
+    /// The first and the last come from the executor's inbox. An extra frame passes false for
+    /// `empties_inbox`, since a wake from another thread is never noticed in the middle of a run.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn do_housekeeping(&mut self, empties_inbox: bool) {
         let (core, wakes) = (&*self.core, &mut self.buffers.wakes);
@@ -91,16 +136,15 @@ impl Runner {
         core.limits.resumes.begin_spawns(core);
     }
 
-    /// The chores, and steps 3 and 4.
+    /// The housekeeping and stages 3 and 4, for a pass in which no clock moves.
     pub(in crate::runtime) fn do_housekeeping_and_run_queue(&mut self) {
         self.do_housekeeping(true);
         self.buffers.batch.gather(&self.core);
         self.buffers.batch.run_all(&self.core);
     }
-}
 
-impl Runner {
-    /// All the steps: those of [`Self::run_frame`], the extra frames of skips, and the budget.
+    /// Runs a frame once the clock of `base` has moved: stages 1 to 4, the extra frames of skips,
+    /// and stage 5.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn whole_frame(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let (began, pauses_ended_before) = (order::now(), pauses_ended());
@@ -112,6 +156,7 @@ impl Runner {
         let (core, own) = (&*self.core, base.own_frame_list());
         let has_waiters = frame_list_of(core, base, &own)
             .is_some_and(|frame_list| !frame_list.budget().is_empty());
+        // Waits for the budget may also be in a frame list below, or have come back from a pause.
         if has_waiters
             || !self.buffers.frame_lists.is_empty()
             || pauses_ended() != pauses_ended_before
@@ -121,14 +166,17 @@ impl Runner {
         }
     }
 
-    /// Resumes those who queued for the budget before `began`, while some is left, and at least one.
-    /// The lanes were gathered when [`pauses_ended`] gave `lifted`.
+    /// Stage 5. Gives turns to the waits for the budget, oldest first, while some budget is left.
+    /// The first gets its turn in any case, so that heavy work always makes progress.
+    ///
+    /// `began` is the [`order`] number at the start of the frame. A wait that began later is left
+    /// for the next frame. `pauses_ended_before` is what [`pauses_ended`] gave at that point.
     #[cold]
     fn serve_budget(&mut self, base: &Rc<Node>, began: u64, mut pauses_ended_before: u64) {
         let (core, own, mut has_resumed) = (&**base.core(), base.own_frame_list(), false);
         run_overdue(core);
         while !has_resumed || budget::is_left(core) {
-            // The end of a pause may have brought a lane back.
+            // If a pause has ended, the frame list of that scope has to be searched too.
             if mem::replace(&mut pauses_ended_before, pauses_ended()) != pauses_ended() {
                 self.gather(base);
             }
@@ -141,6 +189,7 @@ impl Runner {
                 .into_iter()
                 .chain(below)
                 .map(FrameList::budget);
+            // Each frame list has its own queue. The oldest wait of all goes next.
             let firsts = queues.filter_map(|queue| Some((first_that_may_run(queue)?, queue)));
             let first = firsts.min_by_key(|(number, _)| *number);
             let Some((_, queue)) = first.filter(|(number, _)| *number < began) else {
@@ -151,46 +200,54 @@ impl Runner {
         }
     }
 
-    /// The chores, and steps 0 to 4 for the waits that have been taken.
+    /// The housekeeping and stages 1 to 4. The caller has called [`Buffers::take_due_waits`].
     #[inline(never)]
     pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, empties_inbox: bool) {
         self.core.slow_paths.set(SlowPath::ChangedInFrame, false);
+        // A wake that a pause has delayed is older than this frame. If its coroutine races the
+        // event against `next_frame()`, the event must win, so no frame wait is ready yet.
         hold_frame_waits(&self.core, true);
         self.do_housekeeping(empties_inbox);
         let (core, buffers) = (&*self.core, &mut self.buffers);
+        // This fixes stage 3. Whatever is queued from here on belongs to stage 4.
         buffers.batch.gather(core);
         if core.queue.take_has_delayed() {
             buffers.batch.run_delayed(core);
         }
         hold_frame_waits(core, false);
-        let mut is_one_list = true;
+        // Stage 1. While `is_unmixed`, all of `next_frame` came from the base's frame list. A
+        // coroutine that waits for another frame can then go straight back into that list.
+        let mut is_unmixed = true;
         if !buffers.other_frames.is_empty() {
-            is_one_list = !buffers.ready_other_frames();
+            is_unmixed = !buffers.mark_and_order_other_frames();
             turns::of_any(core, &mut buffers.other_frames);
         }
         match base.own_frame_list() {
             _ if buffers.next_frame.is_empty() => {}
-            Some(frame_list) if is_one_list => {
+            Some(frame_list) if is_unmixed => {
                 turns::of_own_frame_list(core, &mut buffers.next_frame, &frame_list);
                 if frame_list.has_frame_waits() && !base.is_stopped() {
                     base.link();
                 }
             }
             None if base.is_real_clock()
-                && (is_one_list || !core.slow_paths.has(SlowPath::MayBeBlocked)) =>
+                && (is_unmixed || !core.slow_paths.has(SlowPath::MayBeBlocked)) =>
             {
                 turns::of_main_frame_list(core, &mut buffers.next_frame);
             }
             _ => turns::of_any(core, &mut buffers.next_frame),
         }
+        // Stage 2.
         if !buffers.timers.is_empty() {
             turns::of_any(core, &mut buffers.timers);
         }
+        // Stages 3 and 4.
         buffers.batch.run_all(core);
     }
 }
 
-/// The lane of a pass's highest node, which has `own`. A scope that has been closed has none.
+/// The frame list of a pass's base: the main one for the real clock, and otherwise `own`, which is
+/// `base.own_frame_list()`. A scope that has been closed during the pass has none.
 #[inline]
 fn frame_list_of<'a>(
     core: &'a Core,
@@ -201,7 +258,9 @@ fn frame_list_of<'a>(
 }
 
 impl Buffers {
-    /// Fixes what is due before any user code runs, so that nothing begun in this frame is.
+    /// Takes every wait that is due in `base` or below it out of its queue or frame list, and into
+    /// these buffers. Call it once the clock has moved and before any user code runs, so that a
+    /// wait which begins in this frame cannot be due in it.
     pub(in crate::runtime) fn take_due_waits(&mut self, base: &Rc<Node>) {
         let (core, now) = (base.core(), base.read());
         for (axis, turns) in [
@@ -212,7 +271,8 @@ impl Buffers {
                 self.collector.collect(base, axis, turns);
             }
         }
-        // A manual scope has no entry in its parent's queue.
+        // A stepped scope's clock has moved while its parent's has not, so its next deadline now
+        // falls at another time on the parent's clock. A manual scope is not filed in its parent.
         if !base.is_real_clock() && !base.is_manual() {
             deadlines::refile_upwards(base);
         }
@@ -227,18 +287,23 @@ impl Buffers {
             take(frame_list, &mut self.spare);
             self.other_frames.append(&mut self.spare);
         }
+        // A large timer wheel moves its far deadlines to finer buckets a little in each frame.
         if core.tree.next_cascade() <= core.tree.clock_version() {
             cascade_ahead(&core.tree);
         }
     }
 
+    /// Whether [`Self::take_due_waits`] found any wait outside the base's own frame list.
     pub(in crate::runtime) fn has_deadlines_due(&self) -> bool {
         !self.timers.is_empty() || !self.other_frames.is_empty()
     }
 
-    /// Makes `other_frames` ready, and orders them so that all come before all of `next_frame`.
-    /// Returns whether that has moved them there.
-    fn ready_other_frames(&mut self) -> bool {
+    /// Makes the waits in `other_frames` ready, and arranges that running `other_frames` and then
+    /// `next_frame` gives the turns in the order the waits began.
+    ///
+    /// Usually that is so already: a `wait_frames(3)` began before any `next_frame()` that is due
+    /// with it. Otherwise both lists are merged into `next_frame`, and this returns true.
+    fn mark_and_order_other_frames(&mut self) -> bool {
         for entry in &self.other_frames {
             if entry.is_live() && entry.slot.state() == State::Due {
                 entry.slot.set_state(State::Arrived);
@@ -261,26 +326,5 @@ impl Buffers {
             mem::swap(&mut self.spare, &mut self.next_frame);
         }
         overlaps
-    }
-}
-
-impl Runner {
-    /// Begins the pass of a frame. If pauses have left work of earlier frames, that runs first, with
-    /// all that it wakes, in a pass of its own.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::runtime) fn catch_up(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
-        self.begin_pass(base, filter);
-        if self.core.slow_paths.has(SlowPath::Overdue) {
-            self.run_overdue();
-            self.begin_pass(base, filter);
-        }
-    }
-
-    #[cold]
-    fn run_overdue(&mut self) {
-        let (queue, buffers) = (&self.core.queue, &mut self.buffers);
-        queue.take_into(&mut buffers.set_aside);
-        buffers.batch.run_all(&self.core);
-        queue.put_back(&mut buffers.set_aside);
     }
 }

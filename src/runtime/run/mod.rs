@@ -1,11 +1,79 @@
-//! The steps of a frame, for the whole executor or for one scope.
+//! Runs frames: moves a clock, finds what is due, and resumes coroutines in the promised order.
 //!
-//! A *run* is one call of the host's: a tick, a step, a flush or a phase. It has one *pass* over the
-//! scopes that it covers, and one more for each catch-up after a pause and each extra frame of a skip.
+//! # Words
 //!
-//! The steps of a frame have their numbers from `docs/rules.md`: 1 is the frame waits, 2 the
-//! timers, 3 what was queued before, and 4 what all of those queue. The wakes that a pause has delayed
-//! go before them, as step 0.
+//! - A **resume** is one poll of a coroutine. A `Task` is a counted reference to a coroutine.
+//! - A **wait** is one thing that a coroutine waits for. Its memory is a **slot**, which is usually
+//!   the one in the coroutine's header. An `Entry` refers to a wait from a list, and is *stale*
+//!   once the wait has been dropped or filed elsewhere.
+//! - A **turn** is the point in a frame at which one due wait ends and its coroutine is resumed at
+//!   once, without being queued.
+//! - A **run** is one call of `tick`, `tick_scope`, `flush` or `run_phase`.
+//! - A **pass** is one go through the stages of a frame. A run has one pass, and more for catching
+//!   up after a pause and for the extra frames of a scope that is being skipped.
+//! - A **step** is one frame of one scope, as by `tick_scope`.
+//! - **Parked** work could not run because its scope was paused or not part of the run, and is
+//!   stored in that scope. Parked work is **overdue** if it belongs to a frame that its scope has
+//!   already begun.
+//!
+//! [`Core`] is the state that all parts of one executor share. A [`Node`] is a scope, or the *real
+//! clock* above the root scope, which no pause or scale affects. A *manual* scope runs only when it
+//! is stepped. A `FrameList` holds waits for the next frame: the executor has a main one, and a
+//! scope that is stepped has its own.
+//!
+//! # The stages of a frame
+//!
+//! | Stage | Who is resumed | In what order |
+//! |---|---|---|
+//! | 1 | Frame waits that are due, each in a turn | As the waits began |
+//! | 2 | Timers that are due, each in a turn | Earliest deadline first |
+//! | 3 | Coroutines that were queued when the frame began | As they were queued |
+//! | 4 | Coroutines that this frame spawns or wakes | As they were queued, until none is left |
+//! | 5 | Coroutines that wait for the time budget; then stage 4 again | As the waits began |
+//!
+//! Before stage 1 come the housekeeping ([`Runner::do_housekeeping`]) and the wakes that a pause
+//! has made miss a run. Extra frames come before stage 5. A flush has only the housekeeping and
+//! stages 3 and 4.
+//!
+//! # Ground rules
+//!
+//! - A tick and a step use the same code. Each pass has a *base*, the highest node that it runs:
+//!   the real clock for a tick, and the scope for a step. The pass's [`ScopeFilter`] names the
+//!   base, and says which pauses are overridden.
+//! - The due waits are taken out before any of the frame's user code runs. So a wait that begins in
+//!   a frame is never due in that frame.
+//! - Any resume may pause a scope, end a pause or cancel a coroutine. So each entry is checked when
+//!   its place comes, and overdue work that a resume has released runs before the next entry.
+//! - No `RefCell` is borrowed while user code runs. The loops work on lists that they have swapped
+//!   out of the shared state.
+//! - A save is loaded by replaying it, so the order of resumes is part of the save format.
+//!
+//! # Files
+//!
+//! | File | What it holds |
+//! |---|---|
+//! | `mod.rs` | [`Runner`], and the four kinds of run |
+//! | [`frame`] | How a pass begins and ends, and the stages in order |
+//! | [`turns`] | The turns of stages 1, 2 and 5, and of phases |
+//! | [`resume`] | One resume and what follows it; the loops of stages 3 and 4 |
+//! | [`prefetch`] | Which memory the loops ask for ahead of time |
+//! | [`sleep`] | When the executor next has work, for a host that sleeps |
+//!
+//! # A worked case
+//!
+//! The time is 0. Coroutine A loops on `next_frame()`. B waits for 0.2 s. C waits for 0.1 s, and
+//! will then emit a signal that E waits for. The host spawns D, and calls `tick(0.25)`.
+//!
+//! 1. [`Runner::tick`] moves the real clock to 0.25 s, and [`Runner::has_work`] finds that the
+//!    frame is not empty. [`Runner::run`] begins the run, and [`Runner::begin_pass`] its only pass.
+//! 2. [`Buffers::take_due_waits`] takes A's wait out of the main frame list. It takes the two
+//!    timers out of their queue, and sorts them: C, then B.
+//! 3. [`Runner::run_frame`] moves the ready queue, which holds D, into a [`resume::Batch`].
+//! 4. Stage 1: [`turns::of_main_frame_list`] resumes A. A awaits `next_frame()` again, and
+//!    [`resume::follow_up`] puts the new wait in the main frame list, for the next tick.
+//! 5. Stage 2: [`turns::of_any`] resumes C, whose signal queues E. Then it resumes B.
+//! 6. Stages 3 and 4: [`resume::Batch::run_all`] resumes D, and then takes E from the ready queue
+//!    as a second batch. The queue is now empty, and the tick reports 5 resumes.
 
 pub(crate) mod frame;
 pub(crate) mod prefetch;
@@ -32,18 +100,24 @@ use crate::runtime::wait::order;
 use crate::time::{Advance, Dt, END_OF_TIME};
 use crate::values::{Phase, Site, TickReport};
 
-/// What only the owner of the executor touches.
+/// The inside of an `Executor`. Scopes and handles share the [`Core`] but cannot reach the runner,
+/// so a coroutine cannot start a run of its own executor.
 pub(crate) struct Runner {
     pub core: Rc<Core>,
+    /// The executor's own scope.
     pub root: Rc<Node>,
-    /// The real clock.
+    /// The node above the root. It counts every tick and its unscaled `dt`, and has no coroutines.
     real_clock: Rc<Node>,
+    /// The host has set a wake hook: see [`sleep`].
     has_hook: bool,
+    /// The length of an extra frame of a skip.
     pub skip_dt: Dt,
     pub buffers: Buffers,
 }
 
 impl Runner {
+    /// Makes an empty executor. `site` is the source location that snapshots show for its root
+    /// scope.
     pub fn new(site: Site) -> Self {
         let root = Node::new_root(site);
         Self {
@@ -56,13 +130,16 @@ impl Runner {
         }
     }
 
-    /// `step` is `None` if the host's `dt` was invalid.
+    /// Runs one frame of the whole executor. `dt` is `None` if the host gave an invalid value: the
+    /// frame then counts, but takes no time.
+    ///
+    /// A tick in which nothing is due only moves the clock, and sets up no run.
     #[inline]
-    pub fn tick(&mut self, step: Option<Dt>) -> TickReport {
+    pub fn tick(&mut self, dt: Option<Dt>) -> TickReport {
         if unlikely(self.core.has_housekeeping.get()) {
-            return self.catch_up_and_tick(step);
+            return self.catch_up_and_tick(dt);
         }
-        let is_valid = self.advance(step);
+        let is_valid = self.advance(dt);
         let mut report = match self.has_work() {
             true => self.tick_advanced(),
             false => TickReport::default(),
@@ -71,7 +148,8 @@ impl Runner {
         report
     }
 
-    /// What [`Core::has_housekeeping`] stands for.
+    /// Works out [`Core::has_housekeeping`]: whether the next tick may have work that
+    /// [`Self::has_work`] does not look for.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn find_housekeeping(&self) -> bool {
         let core = &*self.core;
@@ -85,17 +163,19 @@ impl Runner {
             || core.tree.is_watching_frame_lists()
     }
 
-    /// Starts a frame on the real clock. Returns whether the step was valid.
+    /// Starts a frame on the real clock. Returns false if `dt` is `None` or would overflow a clock.
+    /// The frame then takes no time.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn advance(&self, step: Option<Dt>) -> bool {
-        let advance = |step| self.core.tree.advance(&self.real_clock, &self.root, step);
-        let is_valid = step.is_some_and(advance);
+    fn advance(&self, dt: Option<Dt>) -> bool {
+        let advance = |dt| self.core.tree.advance(&self.real_clock, &self.root, dt);
+        let is_valid = dt.is_some_and(advance);
         if !is_valid {
             self.stand_still();
         }
         is_valid
     }
 
+    /// Starts a frame of length 0.
     #[cold]
     fn stand_still(&self) {
         self.core
@@ -103,7 +183,8 @@ impl Runner {
             .advance(&self.real_clock, &self.root, (0, 0.0));
     }
 
-    /// For a tick whose clocks have moved.
+    /// Whether the frame that has just started has a due deadline, a frame wait, a queued
+    /// coroutine, something from another thread, or a timer wheel to tidy.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_work(&self) -> bool {
         let core = &*self.core;
@@ -115,6 +196,7 @@ impl Runner {
             || core.tree.next_cascade() <= core.tree.clock_version()
     }
 
+    /// The rest of a tick that has work, and whose clock has already moved.
     #[inline(never)]
     fn tick_advanced(&mut self) -> TickReport {
         self.run(|runner, real_clock| {
@@ -123,18 +205,22 @@ impl Runner {
         })
     }
 
+    /// A tick while [`Core::has_housekeeping`] is set. There may be overdue work, which must see
+    /// the time of its own frame, so the clock moves only after the catch-up.
     #[inline(never)]
-    fn catch_up_and_tick(&mut self, step: Option<Dt>) -> TickReport {
+    fn catch_up_and_tick(&mut self, dt: Option<Dt>) -> TickReport {
         let mut is_valid = true;
         let mut report = self.run(|runner, real_clock| {
             runner.catch_up(real_clock, ScopeFilter::EVERYTHING);
-            is_valid = runner.advance(step);
+            is_valid = runner.advance(dt);
             runner.finish_tick(real_clock);
         });
         report.invalid_dt = !is_valid;
         report
     }
 
+    /// Runs the frame of a tick. Now and then it also closes the frame lists of scopes that are no
+    /// longer being stepped.
     fn finish_tick(&mut self, real_clock: &Rc<Node>) {
         self.whole_frame(real_clock, ScopeFilter::EVERYTHING);
         if self.core.tree.should_look_for_idle_frame_lists() {
@@ -144,20 +230,28 @@ impl Runner {
         }
     }
 
-    /// One frame of `scope` and those below it.
-    pub fn tick_scope(&mut self, scope: &Rc<Node>, step: Option<Dt>) -> TickReport {
+    /// Steps `scope`: runs one frame of it and of the scopes below it. `dt` is the time before the
+    /// scope's own scale is applied, or `None` if the host gave an invalid value.
+    pub fn tick_scope(&mut self, scope: &Rc<Node>, dt: Option<Dt>) -> TickReport {
         let mut is_valid = true;
         let mut report = self.step(scope, |scope| {
             let formula = scope.own_formula();
-            let step = step.filter(|&(nanos, _)| formula.time(nanos) <= END_OF_TIME);
-            is_valid = step.is_some();
-            formula.advance(1, step.unwrap_or_default())
+            let dt = dt.filter(|&(nanos, _)| formula.time(nanos) <= END_OF_TIME);
+            is_valid = dt.is_some();
+            formula.advance(1, dt.unwrap_or_default())
         });
         report.invalid_dt = !is_valid;
         report
     }
 
-    /// `stride` is asked once the scope has caught up, which may change its scale.
+    /// Moves the clock of `scope` by what `advance` returns, and runs what is then due or queued in
+    /// the scope and below it. All other clocks stand still.
+    ///
+    /// `advance` is called after the scope's overdue work has run, since that work may change the
+    /// scope's scale. If it returns 0 frames, only queued coroutines and extra frames run.
+    ///
+    /// The step of an ordinary scope overrides pauses on the scope and above it. The step of a
+    /// manual scope heeds them.
     pub(in crate::runtime) fn step(
         &mut self,
         scope: &Rc<Node>,
@@ -175,12 +269,14 @@ impl Runner {
             let real_delta = runner.core.tree.replace_real_delta(0.0);
             runner.catch_up(scope, filter);
             let advance = advance(scope);
+            // The overdue work may have dropped the scope.
             if scope.is_closed() || advance.frames == 0 {
                 runner.do_housekeeping_and_run_queue();
                 if runner.core.tree.skip_count() != 0 {
                     runner.extra_frames(scope, filter);
                 }
             } else if heeds_pauses && scope.path_to_root().any(Node::is_paused) {
+                // The scope gets no frame, and its `delta()` becomes 0.
                 scope.sit_out();
                 runner.do_housekeeping_and_run_queue();
             } else {
@@ -191,6 +287,7 @@ impl Runner {
         })
     }
 
+    /// Runs the queued coroutines, and moves no clock.
     pub fn flush(&mut self) -> TickReport {
         self.run(|runner, real_clock| {
             runner.begin_pass(real_clock, ScopeFilter::EVERYTHING);
@@ -198,6 +295,8 @@ impl Runner {
         })
     }
 
+    /// Gives a turn to each wait for `phase` that began before this call, and then flushes. Later
+    /// waits are left for the next call, so a loop around a phase wait goes round once in each.
     pub fn run_phase(&mut self, phase: Phase) -> TickReport {
         let (queue, end) = (self.core.phases.queue(phase), order::now());
         self.run(|runner, real_clock| {
@@ -215,7 +314,12 @@ impl Runner {
         })
     }
 
-    /// What every run does before and after its passes. `passes` is given the real clock.
+    /// Does what every run needs before and after its passes, and makes the report. `passes` is
+    /// given the real clock.
+    ///
+    /// A run may be nested in a coroutine of another executor, or in a `with`. Both are hidden from
+    /// `passes`. A panic that the run has caught is raised last, when the executor is in order
+    /// again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(&mut self, passes: impl FnOnce(&mut Self, &Rc<Node>)) -> TickReport {
         let real_clock = Rc::clone(&self.real_clock);
@@ -239,8 +343,8 @@ impl Runner {
         report
     }
 
-    /// Gives back the memory that is kept for reuse: the lists first, and then the pool, which they
-    /// may add to.
+    /// Frees the memory that is held for reuse. The pool comes last, because shrinking a list may
+    /// release coroutines, whose allocations go to the pool.
     pub fn shrink_to_fit(&mut self) {
         let core = &*self.core;
         self.buffers = Buffers::default();

@@ -1,8 +1,13 @@
-//! Polls one coroutine, and sees to what that leaves.
+//! One resume and what follows it, and the loops that resume queued coroutines.
 //!
-//! The loops' functions are passed `core`, so that it stays in a register.
+//! After each poll, [`follow_up`] lists the coroutine for the next frame, leaves it to its new
+//! wait, or ends it.
 //!
-//! Empties the ready queue in *batches*: each is all that the one before has queued.
+//! Stages 3 and 4 empty the ready queue in *batches*. A [`Batch`] is all that was queued at one
+//! moment, and whatever it wakes or spawns forms the next batch.
+//!
+//! A coroutine could find `core` through its scope. The functions here take it as a parameter all
+//! the same, so that it stays in a register during a loop.
 
 use crate::hint::unlikely;
 use crate::raw::{Payload, Polled, RefusalMask, drain_ahead};
@@ -12,7 +17,7 @@ use crate::runtime::limits::budget;
 use crate::runtime::limits::instant::close_counters;
 use crate::runtime::pause::parked::{ParkedItem, park_interrupted_wake};
 use crate::runtime::pause::release::next_overdue;
-use crate::runtime::run::prefetch::Mover;
+use crate::runtime::run::prefetch::FrameWaitAhead;
 use crate::runtime::run::turns;
 use crate::runtime::task::current::{enter_span, is_tracing};
 use crate::runtime::task::{Task, bit, panics};
@@ -21,14 +26,16 @@ use crate::runtime::wait::next_frame::{
 };
 use crate::runtime::wait::{Place, State, Wait};
 
-/// What the usual poll leaves in its slot.
+/// The state in which the usual poll leaves the slot in its header. The coroutine has awaited
+/// `next_frame()`, and [`follow_up`] is to put that wait in a frame list.
 pub(in crate::runtime) const MARKED: State = State::Waiting(Place::Marked);
 
-/// Resumes a coroutine that is admitted, off the usual path, and counts that.
+/// Resumes a coroutine outside the fast loops, and counts the resume. The caller has checked that
+/// its scope may run.
 #[inline(never)]
 pub(in crate::runtime) fn resume(core: &Core, task: Task) {
     let span = enter_span(&task);
-    // A subscriber to the span is user code, and may have cancelled it.
+    // A `tracing` subscriber is user code, and may have cancelled the coroutine just now.
     let count = |_: &Task| core.limits.resumes.add(1);
     let ended = RefusalMask::new(bit::ENDED);
     if let Ok((task, polled)) = task.into_slot().resume(&ended, 0, MARKED, count) {
@@ -37,8 +44,11 @@ pub(in crate::runtime) fn resume(core: &Core, task: Task) {
     span.exit();
 }
 
-/// `lane` is the coroutine's, if the caller knows it and will link it. This takes the reference,
-/// since a coroutine that waits for the next frame needs one again.
+/// Acts on the result of a poll.
+///
+/// `frame_list` is where the coroutine's frame waits belong, if the caller knows that. If it is a
+/// scope's own list, the caller must link the scope afterwards. `task` is passed by value so that
+/// the reference can become the list's entry, with no change to its count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn follow_up(
     core: &Core,
@@ -47,7 +57,8 @@ pub(in crate::runtime) fn follow_up(
     frame_list: Option<&FrameList>,
 ) {
     let has_counters = || unlikely(task.has(bit::HAS_COUNTERS));
-    // With one arm for all of the slow cases, every resume would work out which it is.
+    // Each slow case has its own arm. With one arm for all of them, the compiler would work out
+    // which case it is in every resume.
     match polled {
         Polled::Usual => {
             debug_assert!(!has_counters());
@@ -67,6 +78,8 @@ pub(in crate::runtime) fn follow_up(
     }
 }
 
+/// Follows a pending poll that opened its `PollCounters`. If the coroutine was cancelled during the
+/// poll, the cancel takes effect here.
 #[cold]
 #[inline(never)]
 fn after_counted_poll(core: &Core, task: Task) {
@@ -75,6 +88,8 @@ fn after_counted_poll(core: &Core, task: Task) {
     }
 }
 
+/// Ends a coroutine that has returned, and that has open counters or a wait still in its header.
+/// Such a wait has been moved out of the coroutine, for example as its output, and goes on.
 #[cold]
 #[inline(never)]
 fn finish_slow(core: &Core, task: Task) {
@@ -83,6 +98,7 @@ fn finish_slow(core: &Core, task: Task) {
     lifecycle::settle_own_wait(&task);
 }
 
+/// Ends a coroutine whose poll has panicked.
 #[cold]
 #[inline(never)]
 fn fail(core: &Core, task: Task, payload: Payload) {
@@ -90,7 +106,9 @@ fn fail(core: &Core, task: Task, payload: Payload) {
     lifecycle::fail(&task, payload);
 }
 
-/// Sees to the mark and the notes that a poll has left. Returns whether it was cancelled meanwhile.
+/// Lists a frame wait that the poll has only marked, closes the poll's counters, and charges its
+/// time to the budget if it was being timed. Returns whether the coroutine was cancelled during the
+/// poll.
 fn tidy_up(core: &Core, task: &Task) -> bool {
     list_marked_wait(task);
     let is_halted = task.has(bit::HALTED);
@@ -101,18 +119,34 @@ fn tidy_up(core: &Core, task: &Task) -> bool {
     is_halted
 }
 
-/// Entries that have been taken from the ready queue.
+/// Coroutines that have been taken from the ready queue, and are still to be resumed. They keep
+/// their `QUEUED` bit until then, so a further wake does not queue them twice.
 #[derive(Default)]
 pub(crate) struct Batch(pub Vec<Task>);
 
 impl Batch {
-    /// Takes all that is queued. The last batch must have been run.
+    /// Takes all that is queued. The batch must be empty.
     #[inline]
     pub fn gather(&mut self, core: &Core) {
         core.queue.take_into(&mut self.0);
     }
 
-    /// Step 3, if that has been gathered and not run yet, and step 4.
+    /// Resumes, ahead of stage 1, the coroutines in this batch whose wakes a pause has made miss a
+    /// run. The others stay for stage 3.
+    #[cold]
+    pub fn run_delayed(&mut self, core: &Core) {
+        self.0.retain(|task| {
+            let is_delayed = task.has(bit::DELAYED);
+            if is_delayed {
+                run_overdue(core);
+                run_any(core, task.clone(), false);
+            }
+            !is_delayed
+        });
+    }
+
+    /// Runs this batch, which may be empty, as stage 3. Then runs stage 4: batch after batch, until
+    /// the ready queue is empty. The resume limit makes sure that this happens.
     pub fn run_all(&mut self, core: &Core) {
         if !self.0.is_empty() {
             self.run::<false>(core);
@@ -130,11 +164,13 @@ impl Batch {
         core.queue.use_larger(&mut self.0);
     }
 
+    /// Resumes each coroutine in this batch. `IS_LIMITED` is true in stage 4, whose resumes count
+    /// toward the resume limit.
     #[inline(never)]
     fn run<const IS_LIMITED: bool>(&mut self, core: &Core) {
         let resumes = &core.limits.resumes;
         resumes.add(self.0.len());
-        drain_ahead(&mut self.0, Mover, |task| {
+        drain_ahead(&mut self.0, FrameWaitAhead, |task| {
             if unlikely(is_tracing()) || IS_LIMITED && resumes.is_reached(&task) {
                 return run_slow(core, task.into_slot(), IS_LIMITED);
             }
@@ -145,6 +181,7 @@ impl Batch {
             };
             let (slot, in_queue) = (task.into_slot(), bit::QUEUED | bit::DELAYED);
             match slot.resume(&core.slow_paths.of_any, in_queue, MARKED, charge) {
+                // The mask accepts only while no scope has a frame list of its own.
                 Ok((task, polled)) => {
                     follow_up(core, task, polled, Some(core.tree.main_frame_list()))
                 }
@@ -154,7 +191,8 @@ impl Batch {
     }
 }
 
-/// For the slot in a queued coroutine's header.
+/// Handles an entry that the batch's loop has counted as a resume, but could not resume itself.
+/// `slot` is the one in the queued coroutine's header.
 #[cold]
 #[inline(never)]
 fn run_slow(core: &Core, slot: Wait, is_limited: bool) {
@@ -165,7 +203,9 @@ fn run_slow(core: &Core, slot: Wait, is_limited: bool) {
     }
 }
 
-/// Sees to any entry of the ready queue.
+/// Handles any entry of the ready queue: drops it if the coroutine has ended, parks it if the scope
+/// may not run, defers it if `is_limited` and the resume limit is reached, and otherwise resumes
+/// the coroutine.
 #[inline]
 pub(in crate::runtime) fn run_any(core: &Core, task: Task, is_limited: bool) {
     let resumes = &core.limits.resumes;
@@ -186,7 +226,11 @@ pub(in crate::runtime) fn run_any(core: &Core, task: Task, is_limited: bool) {
     resume(core, task);
 }
 
-/// Runs the overdue work that pauses have released, if there is any.
+/// Runs the overdue work that the end of a pause has released, if there is any. The loops call this
+/// before their next entry, since overdue work comes before all that fell due later.
+///
+/// Overdue wakes count toward the resume limit, so coroutines that keep pausing and unpausing each
+/// other cannot hang the run. Overdue turns do not count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn run_overdue(core: &Core) {
     #[cold]
@@ -209,20 +253,5 @@ pub(in crate::runtime) fn run_overdue(core: &Core) {
 
     if core.slow_paths.has(SlowPath::Overdue) {
         slow(core);
-    }
-}
-
-impl Batch {
-    /// Step 0: those of step 3 that a pause has made miss a run.
-    #[cold]
-    pub fn run_delayed(&mut self, core: &Core) {
-        self.0.retain(|task| {
-            let is_delayed = task.has(bit::DELAYED);
-            if is_delayed {
-                run_overdue(core);
-                run_any(core, task.clone(), false);
-            }
-            !is_delayed
-        });
     }
 }

@@ -1,9 +1,9 @@
-//! Works out when the executor next has work.
+//! Support for a host that sleeps while the executor has nothing to do.
 //!
-//! Waits that it finds paused are moved to their scopes, as the next run would do, so that the next
-//! call does not meet them again. Wakes stay in the queue, since they would lose their places.
-//!
-//! The wake hook, which tells a sleeping host of new work. It is called once, and then armed again.
+//! [`next_wake`] says how long the host may sleep. The *wake hook* is a callback that tells the
+//! host of work that comes up in the meantime, such as a spawn or a wake from another thread. The
+//! hook is called only while it is *armed*, and a call disarms it. It is disarmed during a run, and
+//! armed again when the run ends.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,6 +21,11 @@ use crate::runtime::wait::next_frame::{FrameList, has_live_frame_wait};
 use crate::time::NEVER;
 use crate::values::NextWake;
 
+/// Works out when the executor next needs a tick. The answer may be early, and is never late.
+///
+/// Frame, phase and budget waits that are found to be paused are moved to their scopes, as the next
+/// run would do, so that the next call does not meet them again. Queued coroutines are not moved,
+/// since they would lose their places.
 pub(crate) fn next_wake(core: &Core) -> NextWake {
     let real_clock = core.tree.real_clock();
     if wants_a_frame(core, &real_clock) {
@@ -33,14 +38,15 @@ pub(crate) fn next_wake(core: &Core) -> NextWake {
     }
 }
 
-/// On the real clock.
+/// The earliest time on the real clock at which a timer may have its turn, or [`NEVER`].
 fn first_timer(core: &Core, real_clock: &Node) -> u64 {
     let due = core.tree.first_due(Axis::Time);
     let mut first = core.tree.root_due(Axis::Time);
     if !core.slow_paths.has(SlowPath::MayBeBlocked) || first <= due {
         return due;
     }
-    // A pause takes a scope's timers out of the tree, but not its waits for real time.
+    // The first deadline is that of a `wait_real_seconds`. Unlike other timers, such a wait stays
+    // filed while its scope is paused, so look for the first one that is not blocked.
     real_clock.for_each_timer(|deadline, wait| {
         if deadline < first && blocker_of_turn(wait).is_none() {
             first = deadline;
@@ -49,6 +55,8 @@ fn first_timer(core: &Core, real_clock: &Node) -> u64 {
     first
 }
 
+/// Whether there is work for the very next tick, whatever its `dt`. A deadline in frames counts,
+/// however far off it is, since only ticks bring it nearer.
 fn wants_a_frame(core: &Core, real_clock: &Rc<Node>) -> bool {
     let has_work = |frame_list: &FrameList| {
         has_live_frame_wait(core, frame_list) || first_that_may_run(frame_list.budget()).is_some()
@@ -65,12 +73,14 @@ fn wants_a_frame(core: &Core, real_clock: &Rc<Node>) -> bool {
         || has_extra_frames(core)
 }
 
+/// Whether the ready queue has a coroutine that the next tick would resume.
 fn has_queued(core: &Core) -> bool {
     let queue = &core.queue;
     queue.any(|task| !task.has(bit::ENDED) && task.scope().may_run())
 }
 
 impl Runner {
+    /// Sets the wake hook, in place of any earlier one.
     pub fn set_wake_hook(&mut self, hook: Arc<dyn Fn() + Send + Sync>) {
         self.has_hook = true;
         self.core.has_housekeeping.set(true);
@@ -78,6 +88,7 @@ impl Runner {
         self.core.pool.inbox().replace_hook(Some(hook));
     }
 
+    /// Stops calls of the hook as a run begins, since the host is then awake.
     #[inline]
     pub(in crate::runtime) fn disarm_hook(&self) {
         if self.has_hook {
@@ -86,6 +97,9 @@ impl Runner {
         }
     }
 
+    /// Arms the hook as a run ends, or calls it if the run has left work that is ready, such as a
+    /// deferred coroutine. Frame waits and timers do not count: the host learns of those from
+    /// [`next_wake`].
     #[inline]
     pub(in crate::runtime) fn arm_hook_after_run(&self) {
         if self.has_hook {
@@ -99,7 +113,7 @@ impl Runner {
         }
     }
 
-    /// Arms the hook, if there is one, or calls it if there is work already.
+    /// Arms the hook, or calls it at once if `has_work`. Does nothing if there is no hook.
     pub fn arm_hook(&self, has_work: bool) {
         if self.has_hook {
             self.core.slow_paths.set(SlowPath::Hook, !has_work);

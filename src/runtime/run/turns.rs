@@ -1,11 +1,22 @@
-//! A wait's *turn*: it ends, and whoever waits is resumed at once, without being queued.
+//! Gives due waits their turns. In its turn a wait ends, and the coroutine that last polled it is
+//! resumed at once, without being queued.
+//!
+//! A turn takes the first of three paths that applies. All three have the same effect.
+//!
+//! 1. [`take`]: the wait is in the header of the coroutine that it wakes, and nothing unusual is
+//!    going on. One test of a [`RefusalMask`] tells both. The mask refuses a pooled slot, a
+//!    coroutine with one of the [`UNUSUAL_BITS`], and every coroutine while a [`SlowPath`] is on.
+//! 2. [`take_with_checks`]: a slow path is on, as when some scope is paused, but this coroutine's
+//!    scope may run.
+//! 3. [`take_slow`]: any other case, such as a stale entry, a paused scope or another crate's
+//!    waker.
 
 use crate::hint::unlikely;
 use crate::raw::{Lookahead, RefusalMask, drain_ahead};
 use crate::runtime::core::{Core, SlowPath, SlowPaths, UNUSUAL_BITS};
 use crate::runtime::pause::parked::park_turn;
 use crate::runtime::pause::permission::blocker_of_turn;
-use crate::runtime::run::prefetch::{Guarded, Mover, Sleeper, are_guarded};
+use crate::runtime::run::prefetch::{FrameWaitAhead, GuardAhead, TimerAhead, are_guarded};
 use crate::runtime::run::resume;
 use crate::runtime::run::resume::run_overdue;
 use crate::runtime::task::current::is_tracing;
@@ -15,14 +26,20 @@ use crate::runtime::wait::next_frame::FrameList;
 use crate::runtime::wait::target::{Wakes, wake_foreign};
 use crate::runtime::wait::{State, Wait};
 
-/// Step 1, for waits that were taken from the executor's own lane. All were admitted then, and until
-/// something disturbs that, no scope needs to be asked.
+/// Stage 1, for waits that were taken from the main frame list.
+///
+/// Waits of paused scopes were removed from the list before it was taken. So no scope is asked
+/// whether it may run, unless one is paused during this frame: [`SlowPath::ChangedInFrame`] then
+/// makes the mask refuse.
 #[inline]
 pub(in crate::runtime) fn of_main_frame_list(core: &Core, turns: &mut Vec<Entry>) {
-    take_in_main_frame_list(core, turns, Mover, |slow_paths| &slow_paths.of_unblocked);
+    take_in_main_frame_list(core, turns, FrameWaitAhead, |slow_paths| {
+        &slow_paths.of_unblocked
+    });
 }
 
-/// The same for a scope's lane, which the caller must link afterwards.
+/// Like [`of_main_frame_list`], for waits that were taken from a scope's own `frame_list`. If the
+/// list has waits afterwards, the caller must call `Node::link`, so that a tick finds them.
 #[inline(never)]
 pub(in crate::runtime) fn of_own_frame_list(
     core: &Core,
@@ -32,20 +49,24 @@ pub(in crate::runtime) fn of_own_frame_list(
     take_all(
         core,
         turns,
-        Mover,
+        FrameWaitAhead,
         frame_list,
         &core.slow_paths.of_unblocked,
     );
 }
 
-/// Step 2, and step 1 for waits of any lanes.
+/// Gives turns to waits that may be in any scope: the timers of stage 2, and the frame waits of
+/// stage 1 that did not all come from one frame list.
 #[inline]
 pub(in crate::runtime) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
-    take_in_main_frame_list(core, turns, Sleeper, |slow_paths| &slow_paths.of_any);
+    take_in_main_frame_list(core, turns, TimerAhead, |slow_paths| &slow_paths.of_any);
 }
 
-/// For turns whose coroutines usually belong to the executor's own lane. `obstacles` is a function,
-/// so that the loop reaches them from `core` and needs no register for them.
+/// Chooses how to prefetch, and takes the turns. A coroutine that `refusals` accepts must belong to
+/// the main frame list.
+///
+/// `refusals` is a function and not a reference, so that the loop reaches the mask through `core`
+/// and needs no register for it.
 #[inline]
 fn take_in_main_frame_list(
     core: &Core,
@@ -65,11 +86,13 @@ fn take_in_main_frame_list(
     }
 
     match are_guarded(core, turns) {
-        true => with(Guarded, core, turns, refusals),
+        true => with(GuardAhead, core, turns, refusals),
         false => with(usual, core, turns, refusals),
     }
 }
 
+/// Takes the turns in order, and leaves `turns` empty. Each entry is counted as a resume in
+/// advance, and [`take_slow`] takes that count back.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take_all(
     core: &Core,
@@ -87,17 +110,20 @@ fn take_all(
     );
 }
 
-/// The turn of the first in a line, which is known to be admitted.
+/// Gives the first wait in a queue for a phase or the budget its turn. The caller has found it with
+/// `first_that_may_run`.
 pub(in crate::runtime) fn take_first_in(core: &Core, queue: &WaitList) {
     if let Some(entry) = queue.pop() {
-        // A wait that has changed hands has an old entry for each time.
+        // The wait has left a stale entry behind each time that another coroutine took it over.
+        // None of those may ever match its number again.
         entry.slot.leave_lists_for_good();
         take_unblocked(core, entry.slot);
     }
     run_overdue(core);
 }
 
-/// For an entry that has been counted as a resume. Without any of `obstacles`, it is in `lane`.
+/// Takes one turn, which has already been counted as a resume. If `refusals` accepts the coroutine,
+/// its next frame wait belongs in `frame_list`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take(core: &Core, entry: Entry, frame_list: &FrameList, refusals: &RefusalMask) {
     if unlikely(!entry.is_live()) || unlikely(is_tracing()) {
@@ -106,6 +132,8 @@ fn take(core: &Core, entry: Entry, frame_list: &FrameList, refusals: &RefusalMas
     take_in_header(core, entry, Some(frame_list), refusals, take_with_checks);
 }
 
+/// Takes a turn that the loop's mask has refused. If the reason does not concern this coroutine,
+/// such as a pause of another scope, the turn is still the usual one.
 #[cold]
 #[inline(never)]
 fn take_with_checks(core: &Core, entry: Entry) {
@@ -121,7 +149,8 @@ fn take_with_checks(core: &Core, entry: Entry) {
     );
 }
 
-/// The usual turn: that of a live wait in the header of the coroutine that it wakes.
+/// The usual turn: that of a live wait in the header of the coroutine that it wakes. If `refusals`
+/// refuses, nothing has changed, and the entry goes to `otherwise`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take_in_header(
     core: &Core,
@@ -137,10 +166,13 @@ fn take_in_header(
     }
 }
 
+/// Takes the turn of any entry, or parks the turn if a pause or the scope filter blocks it.
 #[cold]
 #[inline(never)]
 fn take_slow(core: &Core, entry: Entry) {
     core.limits.resumes.take_back();
+    // An earlier resume may have ended a pause. The work that it released goes first, and may drop
+    // this wait.
     run_overdue(core);
     if !entry.is_live() {
         return;
@@ -152,29 +184,31 @@ fn take_slow(core: &Core, entry: Entry) {
     }
 }
 
-/// The turn of any wait that has left its list, and that nothing blocks.
+/// Takes the turn of a wait of any kind. The wait must have left its list, and the caller has
+/// checked that nothing blocks the turn.
 #[inline]
 pub(in crate::runtime) fn take_unblocked(core: &Core, wait: Wait) {
     wait.set_state(State::Fired);
     let Wakes {
-        mut live_poller,
+        mut poller,
         foreign,
     } = wait.take_wakes();
     if let Some(waker) = foreign {
-        // The waker belongs to something like `FuturesUnordered`. If it passes the wake on to the
-        // coroutine, that runs now, or a later timer could be ready first.
-        let was_queued = live_poller
+        // The waker is another crate's, such as that of `FuturesUnordered`. If it passes the wake
+        // on, the coroutine is resumed now. Left in the queue, the coroutine would run after later
+        // timers had had their turns too, and one of those could win its race.
+        let was_queued = poller
             .as_ref()
-            .is_some_and(|live_poller| live_poller.has(bit::QUEUED));
-        wake_foreign(&wait, live_poller.as_ref(), waker);
-        live_poller = live_poller
-            .filter(|live_poller| live_poller.has(bit::QUEUED) && live_poller.scope().may_run());
-        if let Some(live_poller) = live_poller.as_ref().filter(|_| !was_queued) {
-            core.queue.remove(live_poller);
+            .is_some_and(|poller| poller.has(bit::QUEUED));
+        wake_foreign(&wait, poller.as_ref(), waker);
+        poller = poller.filter(|poller| poller.has(bit::QUEUED) && poller.scope().may_run());
+        // This resume replaces the wake just made. An earlier wake keeps its place in the queue.
+        if let Some(poller) = poller.as_ref().filter(|_| !was_queued) {
+            core.queue.remove(poller);
         }
     }
     drop(wait);
-    if let Some(live_poller) = live_poller.filter(|live_poller| !live_poller.has(bit::ENDED)) {
-        resume::resume(core, live_poller);
+    if let Some(poller) = poller.filter(|poller| !poller.has(bit::ENDED)) {
+        resume::resume(core, poller);
     }
 }

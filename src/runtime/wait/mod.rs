@@ -1,24 +1,67 @@
-//! A wait that has begun: where it is filed, whom it wakes, and how far it has got.
+//! Waits that have begun: their states, the lists that they wait in, and whom they wake.
 //!
-//! One [`Waiter`](super::suspend::Waiter) holds it, inside the user's future. Lists and queues only
-//! refer to it. Its memory is the slot in a coroutine's header if that is free, or a pooled one.
+//! # Words
 //!
-//! The states of a wait.
+//! - A **wait** is one thing that a coroutine waits for, from its first poll to its end. A *frame
+//!   wait* counts frames, and a *timer* counts time.
+//! - A **slot** is the memory of one wait. Each coroutine's allocation begins with a *header*,
+//!   which has one slot. Further slots, as for the second wait of a race, come from a pool.
+//! - A **resume** is one poll of a coroutine. A [`Task`] is a counted reference to a coroutine.
+//! - To **fire** a wait is to end it, and queue the coroutine that last polled it. Events such as
+//!   signals do that.
+//! - A **turn** is the point in a frame at which one due wait ends and its coroutine is resumed at
+//!   once, without being queued. Waits for frames, times, phases and the budget have turns.
+//! - A **run** is one call of `tick`, `tick_scope`, `flush` or `run_phase`, and a **step** is one
+//!   frame of one scope, as by `tick_scope`. A *manual* scope runs only when it is stepped.
+//! - Work is **parked** if it could not run because its scope was paused or not part of the run. It
+//!   is then stored in that scope.
 //!
-//! ```text
-//!                        an event, or the turn of a frame wait
-//!                    ┌────────────────────────────────────────────┐
-//!          begins    │     its deadline          its turn         ▼      it is polled
-//!   Free ────────▶ Waiting ───────────▶ Due ──────────────────▶ Fired ───────────────▶ Free
-//!                    ▲ │                 │ a pause stops its turn ▲ │
-//!                    │ │                 ├──────▶ Kept ───────────┤ │
-//!                    │ │ its frame       ▼                        │ │
-//!                    │ └──────────────▶ Arrived ──────────────────┘ │
-//!                    └──────────────────────────────────────────────┘
-//!                                 it looks, and goes on waiting
-//! ```
+//! A [`Node`] is a scope, and `Core` is the state that all parts of one executor share.
 //!
-//! A wait that is dropped goes to `Free` from any state.
+//! # Ground rules
+//!
+//! - One [`Waiter`](waiter::Waiter), inside the user's future, owns each wait. Lists and queues
+//!   only refer to the wait. [`State`] has its life cycle.
+//! - A wait wakes whoever polled it last. That can change, since a future can be moved to another
+//!   coroutine or be wrapped by another crate. The wait stays on the clock where it began.
+//! - Each wait has a number that gives its place in the [`order`] of beginning. A list's [`Entry`]
+//!   has a copy of the number, and is *live* only while the two are equal. So a wait leaves any
+//!   list by changing its number, and need not know which list it is in.
+//! - A wait may be dropped at any time, even after its executor. So a wait reaches its executor
+//!   through its scope, and never through the coroutine that happens to be running.
+//! - Cloning, waking or dropping another crate's waker runs user code. No `RefCell` is borrowed
+//!   then.
+//!
+//! # Files
+//!
+//! | File | What it holds |
+//! |---|---|
+//! | `mod.rs` | The states of a wait, and the data in its slot |
+//! | [`waiter`] | The owner of a wait: polling it and giving it up |
+//! | [`target`] | Whom a wait wakes, and firing it |
+//! | [`list`] | Lists of waits for events, phases and the budget |
+//! | [`next_frame`] | Lists of waits for the next frame |
+//! | [`order`] | The numbers that order waits |
+//!
+//! Waits begin in `runtime/poller.rs`. Those with a deadline are filed in
+//! `runtime/scope/deadlines/`, and `runtime/run/` gives the turns.
+//!
+//! # A worked case
+//!
+//! A coroutine waits for a signal or for `next_frame()`, in `futures::select_biased!`.
+//!
+//! 1. The signal's wait begins. It takes the slot in the header, with the state `Waiting(List)`.
+//!    Say that its number is 512. The signal's [`WaitList`](list::WaitList) gets an entry with 512.
+//! 2. The frame wait begins. The header is taken, so it gets a pooled slot.
+//!    [`next_frame::list_for_next_frame`] gives it a later number, say 1024, and the state
+//!    `Waiting(NextFrame)`, and adds an entry with 1024 to the executor's frame list.
+//! 3. The host emits the signal. [`target::fire_all`] makes the first wait `Fired`, and queues the
+//!    coroutine.
+//! 4. The host calls `flush`, which resumes the coroutine. [`Waiter::poll`](waiter::Waiter::poll)
+//!    finds the first wait `Fired`, and makes its slot `Free`.
+//! 5. The select drops the loser. Its waiter sets the wait's number to 0, and makes the slot `Free`.
+//! 6. The next tick takes the frame list. The entry has 1024 and the slot has 0, so the entry is
+//!    *stale*. It is dropped with no turn, and the slot goes back to the pool.
 
 pub(crate) mod list;
 pub(crate) mod next_frame;
@@ -36,21 +79,111 @@ use crate::runtime::wait::list::Entry;
 use crate::time::Placed;
 use crate::values::Site;
 
+/// A counted reference to a wait's slot. It derefs to the [`WaitData`]. A reference to the slot in
+/// a header keeps that coroutine's allocation alive.
 pub(crate) type Wait = raw::Slot<Record>;
-/// The reference to a wait that its waiter has.
+/// The one reference to a slot that stands for owning it, which the wait's `Waiter` holds. The slot
+/// is [`State::Free`] exactly while it has no lease.
 pub(crate) type Lease = raw::Lease<Record>;
 
+/// How far a wait has got.
+///
+/// ```text
+///                         an event, or its turn if it has no deadline
+///                    ┌─────────────────────────────────────────────────┐
+///          begins    │   its deadline passes           its turn        ▼    it is polled
+///   Free ────────▶ Waiting ───────────────▶ Due ───────────────────▶ Fired ─────────────▶ Free
+///                    ▲ │                     │ a timer's turn          ▲ │
+///                    │ │                     │ is blocked              │ │
+///                    │ │                     ├────────▶ Parked ────────┤ │
+///                    │ │                     │ a frame wait            │ │
+///                    │ │ its frame begins    ▼              its turn   │ │
+///                    │ └────────────────▶ Arrived ─────────────────────┘ │
+///                    └───────────────────────────────────────────────────┘
+///                       a wait that checks once a frame, and has to go on
+/// ```
+///
+/// A wait is *ready* if a poll would end it. A wait that is dropped goes to `Free` from any state,
+/// and so does a wait that is polled while it is ready and before its turn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum State {
+    /// No wait has the slot.
+    Free,
+    /// The wait is filed in this place. It is not ready, except as [`Place::NextFrame`] says.
+    Waiting(Place),
+    /// The deadline has passed, and the wait's turn comes later in this frame. It is not ready
+    /// before then. So if one long tick passes both timers of a race, the earlier one still wins:
+    /// in its turn, the later one is only `Due`.
+    Due,
+    /// A timer that was `Due`, and whose turn is parked because a scope may not run. It is not
+    /// ready for the coroutine that last polled it, which keeps the order of that coroutine's
+    /// timers. It is ready for any other coroutine, which should not have to wait for that pause.
+    Parked,
+    /// A frame wait whose frame has begun. It is ready, and its turn is still to come.
+    Arrived,
+    /// The wait is ready, and is in no list or queue.
+    Fired,
+}
+
+/// Where a wait is filed while it is [`State::Waiting`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    /// In no list. Either the wait is just beginning, or it will never end, as when its length is
+    /// infinite.
+    Nowhere,
+    /// In the list of an event: a signal, a coroutine's end and the like.
+    List,
+    /// In the queue for a phase or the budget, or parked until it may go back into that queue.
+    TurnQueue,
+    /// Among its scope's deadlines in time.
+    Timers,
+    /// Among its scope's deadlines in frames.
+    FrameCounts,
+    /// Among the deadlines in time of its scope's parent. A small scope whose clock keeps pace with
+    /// its parent's files its waits there, and so needs no queue of its own.
+    ParentTimers,
+    /// Among the deadlines in frames of its scope's parent, for the reason given at `ParentTimers`.
+    ParentFrameCounts,
+    /// Among the deadlines in real time, which no pause or scale affects.
+    RealTimers,
+    /// A wait for the next frame, in the header of the coroutine that is being polled. It is in no
+    /// list yet, and is put in a frame list when the poll returns, if not before.
+    Marked,
+    /// In a frame list, or taken from one by the frame that is going on. A frame takes a whole list
+    /// without touching its waits, so [`next_frame::has_arrived`] tells whether it is ready.
+    NextFrame,
+}
+
+impl State {
+    /// Whether [`Wait::set_state`] may make this change. It allows the arrows of the drawing, and
+    /// filing a wait anew. Only the start and the end of a [`Lease`] lead from and to `Free`.
+    pub(in crate::runtime) fn may_become(self, next: Self) -> bool {
+        match next {
+            Self::Free => false,
+            Self::Fired | Self::Waiting(_) => self != Self::Free,
+            Self::Due => matches!(self, Self::Waiting(_)),
+            Self::Parked => matches!(self, Self::Due | Self::Parked),
+            Self::Arrived => matches!(self, Self::Waiting(_) | Self::Due | Self::Arrived),
+        }
+    }
+}
+
+/// What the runtime stores in each slot. The state and the kind of the wait are beside it, in
+/// `raw`.
 #[repr(C)]
 pub(crate) struct WaitData {
-    /// Its index in the [`Place`] where it waits: among a queue's deadlines, or among the phases.
+    /// For a wait with a deadline, its index in the queue of deadlines. For a phase wait, the index
+    /// of its phase in [`list::Phases`].
     position: Cell<u32>,
-    /// Fills a gap here for the coroutine whose header this is in: its [`Task::resume_count`] while it
-    /// lives, and then its [`Task::end_stamp`].
+    /// Not about the wait: it uses four bytes that would be padding. In a header, it is the
+    /// coroutine's [`Task::resume_count`] while that lives, and its [`Task::end_stamp`] afterwards.
     resume_count_or_end_stamp: Cell<u32>,
-    /// The scope whose clock it is on. In a header, that is the coroutine's scope.
+    /// The scope whose clock the wait is on. In a header, this is also the coroutine's scope.
     scope: Rc<Node>,
+    /// Where in the user's source the wait was built, for snapshots.
     site: Cell<Site>,
-    /// Its number in the [`order`] of beginning. A list's entry counts only while it has the same.
+    /// The wait's number in the [`order`] of beginning. An [`Entry`] for this slot is live only
+    /// while it has this number.
     order: Cell<u64>,
 }
 
@@ -107,33 +240,38 @@ impl Wait {
         self.lease_state().unwrap_or(State::Free)
     }
 
-    /// Whether it is plain from the state alone that it is not ready.
+    /// Whether the state alone shows that the wait is not ready. False means only that a closer
+    /// look is needed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_asleep(&self) -> bool {
         matches!(self.lease_state(), Some(State::Waiting(_)))
             & !self.has_state(State::Waiting(Place::NextFrame))
     }
 
-    /// Only the end of its [`Lease`] makes it `Free`.
+    /// Changes the state of a slot that has a wait. It cannot set `Free`: only the end of the
+    /// [`Lease`] does that.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set_state(&self, state: State) {
         debug_assert!(self.state().may_become(state));
         self.set_lease_state(state);
     }
 
-    /// Makes its entry in any list stale, and keeps its place in the order.
+    /// Makes the wait's entries in all lists stale. The wait keeps its place in the order, so it
+    /// can join another list without losing its rank.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn leave_lists(&self) {
         self.order.set(order::revised(self.order.get()));
     }
 
-    /// The same for a wait that has ended. It gives up its place, since revisions come round again.
+    /// Makes the entries of a wait that has ended stale for ever. [`Self::leave_lists`] is not
+    /// enough for that: after 256 calls the number is back where it was, and an old entry would be
+    /// live again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn leave_lists_for_good(&self) {
         self.order.set(order::NONE);
     }
 
-    /// An entry for a list.
+    /// Makes an entry for a list, which is live until the wait's number changes.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_entry(self) -> Entry {
         Entry {
@@ -144,7 +282,8 @@ impl Wait {
 }
 
 impl Task {
-    /// Counts the resumes of a live coroutine: see `bounds::limit`. It is arbitrary once that has ended.
+    /// The count by which `limits::Resumes` limits the resumes of a live coroutine. It means
+    /// nothing once the coroutine has ended.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn resume_count(&self) -> u32 {
         self.slot().resume_count_or_end_stamp.get()
@@ -156,7 +295,9 @@ impl Task {
         self.slot().resume_count_or_end_stamp.set(resume_count);
     }
 
-    /// Tells when a coroutine that has ended did so, or was last joined: see `bounds::instant`.
+    /// For a coroutine that has ended: the `limits::instant::stamp` of its end, or of the last time
+    /// that it was joined. A join uses it to tell whether it counts toward the limit on waits that
+    /// end without suspending.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_stamp(&self) -> &Cell<u32> {
         debug_assert!(self.has(bit::ENDED));
@@ -168,55 +309,5 @@ impl Placed for Wait {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn set_position(&self, position: u32) {
         self.position.set(position);
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum State {
-    /// No wait has the slot.
-    Free,
-    Waiting(Place),
-    /// Its deadline has passed. It is not ready until its turn, so that the earlier of two wins.
-    Due,
-    /// A timer whose turn a pause has kept. It is ready for any coroutine but its last poller.
-    Parked,
-    /// A frame wait that is ready, and still has its turn to come.
-    Arrived,
-    /// It is ready, and in no list.
-    Fired,
-}
-
-/// Where a wait is filed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Place {
-    /// It will never end.
-    Nowhere,
-    /// In the list of an event: a signal, a coroutine's end and the like.
-    List,
-    /// In line for a phase or the budget, or kept from that line by a pause.
-    TurnQueue,
-    /// Among the deadlines of its scope.
-    Timers,
-    FrameCounts,
-    /// Among those of its scope's parent.
-    ParentTimers,
-    ParentFrameCounts,
-    RealTimers,
-    /// It is to be listed for the next frame when the poll that began it returns.
-    Marked,
-    /// In its lane's list for the next frame, which may have begun since.
-    NextFrame,
-}
-
-impl State {
-    /// The arrows of the drawing, but for those to and from `Free`. A wait may also be filed elsewhere while it is waiting.
-    pub(in crate::runtime) fn may_become(self, next: Self) -> bool {
-        match next {
-            Self::Free => false,
-            Self::Fired | Self::Waiting(_) => self != Self::Free,
-            Self::Due => matches!(self, Self::Waiting(_)),
-            Self::Parked => matches!(self, Self::Due | Self::Parked),
-            Self::Arrived => matches!(self, Self::Waiting(_) | Self::Due | Self::Arrived),
-        }
     }
 }

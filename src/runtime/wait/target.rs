@@ -1,9 +1,17 @@
-//! Whom a wait wakes: whoever polled it last.
+//! Whom a wait wakes, and the functions that fire waits and queue coroutines.
 //!
-//! A pooled wait stores that itself. A wait in a header wakes that coroutine, unless it has been
-//! moved or wrapped: then the coroutine's `Extra` has a *redirect*.
+//! A wait remembers two things about its latest poll:
 //!
-//! Ends a wait for an event, and wakes whoever polled it last.
+//! - The *poller* is the coroutine that last polled the wait.
+//! - A *foreign* waker is any waker but the poller's own. It usually comes from another crate: for
+//!   example, `FuturesUnordered` polls each of its futures with a waker of its own. If there is a
+//!   foreign waker, the wait wakes that and not the poller.
+//!
+//! A pooled slot stores both in its [`Target`]. The slot in a header has no room for a target, and
+//! normally needs none, since it wakes the coroutine whose header it is. If such a wait is polled
+//! by another coroutine or with a foreign waker, its target is allocated separately. That is a
+//! *redirect*. It is stored in the `Extra` (the rarely needed data) of the header's coroutine,
+//! which has the bit `REDIRECTED` meanwhile.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -17,34 +25,39 @@ use crate::runtime::task::{Task, bit, panics};
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::{State, Wait};
 
+/// Whom a wait wakes.
 #[derive(Default)]
 pub(crate) struct Target {
-    /// The coroutine that polled it last, if that is one of the same executor's.
-    live_poller: Cell<Option<Task>>,
-    /// The waker that it was polled with, unless that was the owner's.
+    /// The coroutine that last polled the wait. It may have ended since. This is `None` if the poll
+    /// came from outside the wait's executor.
+    poller: Cell<Option<Task>>,
+    /// The waker of the last poll, unless that was the poller's own.
     foreign: Cell<Option<Waker>>,
-    /// The owner's address if there is no foreign waker, or else 0. One comparison with it tells that
-    /// a poll has nothing to do.
+    /// The poller's address if it polled with its own waker, and otherwise 0. A coroutine's waker
+    /// has that address as its data, so one comparison shows that a poll changes nothing here.
     direct: Cell<usize>,
 }
 
-/// What a wait that ends must wake.
+/// The contents of a [`Target`], taken out so that they can be woken or dropped. Wake `foreign` if
+/// there is one, and otherwise `poller`.
 pub(crate) struct Wakes {
-    pub live_poller: Option<Task>,
+    pub poller: Option<Task>,
     pub foreign: Option<Waker>,
 }
 
+/// The value for [`Target::direct`].
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn address_of(live_poller: Option<&Task>) -> usize {
-    live_poller.map_or(0, |live_poller| live_poller.slot().address())
+fn address_of(poller: Option<&Task>) -> usize {
+    poller.map_or(0, |poller| poller.slot().address())
 }
 
 impl Target {
+    /// The target of a wait that `poller` has polled with its own waker.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn of(live_poller: Option<Task>) -> Self {
+    pub fn of(poller: Option<Task>) -> Self {
         Self {
-            direct: Cell::new(address_of(live_poller.as_ref())),
-            live_poller: Cell::new(live_poller),
+            direct: Cell::new(address_of(poller.as_ref())),
+            poller: Cell::new(poller),
             foreign: Cell::new(None),
         }
     }
@@ -58,7 +71,7 @@ impl Target {
     fn take(&self) -> Wakes {
         self.direct.set(0);
         Wakes {
-            live_poller: self.live_poller.take(),
+            poller: self.poller.take(),
             foreign: self.foreign.take(),
         }
     }
@@ -74,7 +87,8 @@ impl Wait {
         target.direct.get() == waker.data().addr() && Self::is_ours(waker)
     }
 
-    /// Calls `f` with its target, unless it simply wakes the coroutine whose header it is in.
+    /// Calls `f` with the wait's target. Returns `None` for a wait in a header that has no
+    /// redirect, and so wakes that header's coroutine.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_target<R>(&self, f: impl FnOnce(&Target) -> R) -> Option<R> {
         match self.target() {
@@ -89,61 +103,64 @@ impl Wait {
         self.as_task()?.extra().redirect.clone()
     }
 
-    /// The live coroutine that polled it last.
+    /// The coroutine that last polled the wait, unless it has ended.
     #[inline]
     pub fn live_poller(&self) -> Option<Task> {
-        self.last_poller()
-            .filter(|live_poller| !live_poller.has(bit::ENDED))
+        self.last_poller().filter(|poller| !poller.has(bit::ENDED))
     }
 
-    /// The same, even if it has ended.
+    /// The coroutine that last polled the wait, even if it has ended.
     #[inline]
     pub fn last_poller(&self) -> Option<Task> {
-        let live_poller = self.with_target(|target| cloned(&target.live_poller));
-        live_poller.unwrap_or_else(|| self.as_task().cloned())
+        let poller = self.with_target(|target| cloned(&target.poller));
+        poller.unwrap_or_else(|| self.as_task().cloned())
     }
 
-    /// Whether its waker is another crate's, such as that of `FuturesUnordered`.
+    /// Whether the wait wakes a foreign waker, such as that of `FuturesUnordered`.
     #[inline]
     pub fn is_foreign(&self) -> bool {
         self.with_target(Target::is_foreign) == Some(true)
     }
 
-    /// Forgets whom it wakes, and returns that. Dropping a foreign waker may run user code.
+    /// Empties the wait's target, and returns what it held. Dropping the result may run user code.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take_target(&self) -> Wakes {
         match self.target() {
             Some(target) => target.take(),
             None if self.bits().get() & bit::REDIRECTED == 0 => Wakes {
-                live_poller: self.as_task().cloned(),
+                poller: self.as_task().cloned(),
                 foreign: None,
             },
             None => self.take_redirect(),
         }
     }
 
-    /// The same for a wait that has ended. A pooled one keeps its owner, for which it may wait again.
+    /// Returns whom to wake, for a wait that has just ended. Unlike [`Self::take_target`], this
+    /// leaves a pooled wait its poller, since a wait that checks once a frame may go on.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take_wakes(&self) -> Wakes {
         match self.target() {
             Some(target) => Wakes {
-                live_poller: cloned(&target.live_poller),
+                poller: cloned(&target.poller),
                 foreign: target.foreign.take(),
             },
             None => self.take_target(),
         }
     }
 
-    /// The same for a wait that goes on, and so keeps its owner wherever it is.
+    /// Returns whom to wake, for a wait that goes on. The wait keeps its poller, and a foreign
+    /// waker is replaced by one that does nothing.
     pub fn take_foreign(&self) -> Wakes {
-        // With no waker in its place, the next wake would go past the wrapper to the owner.
+        // With no waker in its place, the wait would count as not foreign. Its next wake would then
+        // go straight to the poller, and bypass the wrapper that has to poll the wait.
         let spent = || self.is_foreign().then(|| Waker::noop().clone());
         Wakes {
-            live_poller: self.live_poller(),
+            poller: self.live_poller(),
             foreign: (self.with_target(|target| target.foreign.replace(spent()))).flatten(),
         }
     }
 
+    /// Removes the redirect of a wait in a header, and returns what it held.
     #[cold]
     fn take_redirect(&self) -> Wakes {
         let redirect = self.as_task().and_then(|task| {
@@ -153,7 +170,8 @@ impl Wait {
         redirect.unwrap_or_default().take()
     }
 
-    /// Makes it wake `waker`, with which `poller` has polled it. Returns whether its owner changed.
+    /// Makes the wait wake `waker`, with which `poller` has just polled it. Returns whether the
+    /// poller is another one than before. This may run user code.
     #[inline]
     pub fn retarget(&self, poller: Option<&Task>, waker: &Waker) -> bool {
         !self.wakes_directly(waker) && self.retarget_slow(poller, waker)
@@ -161,41 +179,44 @@ impl Wait {
 
     #[inline(never)]
     fn retarget_slow(&self, poller: Option<&Task>, waker: &Waker) -> bool {
-        let live_poller = poller.filter(|poller| Rc::ptr_eq(poller.core(), self.scope().core()));
-        let is_same_poller = self.live_poller().as_ref() == live_poller;
+        // A coroutine of another executor is reached through its waker, like any outside caller.
+        let poller = poller.filter(|poller| Rc::ptr_eq(poller.core(), self.scope().core()));
+        let is_same_poller = self.live_poller().as_ref() == poller;
         let wakes_the_same = |old: Option<&Waker>| old.is_some_and(|old| old.will_wake(waker));
         let is_same_waker = self.with_target(|target| look(&target.foreign, wakes_the_same));
         if is_same_poller && is_same_waker == Some(true) {
             return false;
         }
-        let is_direct =
-            live_poller.is_some_and(|live_poller| live_poller.slot().is_woken_by(waker));
+        let is_direct = poller.is_some_and(|poller| poller.slot().is_woken_by(waker));
         let foreign = (!is_direct).then(|| waker.clone());
-        // That clone was user code, and may have ended the wait, which then woke the old target.
+        // Cloning the waker ran user code, which may have fired the wait. That woke the old target,
+        // so the new one would never hear of it.
         if self.state() == State::Fired {
             foreign.into_iter().for_each(Waker::wake);
             return false;
         }
         let old = self.take_target();
-        self.store_target(live_poller, foreign);
-        if let Some(live_poller) = live_poller.filter(|_| !is_same_poller) {
-            live_poller.core().note_silent_change();
-            self.note_adoption(live_poller);
+        self.store_target(poller, foreign);
+        if let Some(poller) = poller.filter(|_| !is_same_poller) {
+            poller.core().note_silent_change();
+            self.note_adoption(poller);
         }
+        // Last, since dropping a foreign waker runs user code too.
         drop(old);
         !is_same_poller
     }
 
-    /// For a wait whose target has been taken.
-    fn store_target(&self, live_poller: Option<&Task>, foreign: Option<Waker>) {
+    /// Stores a new target. The caller has taken the old one out. A wait in a header gets a
+    /// redirect, unless it wakes that header's coroutine directly.
+    fn store_target(&self, poller: Option<&Task>, foreign: Option<Waker>) {
         let store = |target: &Target, foreign: Option<Waker>| {
-            (target.direct).set(address_of(live_poller.filter(|_| foreign.is_none())));
-            target.live_poller.set(live_poller.cloned());
+            (target.direct).set(address_of(poller.filter(|_| foreign.is_none())));
+            target.poller.set(poller.cloned());
             target.foreign.set(foreign);
         };
         match (self.target(), self.as_task()) {
             (Some(target), _) => store(target, foreign),
-            (_, Some(task)) if foreign.is_some() || live_poller != Some(task) => {
+            (_, Some(task)) if foreign.is_some() || poller != Some(task) => {
                 let target = Rc::default();
                 store(&target, foreign);
                 task.set(bit::REDIRECTED);
@@ -205,31 +226,37 @@ impl Wait {
         }
     }
 
-    /// Whether a snapshot finds it in the header of `owner`, or among the waits of its scope.
-    pub fn is_at_home_with(&self, live_poller: &Task) -> bool {
+    /// Whether the wait is where a snapshot looks first for the waits of `poller`: in its header,
+    /// or among the pooled waits of its scope.
+    pub fn is_at_home_with(&self, poller: &Task) -> bool {
         match self.as_task() {
-            Some(task) => task == live_poller,
-            None => Rc::ptr_eq(self.scope(), live_poller.scope()),
+            Some(task) => task == poller,
+            None => Rc::ptr_eq(self.scope(), poller.scope()),
         }
     }
 
-    fn note_adoption(&self, live_poller: &Task) {
-        if !self.is_at_home_with(live_poller) && !live_poller.has(bit::ENDED) {
-            let mut adopted = mem::take(&mut live_poller.extra().adopted);
+    /// Records a wait that was moved to `poller` from elsewhere, so that snapshots can show it as
+    /// one of that coroutine's waits.
+    fn note_adoption(&self, poller: &Task) {
+        if !self.is_at_home_with(poller) && !poller.has(bit::ENDED) {
+            // The list is taken out of the `Extra`, since dropping a wait may need to borrow that.
+            let mut adopted = mem::take(&mut poller.extra().adopted);
+            // A wait that is passed back and forth is added each time. Remove the duplicates before
+            // the list has to grow.
             if adopted.len() == adopted.capacity() {
                 adopted.sort_unstable_by_key(Wait::address);
                 adopted.dedup();
             }
-            let is_live = |wait: &Wait| wait.live_poller().as_ref() == Some(live_poller);
+            let is_live = |wait: &Wait| wait.live_poller().as_ref() == Some(poller);
             sweep_and_push(&mut adopted, self.clone(), is_live);
-            live_poller.extra().adopted = adopted;
+            poller.extra().adopted = adopted;
         }
     }
 }
 
 impl Task {
-    /// The waits that it has polled last, and that are neither in its header nor in its scope, in the
-    /// order in which they began.
+    /// The waits that this coroutine was the last to poll, and that began in another coroutine's
+    /// header or in another scope. They are in the order in which they began.
     pub fn adopted_waits(&self) -> Vec<Wait> {
         let adopted = self.any_extra().map(|extra| extra.adopted.clone());
         let mut adopted = adopted.unwrap_or_default();
@@ -240,7 +267,8 @@ impl Task {
     }
 }
 
-/// For a wait that has just been taken from its list. It is likely to be one of `core`'s.
+/// Like [`fire`], with a shortcut for a wait in the header of a coroutine of `core`. The wait may
+/// belong to any executor.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn fire_in(core: &Core, wait: Wait) {
     let is_usual = |task: &Task| {
@@ -256,50 +284,48 @@ pub(crate) fn fire_in(core: &Core, wait: Wait) {
     }
 }
 
-/// The same for any wait.
+/// Ends a wait, and wakes whoever polled it last. The caller has taken the wait out of its list. A
+/// foreign waker runs user code here.
 #[inline(never)]
 pub(crate) fn fire(wait: Wait) {
     wait.set_state(State::Fired);
     wake_target(&wait, wait.take_wakes());
 }
 
-/// Has a wait that goes on polled again, by whoever polled it last.
+/// Wakes whoever polled a wait last, without ending the wait. A semaphore uses this for a paused
+/// waiter, which then polls again when its pause ends.
 pub(crate) fn wake_without_ending(wait: &Wait) {
     wake_target(wait, wait.take_foreign());
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn wake_target(
-    wait: &Wait,
-    Wakes {
-        live_poller,
-        foreign,
-    }: Wakes,
-) {
-    match (foreign, live_poller) {
-        (Some(waker), live_poller) => wake_foreign(wait, live_poller.as_ref(), waker),
-        (None, Some(live_poller)) => wake(&live_poller),
+fn wake_target(wait: &Wait, Wakes { poller, foreign }: Wakes) {
+    match (foreign, poller) {
+        (Some(waker), poller) => wake_foreign(wait, poller.as_ref(), waker),
+        (None, Some(poller)) => wake(&poller),
         (None, None) => {}
     }
 }
 
-/// Ends all waits in the list, in order.
+/// Fires all waits that are in the list now, in the order of their numbers.
 #[inline(never)]
 pub(crate) fn fire_all(list: &WaitList) {
     let mut first_core = None;
     list.drain(|entry| {
         let core = first_core.get_or_insert_with(|| Rc::clone(entry.slot.scope().core()));
-        // A listener that keeps its number from wait to wait may have two entries.
+        // A signal's listener uses one number for all of its waits. If it gave up a wait and began
+        // another in the same slot, both entries are live. This makes the second one stale.
         entry.slot.leave_lists();
         fire_in(core, entry.slot);
     });
 }
 
-/// That is user code, and a panic in it counts as the owner's.
+/// Wakes a foreign waker, which is user code. A panic in it is caught, and reported as a panic of
+/// the poller, or with the wait's source location if there is no poller.
 #[cold]
-pub(crate) fn wake_foreign(wait: &Wait, live_poller: Option<&Task>, waker: Waker) {
-    match live_poller {
-        Some(live_poller) => drop(panics::guard_task(live_poller, || waker.wake())),
+pub(crate) fn wake_foreign(wait: &Wait, poller: Option<&Task>, waker: Waker) {
+    match poller {
+        Some(poller) => drop(panics::guard_task(poller, || waker.wake())),
         None => panics::guard_site(wait.scope().core(), wait.site(), || waker.wake()),
     }
 }
@@ -313,7 +339,8 @@ pub(crate) fn wake(task: &Task) {
     }
 }
 
-/// Gives a live coroutine the entry that its `QUEUED` bit stands for.
+/// Adds a coroutine to the ready queue, or parks it if its scope may not run. The caller has set
+/// its `QUEUED` bit, which stands for exactly one such entry.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn enqueue(core: &Core, task: Task) {
     if core.slow_paths.are_none() {

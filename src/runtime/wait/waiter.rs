@@ -1,4 +1,9 @@
-//! The owner of a wait, inside the user's future.
+//! [`Waiter`], the owner of a wait. Each of the crate's wait futures holds one.
+//!
+//! Most methods have a shortcut for the usual case: the wait is in the header of the coroutine that
+//! is polling it, and the poll is not *flagged*. A poll is flagged once it has opened its
+//! `PollCounters`, which it does when a limit or a cancel might have to stop it. The waits of a
+//! flagged poll take the slow paths, which check for both.
 
 use std::mem;
 use std::rc::Rc;
@@ -15,13 +20,17 @@ use crate::runtime::wait::next_frame::{has_arrived, list_for_next_frame, list_ma
 use crate::runtime::wait::{Lease, Place, State, Wait};
 use crate::values::{Site, WaitKind};
 
-/// Has a wait, or is idle. Dropping it gives the wait up, which needs no running executor.
+/// Owns one wait, or is *idle*: its wait has not begun, or has ended. Dropping a waiter gives its
+/// wait up, which is safe even after the executor is gone.
 pub(crate) struct Waiter(pub(in crate::runtime) Option<Lease>);
 
 impl Waiter {
+    /// A waiter that has no wait.
     pub const IDLE: Self = Self(None);
 
-    /// Takes the slot in the header of the coroutine that is polling with its own waker, if it is free.
+    /// Takes the slot in the header of the coroutine that is being polled, and gives it `state`.
+    /// Returns `None` if the slot is in use, or if `waker` is not that coroutine's own. The caller
+    /// must number and file the wait.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn in_header(waker: &Waker, kind: WaitKind, site: Site, state: State) -> Option<Self> {
         let lease = current::try_lease(waker, kind, state)?;
@@ -29,7 +38,7 @@ impl Waiter {
         Some(Self(Some(lease)))
     }
 
-    /// The same, unless the poll has left notes, as it has if a bound or a cancel could be in the way.
+    /// Like [`Self::in_header`], but also returns `None` if the poll is flagged.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn in_header_unless_counted(
         waker: &Waker,
@@ -42,18 +51,23 @@ impl Waiter {
         Some(Self(Some(lease)))
     }
 
-    /// Takes a slot from the pool. The wait is filed nowhere yet.
+    /// Takes a slot from the pool, for a wait on the clock of the scope `clock` that wakes
+    /// `poller`. The caller must number and file the wait.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn pooled(
         clock: &Rc<Node>,
-        live_poller: Option<Task>,
+        poller: Option<Task>,
         kind: WaitKind,
         site: Site,
     ) -> Self {
-        Self(Some(clock.add_pooled_wait(kind, site, live_poller)))
+        Self(Some(clock.add_pooled_wait(kind, site, poller)))
     }
 
-    /// Keeps the slot in the caller's header from the waits that begin while this lives.
+    /// Occupies the slot in the caller's header, if it is free, so that waits which begin while the
+    /// result lives get pooled slots.
+    ///
+    /// The header's slot is the quickest. In `unless(stop, script)` it is better saved for the
+    /// script's many waits than taken by the one long wait of `stop`.
     #[inline]
     pub fn reserve(waker: &Waker) -> Self {
         Self(current::try_lease(waker, WaitKind::External, State::Fired))
@@ -69,26 +83,28 @@ impl Waiter {
         self.0.is_none()
     }
 
-    /// For one that is idle. Unlike an assignment, it has no old wait to test for.
+    /// Stores a wait that has just begun in this waiter, which must be idle. Unlike an assignment,
+    /// this compiles to no test for an old wait to drop.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start(&mut self, waiter: Self) {
         debug_assert!(self.is_idle());
         mem::forget(mem::replace(self, waiter));
     }
 
-    /// The usual end: it has fired, and is in the header of a coroutine whose poll has no notes.
+    /// Whether the wait can end with no further check: it is `Fired`, and is in the header of a
+    /// coroutine whose poll is going on and is not flagged.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_fired_in_header(&self) -> bool {
         (self.0.as_ref()).is_some_and(|lease| lease.is_in_poll_with(State::Fired))
     }
 
-    /// Ends it if [`Self::has_fired_in_header`].
+    /// Makes this waiter idle if [`Self::has_fired_in_header`], and returns whether it did.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_if_fired_in_header(&mut self) -> bool {
         Lease::end_in_poll(&mut self.0, State::Fired)
     }
 
-    /// Makes it idle, most quickly if [`Self::has_fired_in_header`].
+    /// Makes this waiter idle, whatever the state of its wait.
     #[inline]
     pub fn end(&mut self) {
         if !self.end_if_fired_in_header() {
@@ -96,18 +112,21 @@ impl Waiter {
         }
     }
 
-    /// Whether this poll can simply return `Pending`: the wait is not ready, and wakes its poller.
+    /// Whether a poll with `waker` can return `Pending` and do nothing else: the wait is not ready,
+    /// and already wakes the coroutine that `waker` belongs to.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_asleep_for(&self, waker: &Waker) -> bool {
         (self.wait()).is_some_and(|wait| wait.is_asleep() && wait.wakes_directly(waker))
     }
 
-    /// Polls the wait, inside a coroutine. When it is ready, this is idle again.
+    /// Polls the wait. If it is ready, this waiter becomes idle. Panics, naming `kind`, if the
+    /// waiter was idle already or the poll is outside a coroutine.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll(&mut self, waker: &Waker, kind: WaitKind) -> Poll<()> {
         if !self.end_if_fired_in_header() {
             ready!(self.poll_slow(waker.into(), kind));
-            // It is idle already, but the compiler cannot see that.
+            // `poll_slow` has made the waiter idle. Saying so again lets the compiler leave out the
+            // waiter's drop in the caller.
             mem::forget(self.0.take());
         }
         Poll::Ready(())
@@ -127,7 +146,8 @@ impl Waiter {
         end_if_ready(self, waker, kind)
     }
 
-    /// The same, but it keeps a wait that is ready.
+    /// Like [`Self::poll`], but a wait that is ready stays in this waiter. A wait that checks a
+    /// condition once a frame uses this, and then [`Self::end`] or [`Self::wait_another_frame`].
     #[inline]
     pub fn look(&self, waker: &Waker, kind: WaitKind) -> Poll<()> {
         let Some(wait) = self.wait() else {
@@ -138,8 +158,8 @@ impl Waiter {
         };
         let is_ready = match wait.state() {
             State::Fired | State::Arrived => true,
-            // This timer is due, and was held back only because of its last poller's pause. Any
-            // other coroutine may finish it.
+            // This timer is due, and a pause has parked its turn. The coroutine that last polled it
+            // must wait for that turn. Any other coroutine may end the timer now.
             State::Parked => wait.live_poller().as_ref() != Some(&poller),
             State::Waiting(Place::NextFrame) => has_arrived(wait),
             _ => false,
@@ -147,7 +167,8 @@ impl Waiter {
         if !is_ready {
             self.keep_waiting(Some(&poller), waker);
         } else if unlikely(poller.has(bit::HALTED)) {
-            // The poller stops here. Others may share the wait, and must look for themselves.
+            // The coroutine has been cancelled during this poll, and must stop here. The wait may
+            // be inside a `Shared` future, whose other users now have to poll it themselves.
             waker.wake_by_ref();
         } else {
             return Poll::Ready(());
@@ -155,24 +176,28 @@ impl Waiter {
         Poll::Pending
     }
 
-    /// Gives up a wait that may be in `list`, which then lets go of its coroutine's memory.
+    /// Gives up a wait that may be in `list`. A plain drop would do, but the stale entry would hold
+    /// the coroutine's allocation until the list is next used.
     #[inline(never)]
     pub fn leave(&mut self, list: &WaitList) {
         *self = Self::IDLE;
         list.trim();
     }
 
-    /// Notes who has polled the wait, and found that it must go on.
+    /// Records that `poller` has polled the wait with `waker`, and that the wait goes on. `poller`
+    /// is `None` outside a coroutine.
     #[inline]
     pub fn keep_waiting(&self, poller: Option<&Task>, waker: &Waker) {
         let Some(wait) = self.wait() else { return };
         if wait.retarget(poller, waker) && wait.state() == State::Waiting(Place::TurnQueue) {
-            // The pause of its last owner may have taken it out of its line.
+            // The wait may be parked in the paused scope of the coroutine that polled it before, or
+            // be in that scope's queue for the budget. It now follows the new coroutine.
             join_queue(wait);
         }
     }
 
-    /// Makes a wait that is ready wait for the next frame of the same clock.
+    /// Makes a wait that is ready wait for the next frame of the same clock, as `wait_until` does
+    /// when its condition is still false.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn wait_another_frame(&mut self, waker: &Waker) {
         match self.wait() {
@@ -188,13 +213,15 @@ impl Waiter {
         let (Some(wait), poller) = (self.wait(), current::task()) else {
             return;
         };
-        // It is likely to go on for many frames, and the slot in the header is quicker.
-        let is_own_clock = (poller.as_ref()).is_some_and(|it| Rc::ptr_eq(it.scope(), wait.scope()));
+        // The wait is likely to go on for many frames, so move it to the header if that is free.
+        let is_own_clock =
+            (poller.as_ref()).is_some_and(|task| Rc::ptr_eq(task.scope(), wait.scope()));
         let moved = || Self::mark_next_frame(&waker, wait.kind(), wait.site());
         if let Some(moved) = is_own_clock.then(moved).flatten() {
             *self = moved;
             return;
         }
+        // A frame wait that this poll began earlier must come first in the frame list.
         poller.as_ref().inspect(|task| list_marked_wait(task));
         list_for_next_frame(wait.clone());
         wait.retarget(poller.as_ref(), &waker);
@@ -210,7 +237,8 @@ impl Drop for Waiter {
     }
 }
 
-/// Its usual path, that of a timer, calls nothing.
+/// Takes a wait out of wherever it is filed, and frees its slot. The usual case is a timer that has
+/// lost a race, and that path makes no further call.
 #[inline(never)]
 fn give_up(wait: Lease) {
     let Some(reference) = deadlines::try_remove_timer(&wait) else {
@@ -222,6 +250,7 @@ fn give_up(wait: Lease) {
     wait.end_and_drop(reference);
 }
 
+/// Gives up a wait in any state. A `Fired` wait is in no list, and has nothing to leave.
 #[inline(never)]
 fn give_up_slow(wait: Lease) {
     if !wait.has_state(State::Fired) {
@@ -232,10 +261,11 @@ fn give_up_slow(wait: Lease) {
     give_up_with_target(wait, reference);
 }
 
-/// For a wait that is filed nowhere any more.
+/// Frees the slot of a wait that is no longer filed, and forgets whom it wakes. `reference` is
+/// another reference to the same slot.
 #[inline(never)]
 fn give_up_with_target(wait: Lease, reference: Wait) {
-    // Dropped last, since a foreign waker's destructor is user code.
+    // Dropped last, since the destructor of another crate's waker is user code.
     let _target = wait.take_target();
     if wait.target().is_some() {
         wait.scope().remove_pooled_wait(&wait);

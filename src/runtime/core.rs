@@ -1,9 +1,14 @@
-//! The state of one executor that is not in its scopes or coroutines.
+//! [`Core`], the state of one executor that is not stored in its scopes or coroutines.
 //!
-//! Scopes keep the core alive, and coroutines and waits their scopes, so handles and waits can
-//! outlive the executor.
+//! Every scope holds an `Rc` of the core, and every coroutine and wait holds an `Rc` of its scope.
+//! So a handle or a wait can still be used or dropped after the `Executor` is gone. [`Life`] says
+//! how far the executor's shutdown has got.
 //!
-//! Passes on the events that start in `raw`.
+//! This file also connects the runtime to `crate::raw`, which manages the memory of coroutines and
+//! knows nothing of scheduling. `raw` reports its events through the [`Hooks`] impl at the end.
+//!
+//! A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A *resume* is one poll of a
+//! coroutine. *Parked* work is stored in a scope that is paused, or is not part of the run.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -30,44 +35,63 @@ use crate::runtime::wait::target::{Target, wake};
 use crate::runtime::wait::{State, WaitData, order};
 use crate::values::WaitKind;
 
+/// The state of each part of the runtime, and the few flags that several parts share.
 #[derive(Default)]
 pub(crate) struct Core {
+    /// Allocates coroutines and waits. It also has the inbox, which receives wakes and dropped
+    /// `ThreadBound` values from other threads.
     pub pool: Pool<Record>,
     pub slow_paths: SlowPaths,
     pub life: Cell<Life>,
-    /// A tick, step, flush or phase is going on.
+    /// True from the start of a run to its end.
     pub is_running: Cell<bool>,
-    /// A caller further up the stack is running destructors, or will when its `with` returns.
+    /// True while some caller is responsible for running the destructors of ended coroutines. That
+    /// caller is either running them further up the stack, or will when a `with` returns. A cancel
+    /// then only queues its coroutine in [`Exits`].
     pub is_destroying: Cell<bool>,
-    /// The next tick has more to look at than deadlines, frame waits, the ready queue and mail.
-    /// Whatever leaves such work sets this, and the end of each run works it out anew.
+    /// True if the next tick may have work besides deadlines, waits for the next frame, the ready
+    /// queue and the inbox. Examples are a waiting exit guard, parked work and a skip.
+    ///
+    /// While the flag is false, an idle tick returns after a few comparisons. So any code that
+    /// leaves such work must set the flag. Each run recomputes it at its end, in
+    /// `Runner::find_housekeeping`.
     pub has_housekeeping: Cell<bool>,
     pub coroutines: Coroutines,
     pub panics: Panics,
+    /// What all scopes share.
     pub tree: Tree,
     pub queue: ReadyQueue,
+    /// Work that a pause interrupted and has now released. It runs before all other work.
     pub overdue: Overdue,
+    /// For each phase, the queue of waits for that phase.
     pub phases: Phases,
     pub limits: Limits,
     pub budget: Budget,
     pub exits: Exits,
     pub guards: Guards,
-    /// See [`Self::note_silent_change`].
+    /// How often [`Self::note_silent_change`] has been called. Always 0 without the feature `save`.
     pub silent_changes: Cell<u64>,
 }
 
+/// How far the executor's shutdown has got. It only moves forward.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Life {
+    /// The `Executor` exists.
     #[default]
     Open,
-    /// The executor has been dropped, and its coroutines' destructors are still to run.
+    /// The executor has been dropped, and the destructors of its coroutines have not all run.
+    /// Inside `with`, this lasts until the `with` returns.
     Closing,
+    /// Those destructors have run, and the core has let go of its queues and closures. An exit
+    /// guard that is dropped now never runs.
     Gone,
 }
 
 impl Core {
-    /// Counts a change that may come with no resume. A saveable script's journal leaves out the
-    /// steps that have neither.
+    /// Counts a change of state that may come without any resume, as when a wake is parked.
+    ///
+    /// A saveable script's journal leaves out each frame in which nothing happened. A frame with no
+    /// resume but with such a change must stay in the journal, or the replay would differ.
     #[inline]
     pub fn note_silent_change(&self) {
         if cfg!(feature = "save") {
@@ -81,29 +105,43 @@ impl Core {
     }
 }
 
-/// A reason why queueing or resuming a coroutine takes more than the usual steps.
+/// A reason why queueing or resuming a coroutine needs checks that the usual path leaves out. Each
+/// value is one bit of [`SlowPaths`].
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SlowPath {
-    /// Some scope is paused, manual or stepped by itself.
+    /// On while some scope may be unable to run, or has its own list of waits for the next frame.
+    /// That is so while a scope is paused, is manual or has lately been given to `tick_scope`, and
+    /// while only some scopes are being run. While it is off, every scope may run.
     MayBeBlocked = 1,
-    /// A pause has released work that must go first.
+    /// On while [`Core::overdue`] may hold work, which must run before the next ordinary resume.
     Overdue = 2,
-    /// The wake hook is to be called for the next wake.
+    /// On while the host's wake hook is armed: the next wake or spawn must call the hook. It is off
+    /// during a run.
     Hook = 4,
-    /// Since this frame took its waits, a scope has been stopped or has lost its lane.
+    /// On if, since this frame took its due waits, a scope has been paused, been made manual or
+    /// lost its own frame list. The scopes of those waits could run when the waits were taken, and
+    /// must now be checked again.
     ChangedInFrame = 8,
 }
 
-/// They share a byte, so that the usual path tests for all of them at once.
+/// The [`SlowPath`] reasons that are on.
+///
+/// The reasons are also folded into two masks. Before each poll, `raw` tests the coroutine's state
+/// against a [`RefusalMask`], and refuses to poll if they overlap. So one test covers the coroutine
+/// and the whole executor, and a refusal sends the caller to its slow path.
 pub(crate) struct SlowPaths {
+    /// One bit for each reason that is on.
     set: Cell<u8>,
-    /// What stands in the way of the usual resume: any detour, or one of [`UNUSUAL_BITS`].
+    /// Refuses every coroutine while any reason is on. Otherwise it refuses only a coroutine that
+    /// has one of [`UNUSUAL_BITS`].
     pub of_any: RefusalMask,
-    /// The same for a coroutine that is known to be admitted, which gates do not concern.
+    /// Like `of_any`, but ignores [`SlowPath::MayBeBlocked`]. It is for coroutines whose scopes are
+    /// already known to be able to run.
     pub of_unblocked: RefusalMask,
 }
 
-/// A coroutine with one of these has no usual resume.
+/// A coroutine with one of these bits is never resumed on the usual path. Either it has ended, or
+/// the wait in its header must wake something other than the coroutine itself.
 pub(crate) const UNUSUAL_BITS: u8 = bit::ENDED | bit::REDIRECTED;
 
 impl Default for SlowPaths {
@@ -127,6 +165,7 @@ impl SlowPaths {
         self.set.get() & reason as u8 != 0
     }
 
+    /// Turns `reason` on or off, and updates both masks.
     #[inline]
     pub fn set(&self, reason: SlowPath, is_on: bool) {
         if self.has(reason) != is_on {
@@ -140,8 +179,10 @@ impl SlowPaths {
     }
 }
 
+// The coroutine that this thread is running, and the counter behind `wait::order`.
 thread_local!(static CURRENT: Current<Record> = const { Current::new(order::FIRST) });
 
+/// Tells `raw` which types to store with each coroutine and wait, and handles its events.
 impl Hooks for Record {
     type Wait = WaitData;
     type Kind = WaitKind;
@@ -149,6 +190,7 @@ impl Hooks for Record {
     type Target = Target;
 
     const FIRST_KIND: WaitKind = WaitKind::External;
+    /// `lifecycle::spawn` queues each new coroutine, so the bit is set from the start.
     const FIRST_BITS: u8 = bit::QUEUED;
     const CURRENT: &'static LocalKey<Current<Self>> = &CURRENT;
 
@@ -158,27 +200,37 @@ impl Hooks for Record {
         &TABLE
     }
 
+    /// The coroutine's waker has been woken on the executor's thread.
     #[inline]
     fn woken(task: &Task) {
         wake(task);
     }
 
+    /// `task` is running, and other code is about to run inside it: a destructor of a coroutine
+    /// that it has cancelled, or a run of another executor.
     #[inline]
     fn interrupted(task: &Task) {
+        // A `next_frame()` that this poll has begun is normally listed when the poll returns. List
+        // it now, so that it stays ahead of the waits that the other code begins.
         list_marked_wait(task);
         note_interruption(task);
     }
 
+    /// The last handle that could take the coroutine's output is gone.
     fn output_unclaimed(task: &Task) {
-        // Until it has ended, whoever is finishing it has yet to look at the output.
+        // If the end is not recorded yet, `lifecycle::finish` or `lifecycle::fail` is about to
+        // record it, and will find the unclaimed output.
         if task.has(bit::ENDED) {
             lifecycle::discard_output(task);
         }
     }
 
+    /// The last reference to the coroutine is gone. Returns its scope, which keeps the core and so
+    /// the pool alive until `raw` has given the coroutine's memory back.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn release(self, wait: WaitData, bits: u8) -> Rc<impl Sized> {
-        // An ended coroutine has no joiner left, and forgetting it spares the test.
+        // The joiner was taken when the coroutine ended. Forgetting the `None` saves the test that
+        // dropping it would make.
         let joiner = self.joiner.into_inner();
         debug_assert!(joiner.is_none());
         mem::forget(joiner);
@@ -189,10 +241,12 @@ impl Hooks for Record {
     }
 }
 
+/// Removes the `Extra` of the coroutine `id`, and returns `scope` unchanged.
 #[cold]
 #[inline(never)]
 fn forget_extra(scope: Rc<Node>, id: u64) -> Rc<Node> {
     scope.core().coroutines.forget_extra(id);
-    // If the compiler saw that it comes back, every release would save a register for it.
+    // If the compiler saw that `scope` is returned unchanged, it would hold `scope` in a saved
+    // register across this call, and every release would pay for saving that register.
     hint::black_box(scope)
 }

@@ -1,8 +1,12 @@
-//! Reads what an executor is doing. Nothing here changes what it will do.
+//! Reads an executor's state without changing what the executor will do.
 //!
-//! Reads what each coroutine is waiting on, from what the waits need to keep anyway.
+//! [`open_waits`] tells a snapshot what each coroutine is waiting for. It reads only what the waits
+//! store anyway, so snapshots cost nothing until one is taken. In debug builds, `check_invariants`
+//! checks what must hold between runs.
 //!
-//! What must hold between runs. The model's tests check it after each step.
+//! A *wait* is one thing that a coroutine waits for, and a *slot* is the memory of one wait. Each
+//! coroutine has one slot in its header. Further slots come from a pool, and are listed in the
+//! scope whose clock the wait is on.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -17,37 +21,51 @@ use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::{Place, State, Wait};
 use crate::values::{CoroutineId, Phase, Site, WaitKind};
 
+/// A description of a wait that has begun and not ended.
 pub(crate) struct OpenWait {
+    /// The coroutine that last polled the wait. A snapshot shows the wait under this coroutine.
     pub live_poller: CoroutineId,
     pub kind: WaitKind,
+    /// Where the user's code made the wait.
     pub site: Site,
+    /// For a timer, the time to its deadline, on the timer's own clock.
     pub nanos_left: Option<u64>,
+    /// For a wait that counts frames, how many are left.
     pub frames_left: Option<u64>,
+    /// For a join, the coroutine whose end it waits for, if that coroutine is in the snapshot.
     pub joins: Option<CoroutineId>,
+    /// For `wait_phase`, the phase.
     pub phase: Option<Phase>,
+    /// True if the wait can never end, like `wait_seconds(f32::INFINITY)`.
     pub is_endless: bool,
 }
 
-/// The waits that have not ended, of `tasks`, which are the coroutines of `scopes`, by owner.
+/// The open waits that `tasks` polled last, sorted by coroutine and then by source location.
+/// `tasks` must be the live coroutines of `scopes`.
+///
+/// Each wait is found in exactly one of three places: among the pooled waits of its poller's scope,
+/// in its poller's header, or else in its poller's list of adopted waits.
 pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
-    let mut targets = BTreeMap::new();
+    // A join does not know which coroutine it waits for, so ask each coroutine for its joiners.
+    let mut joined_ids = BTreeMap::new();
     for task in tasks {
         joiners::for_each(task, |wait| {
-            targets.insert(wait.address(), task.coroutine_id());
+            joined_ids.insert(wait.address(), task.coroutine_id());
         });
     }
     let mut waits = Vec::with_capacity(tasks.len());
-    let mut add = |wait: &Wait, live_poller: &Task| {
-        let joins = targets.get(&wait.address()).copied();
-        waits.extend(describe(wait, live_poller.coroutine_id(), joins));
+    let mut add = |wait: &Wait, poller: &Task| {
+        let joins = joined_ids.get(&wait.address()).copied();
+        waits.extend(describe(wait, poller.coroutine_id(), joins));
     };
     for wait in scopes.iter().flat_map(|scope| scope.pooled_waits()) {
         (wait
             .live_poller()
-            .filter(|live_poller| wait.is_at_home_with(live_poller)))
+            .filter(|poller| wait.is_at_home_with(poller)))
         .inspect(|it| add(&wait, it));
     }
     for task in tasks {
+        // The wait in this header may have been moved to another coroutine, which has adopted it.
         if !task.has(bit::REDIRECTED) || task.slot().live_poller().as_ref() == Some(task) {
             add(task.slot(), task);
         }
@@ -60,6 +78,7 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
     waits
 }
 
+/// Returns `None` if the slot holds no wait, or its wait has ended.
 fn describe(wait: &Wait, live_poller: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
     let (nanos_left, frames_left) = match (wait.state(), deadlines::left(wait)) {
         (State::Free | State::Fired, _) => return None,
@@ -83,44 +102,52 @@ fn describe(wait: &Wait, live_poller: CoroutineId, joins: Option<CoroutineId>) -
     })
 }
 
+/// Panics unless the executor's bookkeeping is consistent. Call it only between runs, as the tests
+/// in `tests/model` do after each operation.
 #[cfg(debug_assertions)]
 pub(crate) fn check_invariants(root: &Rc<Node>) {
     let core = root.core();
     let nodes = root.subtree(|_| true);
-    let (mut entries, mut turns) = (Vec::new(), Vec::new());
+    // Collect every pending wake, and every due wait whose turn is parked.
+    let (mut woken_ids, mut parked_turns) = (Vec::new(), Vec::new());
     core.queue.any(|task| {
-        entries.push(task.id);
+        woken_ids.push(task.id);
         false
     });
     let mut note = |parked: &Parked| match &parked.item {
-        ParkedItem::Wake(task) => entries.push(task.id),
-        ParkedItem::Turn(entry) if entry.is_live() => turns.push(entry.slot.clone()),
+        ParkedItem::Wake(task) => woken_ids.push(task.id),
+        ParkedItem::Turn(entry) if entry.is_live() => parked_turns.push(entry.slot.clone()),
         ParkedItem::Turn(_) | ParkedItem::TurnQueue(_) => {}
     };
     core.overdue.for_each(&mut note);
     nodes.iter().for_each(|node| node.check_parked(&mut note));
-    entries.sort_unstable();
+    woken_ids.sort_unstable();
     for node in &nodes {
         deadlines::check(node);
-        node.tasks().for_each(|task| check_task(&task, &entries));
+        node.tasks().for_each(|task| check_task(&task, &woken_ids));
         node.all_waits().for_each(|wait| check_wait(&wait));
     }
-    for wait in turns {
+    for wait in parked_turns {
         assert!(matches!(wait.state(), State::Parked | State::Arrived));
     }
     let alive: usize = nodes.iter().map(|node| node.tasks().count()).sum();
     assert_eq!(root.len(), alive, "the counts of coroutines are wrong");
 }
 
-/// `entries` has the sorted ids of all that are queued, kept or overdue.
+/// Checks that a live coroutine has no bit left over from a poll, and that it has exactly one
+/// pending wake if it is `QUEUED` and none otherwise.
+///
+/// `woken_ids` is sorted, and has one id for each wake that is queued, parked or overdue.
 #[cfg(debug_assertions)]
-fn check_task(task: &Task, entries: &[u64]) {
+fn check_task(task: &Task, woken_ids: &[u64]) {
     assert!(!task.has(bit::ENDED | bit::HAS_COUNTERS | bit::HALTED));
-    let up_to = |end| entries.partition_point(|&id| id < end);
+    let up_to = |end| woken_ids.partition_point(|&id| id < end);
     let count = up_to(task.id + 1) - up_to(task.id);
     assert_eq!(count, usize::from(task.has(bit::QUEUED)), "a wake is lost");
 }
 
+/// Checks that a wait is in no state that exists only during a run, and that a wait for the next
+/// frame is in its frame list.
 #[cfg(debug_assertions)]
 fn check_wait(wait: &Wait) {
     match wait.state() {
@@ -131,7 +158,10 @@ fn check_wait(wait: &Wait) {
                 assert!(entries.is_sorted_by_key(|entry| entry.number));
                 entries.iter().any(|it| it.is_live() && it.slot == *wait)
             });
-            assert!(is_listed, "a wait for the next frame is not in its lane");
+            assert!(
+                is_listed,
+                "a wait for the next frame is not in its frame list"
+            );
         }),
         _ => {}
     }

@@ -1,25 +1,87 @@
-//! The executor's machinery, in safe code. `docs/architecture.md` is the tour.
+//! The machinery of the executor, all in safe code. The public API is a thin layer over it.
+//! `docs/architecture.md` gives a tour.
 //!
-//! Each part owns its state, and calls only the parts above it. [`core`] puts those states side by
-//! side, and `hooks` passes on the events that start in `raw`.
+//! # Ground rules
 //!
-//! | Part | Owns |
+//! - **No `RefCell` is borrowed while user code runs**, because user code may call back into the
+//!   executor. User code means polls, destructors, `Clone` impls, handlers, the budget's time
+//!   source, and the clone, wake and drop of another crate's waker.
+//! - **The order of resumes is part of the save format.** A resume is one poll of a coroutine. A
+//!   save is loaded by replaying it, so a change to that order breaks existing saves.
+//! - **Nothing recurses** over scopes, joins or outputs, since users can chain them to any depth.
+//! - A function whose name ends in `_slow` handles every case. Its namesake handles only the usual
+//!   case, and is small enough to inline.
+//!
+//! # The parts
+//!
+//! | Part | Subject |
 //! |---|---|
-//! | `coroutine`, `current`, `panics`, `trace` | A coroutine's record; which one is running; what went wrong |
-//! | `wait/` | The wait, its states, whom it wakes, and lists of waits |
-//! | `scope/` | The tree, clocks, deadlines, pauses, and what a pause keeps |
-//! | `ready/` | The way from "due" to "queued": the ready queue, frame lists and lines |
-//! | `bounds/` | The limits that make a run end, and the budget |
-//! | `suspend/` | What each kind of wait calls to begin, to look and to end |
-//! | `task/` | Spawning, ending, joiners and guards |
-//! | `control` | The changes that users make to a scope |
-//! | `run/` | The steps of a frame, for the executor or for one scope |
-//! | `inspect/` | Snapshots, `next_wake` and the invariants |
+//! | [`task`] | A coroutine's record, the ready queue, the running coroutine, and caught panics |
+//! | [`scope`] | The tree of scopes, their clocks, and their deadlines |
+//! | [`pause`] | Which scopes may run, and the work that is parked (stored) in the others |
+//! | [`wait`] | A wait, which is one thing that a coroutine waits for: its states and its lists |
+//! | [`limits`] | The limits that make every run end, and the frame budget |
+//! | [`poller`] | What a future of the public API calls to begin a wait |
+//! | [`lifecycle`] | Spawning and ending coroutines, joins, exit guards, and closing scopes |
+//! | [`run`] | A run: one call of `tick`, `tick_scope`, `flush` or `run_phase` |
+//! | [`skip`] | The extra frames of a scope that skips or fast-forwards |
+//! | [`inspect`] | Reading waits for snapshots, and checking invariants |
+//! | `manual` | The one interface through which saveable scripts drive the runtime |
 //!
-//! One rule holds throughout: **no `RefCell` is borrowed while user code runs**. That means polls,
-//! destructors, `Clone`s, handlers, the time source, and a foreign waker's clone, wake and drop.
+//! [`core`] holds the state of all parts side by side, in the struct `Core`. `tests.rs` tests
+//! bookkeeping that the public API cannot show.
 //!
-//! A function named `.._slow` does in general what its namesake does for the usual case.
+//! # A worked case
+//!
+//! The host spawns a coroutine that awaits `wait_seconds(0.25)`, and calls `tick(0.1)` four times.
+//!
+//! 1. `lifecycle::spawn` adds the coroutine to the root scope, and pushes it to the `ReadyQueue`.
+//! 2. In the first tick, `Runner::tick` moves the clock to 0.1 s, and `Batch::run_all` resumes the
+//!    coroutine. Its future calls `Waiter::timer`, which files a deadline of about 0.35 s in the
+//!    root scope.
+//! 3. In the second and third ticks, `Runner::has_work` finds that the first deadline of all is
+//!    still ahead. The ticks return without looking at any scope or coroutine.
+//! 4. In the fourth tick the clock shows 0.4 s. `Collector::collect` takes the wait out of the
+//!    scope's deadlines, and `run/turns.rs` ends the wait and resumes the coroutine.
+//! 5. The coroutine returns, and `lifecycle::finish` takes it out of its scope.
+//!
+//! # How the parts depend on each other
+//!
+//! The table is in the order of calls: a part calls the parts that are listed before it. The parts
+//! are not separable layers, though, for three reasons.
+//!
+//! - **The data types refer to each other in a circle.** A coroutine (`Task`) contains the memory
+//!   of one wait. A wait holds its scope (`Node`). A scope lists its coroutines and waits, and
+//!   holds the `Core`, whose queues hold coroutines. A waker or a dropped wait has only one
+//!   pointer, and must reach its own executor from there. So the files import each other's types.
+//! - **Every part takes `Core`**, as an argument or through a scope, and `Core` names the state of
+//!   every part. With one struct, the loops of a run reach all state from one register.
+//! - **`Node` has state and methods from several parts.** Each scope needs its own clock, pause,
+//!   frame list and skip, and stores them together so that reaching one takes no look-up. Each part
+//!   declares its own fields' types and has its own `impl Node`. `Tree`, `Task`, `Waiter` and
+//!   `Runner` also have methods in more than one part. So a method call can cross between parts
+//!   with no import to show it.
+//!
+//! These are the calls that go against the order:
+//!
+//! | From | To | Calls | Why |
+//! |---|---|---|---|
+//! | `task` | `wait`, `scope` | `Task::scope` and `Task::core` read `WaitData::scope` and `Node::core`. | A coroutine shares one scope pointer with the wait in its header, to save memory. |
+//! | `task` | `scope` | `panics::describe` calls `Node::path_to_root` and `Node::id`. | A panic report names the coroutine's scopes. |
+//! | `scope` | `pause` | The clock calls `Node::is_manual`, `Node::has_sat_out` and `Node::settings`. | A clock is worked out when it is read, so only then can it learn that a pause made it miss a frame. The scale is stored with the pause settings. |
+//! | `scope` | `wait` | `deadlines/` reads and sets a wait's state, position and number. `members.rs` calls `WaitData::new` and `Target::of`. | A scope makes and stores waits, and a wait's state says which queue holds it. |
+//! | `scope` | `wait` | `Node::update_pace_flag` calls `Node::has_own_frame_list`. | A scope with its own frame list is ticked apart from its parent, and so cannot file deadlines in the parent's queue. |
+//! | `scope` | `pause`, `wait`, `skip` | `Tree::let_go` and the `shrink_to_fit` methods empty or shrink those parts' lists. | The lists are stored in the tree. |
+//! | `pause` | `wait` | `blocker_of_turn` and its like ask a wait who polled it last. `park_turn` sets a wait's state. `first_that_may_run` and `take_out_stopped_frame_waits` take waits out of lists, and `deliver` calls `rejoin_queue`. | Waits are what a pause parks and gives back. |
+//! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list is cached with its permission, and is found by the links that find parked work. A scope that is no longer manual may give up its list. |
+//! | `wait` | `limits` | `rejoin_queue` sets `Budget::has_moved_waits`, and `add_own_frame_list` reads it. | The flag is stored with the rest of the budget's state. |
+//! | `wait` | `poller` | `Waiter::wait_another_frame` calls `Waiter::mark_next_frame`. | A wait that goes on for many frames begins again in the coroutine's header, which is faster. |
+//! | `lifecycle` | `skip` | `became_empty` calls `Node::end_skip`. `close_scope` calls `Node::stop_own_skipping`, `Node::skip_holds` and `Node::count_skip_holds`. | A skip ends at the moment when its scope is empty or closed. |
+//! | `run` | `skip` | A frame calls `Tree::skip_count` and `Runner::extra_frames`. `sleep.rs` calls `has_extra_frames`. `Runner::new` reads `DEFAULT_SKIP_DT`. | Extra frames run inside a frame and are frames themselves, so the two parts call each other. |
+//!
+//! Any part can also reach `wait`, `limits` or `lifecycle` indirectly, by waking a coroutine, by
+//! running code as another coroutine, or by dropping a handle. `crate::raw` reports those events to
+//! the `Hooks` impl in [`core`].
 
 pub(crate) mod core;
 pub(crate) mod inspect;

@@ -1,4 +1,5 @@
-//! Bookkeeping that changes only how much work a tick does, which the public API cannot show.
+//! Tests of bookkeeping that the public API cannot show, mostly because it changes only how much
+//! work a tick does.
 
 use std::rc::Rc;
 
@@ -13,15 +14,22 @@ fn core_of(executor: &Executor) -> Rc<Core> {
     Rc::clone(&executor.0.core)
 }
 
+/// The real time, in nanoseconds, before which the executor believes that no timer is due.
 fn first_due(executor: &Executor) -> u64 {
     executor.0.core.tree.first_due(Axis::Time)
 }
 
-fn place_of<T>(handle: &Handle<T>) -> State {
+/// The state of the wait in the coroutine's header, which says where the wait is filed.
+fn wait_state_of<T>(handle: &Handle<T>) -> State {
     handle.task().slot().state()
 }
 
-/// Checks when the tick looks at a crowd of timers that are 10 s long, and that `spawn` starts.
+/// Checks how often ticks visit a timer wheel that holds many deadlines. Each call of `spawn` must
+/// start one timer of 10 s.
+///
+/// A wheel *cascades* when it moves far deadlines down to finer buckets. With 200 timers, no visit
+/// is planned. With 2,000, the wheel is visited every 64 ticks, then in every tick while it
+/// cascades, then every 64 ticks again, and never once the timers have ended.
 fn assert_a_crowd_is_cascaded(mut spawn: impl FnMut(&Executor)) {
     let mut executor = Executor::new();
     let core = core_of(&executor);
@@ -30,17 +38,17 @@ fn assert_a_crowd_is_cascaded(mut spawn: impl FnMut(&Executor)) {
         executor.flush();
         assert_eq!(core.tree.next_cascade() != NEVER, is_crowded);
     }
-    let mut rests = Vec::new();
+    let mut gaps = Vec::new();
     for _ in 0..1_100 {
         let planned = core.tree.next_cascade();
         executor.tick(0.01);
         let next = core.tree.next_cascade();
         if next != planned {
-            rests.push((next != NEVER).then(|| next - core.tree.clock_version()));
+            gaps.push((next != NEVER).then(|| next - core.tree.clock_version()));
         }
     }
-    rests.dedup();
-    assert_eq!(rests, [Some(64), Some(1), Some(64), None]);
+    gaps.dedup();
+    assert_eq!(gaps, [Some(64), Some(1), Some(64), None]);
 }
 
 #[test]
@@ -52,7 +60,8 @@ fn a_crowd_of_timers_is_looked_at_often_only_while_it_is_being_moved_down() {
 fn a_crowd_of_scopes_is_looked_at_often_only_while_it_is_being_moved_down() {
     let mut scopes: Vec<Scope> = Vec::new();
     assert_a_crowd_is_cascaded(|executor| {
-        // Two deep, since the timer of a plain child would go into the root's own queue.
+        // Two levels deep, since a child of the root would file its timer in the root's own queue,
+        // and would get no entry as a scope.
         let outer = executor.new_scope();
         let inner = outer.new_child();
         inner.spawn(wait_seconds(10.0));
@@ -67,6 +76,7 @@ fn cancelling_the_last_timer_leaves_no_entry_above_it() {
     let inner = outer.new_child();
     inner.spawn(wait_seconds(1.0));
     executor.flush();
+    // A timer's deadline is early by a millionth of its length.
     assert_eq!(first_due(&executor), 999_999_000);
     inner.cancel_all();
     assert_eq!(first_due(&executor), NEVER);
@@ -85,22 +95,24 @@ fn shrinking_forgets_the_deadlines_of_cancelled_timers() {
 }
 
 #[test]
-fn the_resume_limit_holds_when_tickets_start_again() {
+fn the_resume_limit_holds_when_resume_counts_restart_from_zero() {
     let mut executor = Executor::new();
     let core = core_of(&executor);
+    // Each flush raises the counts by 64, so the third flush finds them too high and restarts them.
     core.limits.resumes.start_counts_at(LAST_BASE - 100);
     executor.spawn(std::future::poll_fn(|cx| {
         cx.waker().wake_by_ref();
         std::task::Poll::<()>::Pending
     }));
     for _ in 0..4 {
+        // One resume for the wake that was queued before the flush, and 64 up to the limit.
         assert_eq!(executor.flush().resumed, 65);
     }
     assert_eq!(core.limits.resumes.start_counts_at(0), 128);
 }
 
 #[test]
-fn a_small_scope_lifts_its_timers_whenever_it_keeps_pace_with_its_parent() {
+fn a_small_scope_files_its_timers_in_its_parent_whenever_their_clocks_keep_pace() {
     let mut executor = Executor::new();
     let entity = executor.new_scope();
     let sleeper = entity.spawn(async {
@@ -110,17 +122,17 @@ fn a_small_scope_lifts_its_timers_whenever_it_keeps_pace_with_its_parent() {
     });
     executor.flush();
     assert!(entity.node().is_plain());
-    assert_eq!(place_of(&sleeper), State::Waiting(Place::ParentTimers));
+    assert_eq!(wait_state_of(&sleeper), State::Waiting(Place::ParentTimers));
     entity.pause();
-    assert_eq!(place_of(&sleeper), State::Waiting(Place::Timers));
+    assert_eq!(wait_state_of(&sleeper), State::Waiting(Place::Timers));
     executor.tick(5.0);
     entity.resume();
     executor.tick(1.0);
-    assert_eq!(place_of(&sleeper), State::Waiting(Place::ParentTimers));
+    assert_eq!(wait_state_of(&sleeper), State::Waiting(Place::ParentTimers));
 }
 
 #[test]
-fn a_scope_that_is_no_longer_stepped_gives_up_its_lane() {
+fn a_scope_that_is_no_longer_stepped_gives_up_its_frame_list() {
     let mut executor = Executor::new();
     let (core, scope) = (core_of(&executor), executor.new_scope());
     let frames = scope.spawn(async {

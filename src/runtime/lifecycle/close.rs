@@ -1,8 +1,10 @@
-//! The changes that users make to a scope: pause, scale, skip, cancel and close.
+//! Ends many coroutines at once: cancels all in a scope, closes a scope, or shuts the executor
+//! down.
 //!
-//! A closed scope ignores them all.
-//!
-//! Lets go of all that a dropped executor's core still holds.
+//! A scope is *closed* once the user has dropped it or a scope above it. A closed scope takes no
+//! more coroutines, and ignores pauses, scales and skips. Its `Node` may live on, because a wait
+//! that began in the scope can have been moved to a coroutine elsewhere. Such a wait must still
+//! end, so a closed scope's clock follows its parent's.
 
 use std::rc::Rc;
 use std::slice;
@@ -16,8 +18,9 @@ use crate::runtime::scope::node::{Node, tasks_of};
 use crate::runtime::task::panics;
 use crate::runtime::wait::next_frame::{close_own_frame_list, unlist_frame_wait};
 
+/// Cancels the coroutines of `scope` and of the scopes below it, in spawn order.
 pub(crate) fn cancel_all(scope: &Rc<Node>) {
-    // An entity's scope has one coroutine or none, and should not need a list for that.
+    // The scope of a game entity often has just one coroutine. That case allocates no list.
     if scope.has_at_most_one() {
         cancel_each(scope.core(), scope.tasks().next());
     } else {
@@ -26,11 +29,15 @@ pub(crate) fn cancel_all(scope: &Rc<Node>) {
     }
 }
 
-/// Drops a scope: it and all below it take no more coroutines, and follow their parents' clocks.
+/// Closes `scope` and all scopes below it, and cancels their coroutines.
+///
+/// The cancels come last, so that destructors find every one of these scopes closed.
 pub(crate) fn close_scope(scope: &Rc<Node>) {
     if scope.is_closed() {
         return;
     }
+    // A plain scope has never had children, a pause, a scale or a skip, so there is nothing to
+    // undo.
     if scope.is_plain() {
         close_one(scope, false);
         if !scope.is_empty() {
@@ -38,6 +45,7 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         }
         return;
     }
+    // The ancestors count these holds too, and could never skip again if the holds stayed.
     if scope.skip_holds() != 0 {
         scope.count_skip_holds(-(scope.skip_holds() as i32));
     }
@@ -50,21 +58,34 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
     for node in nodes.iter().filter(|node| !node.is_plain()) {
         node.stop_own_skipping();
         close_own_frame_list(node);
+        // If this ends a pause, link the scope to its parent, so that `release_parked` below finds
+        // the work that was parked (stored) in the scope during the pause.
         if node.change_settings(Settings::reset) && node.has_parked() {
             node.link();
         }
     }
     let tasks = tasks_of(nodes);
     if scope.has_parked() {
-        // A pause further up may keep the rest for long, and would keep each closed scope with it.
+        // The parked wakes are of coroutines that are about to be cancelled. Drop them now,
+        // children first. Under a paused ancestor they would stay parked, and keep the closed
+        // scopes in memory, for as long as that pause lasts.
         nodes.iter().rev().for_each(|node| node.drop_parked_wakes());
-        // Waits that were moved out of it go on.
+        // What is still parked are waits, which may have been moved to coroutines that live on.
         release_parked(scope);
     }
     cancel_each(scope.core(), tasks);
 }
 
-/// Takes a node out of the tree, through which a step would look for its waits for the next frame.
+/// Marks one scope as closed, which takes it out of its parent's children, and takes its waits out
+/// of the frame list (the list of waits for the next frame).
+///
+/// When an ancestor is first given to `tick_scope`, it gets a frame list of its own, and searches
+/// its descendants for the waits that belong there. That search would miss a closed scope, so these
+/// waits are filed as deadlines instead.
+///
+/// The waits in the headers of coroutines can usually be left to `settle_own_wait`. They cannot if
+/// `has_frame_lists`, which says that a closing scope is about to lose its own frame list. Only
+/// that list knows whether the frame that they wait for has begun.
 fn close_one(node: &Node, has_frame_lists: bool) {
     node.mark_closed();
     if has_frame_lists {
@@ -75,7 +96,8 @@ fn close_one(node: &Node, has_frame_lists: bool) {
     }
 }
 
-/// Drops the executor.
+/// Called when the executor is dropped. Closes the root scope, and so cancels every coroutine.
+/// [`let_go_of_everything`] follows once their destructors have run.
 pub(crate) fn shut_down(root: &Rc<Node>) {
     let core = root.core();
     core.exits.begin_closing(core);
@@ -83,11 +105,13 @@ pub(crate) fn shut_down(root: &Rc<Node>) {
     close_scope(root);
 }
 
-/// Empties a dropped executor's core. Its lists hold tasks, and its closures may hold handles,
-/// both of which would keep it alive for ever.
+/// Empties the core of a dropped executor, to break reference cycles. The core's lists hold
+/// coroutines, its closures may hold handles, and each of those holds the core.
 #[cold]
 pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
     drop_returned_values(core, core.pool.inbox().close());
+    // Dropping those values may have queued more destructors. The caller runs them, and calls
+    // again.
     if core.exits.has_any_to_destroy() {
         return;
     }
@@ -103,7 +127,8 @@ pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
     core.pool.shrink_to_fit();
 }
 
-/// Drops values that came home from other threads.
+/// Drops `ThreadBound` values that other threads have sent back to be dropped on this thread. A
+/// panic in a destructor is reported with the location at which the value was made.
 pub(crate) fn drop_returned_values(core: &Core, returned_values: Vec<ReturnedValue>) {
     for returned in returned_values {
         panics::guard_site(core, returned.made_at, || returned.open());

@@ -1,10 +1,20 @@
-//! The one way out for a coroutine, whether it finishes, panics or is cancelled.
+//! The one way out for a coroutine, whether it returns, panics or is cancelled.
 //!
-//! First its end is *recorded*: its status and its scope's counts show that it has ended. Then it is
-//! *destroyed*: its future or unclaimed output is dropped, and its joiners are woken. Destructors
-//! can cancel others, so destroying goes through a queue, and needs no deep stack.
+//! An end is *recorded* when the coroutine's status and its scope's count show it. A coroutine is
+//! *destroyed* when its future, or an output that no handle can take, is dropped.
 //!
-//! The rare paths take a clone of the task, so that the usual one can keep it in a register.
+//! | Ending | Entry point | Order |
+//! |---|---|---|
+//! | Return | [`finish`] | The poll has dropped the future. Record, wake the joiners, drop an unclaimed output. |
+//! | Panic | [`fail`] | Drop the future, record, wake the joiners, call the panic handler. |
+//! | Cancel | [`cancel`] | Record, drop the future, wake the joiners. |
+//!
+//! Destructors can cancel other coroutines. So the first cancel sets `Core::is_destroying`, and the
+//! cancels inside it only add to the queue in [`Exits`]. Whoever sets the flag must see that the
+//! queue is emptied and the flag cleared, which [`destroy_ended`] does.
+//!
+//! The cold functions take a clone of the `Task` by value. Passing them a reference would force the
+//! usual path to store the task on the stack.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -27,15 +37,18 @@ use crate::runtime::wait::order;
 use crate::runtime::wait::target::fire_all;
 use crate::values::Status;
 
+/// One executor's queue of coroutines to destroy.
 #[derive(Default)]
 pub(crate) struct Exits {
-    /// How many coroutines have returned.
+    /// How many coroutines have ever returned. A run reports the difference.
     finished: Cell<u64>,
-    /// Ended coroutines whose future or output is still to be dropped.
+    /// Ended coroutines whose future or output is still to be dropped, oldest first.
     to_destroy: RefCell<VecDeque<Task>>,
-    /// `doomed` may not be empty, or the executor is closing.
+    /// True while `to_destroy` may have entries, and for good once the executor has been dropped.
+    /// While it is false, a cancel is done as soon as its own coroutine is destroyed.
     has_more: Cell<bool>,
-    /// The next executor whose destructors wait for the same `with`.
+    /// While this executor's destructors wait for a `with` to return: the next executor in the
+    /// thread's list of such executors. See [`postpone`].
     pub(in crate::runtime) next_postponed: Cell<Option<Rc<Core>>>,
 }
 
@@ -45,7 +58,8 @@ impl Exits {
         self.finished.get()
     }
 
-    /// After the next destructors, the core is to let go of everything.
+    /// Notes that the executor is being dropped. From now on, emptying the queue also calls
+    /// [`let_go_of_everything`].
     pub fn begin_closing(&self, core: &Core) {
         core.life.set(Life::Closing);
         self.has_more.set(true);
@@ -60,7 +74,12 @@ impl Exits {
     }
 }
 
-/// Records how a live coroutine ended, and takes it out of its scope.
+/// Records how a live coroutine ended, and takes it out of its scope. This can run user code, by
+/// waking another crate's waker for a `wait_empty`.
+///
+/// `outcome` is one of the three endings in [`bit`]. `stamp` says when the end happened. A join
+/// uses it to tell whether the joiner's own poll caused the end, since such a join counts toward
+/// the limit on waits that end without suspending.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn record_end(task: &Task, outcome: u8, stamp: u32) {
     task.set(outcome);
@@ -70,11 +89,15 @@ fn record_end(task: &Task, outcome: u8, stamp: u32) {
     }
 }
 
+/// Ends the skips and fires the `wait_empty` waits of `scope`, and of each ancestor that is now
+/// empty too.
 #[inline(never)]
 fn became_empty(scope: &Node) {
-    // Counted first, since a foreign waker may fill them again.
+    // Find all the empty scopes before firing any wait. Firing can call another crate's waker,
+    // which may spawn into these scopes and so hide that they were empty.
     let emptied = scope.path_to_root().take_while(|node| node.is_empty());
     let count = emptied.inspect(|node| node.end_skip()).count();
+    // A plain scope has never had a waiter, and asking for its list would allocate one.
     for node in scope
         .path_to_root()
         .take(count)
@@ -84,8 +107,13 @@ fn became_empty(scope: &Node) {
     }
 }
 
-/// For an ended coroutine whose header holds a wait that has been moved elsewhere. Its scope will
-/// not find that again, so it must be filed where no pause or step needs to.
+/// Refiles the wait in the header of an ended coroutine, if that wait outlives the coroutine's
+/// future. Call it once the future has been dropped.
+///
+/// For example, a coroutine polls a timer once, hands the timer to another coroutine, and returns.
+/// The timer still uses the first coroutine's slot. A scope finds such slots through its list of
+/// live coroutines, so a later pause or `tick_scope` would miss this one. Filed among the scope's
+/// own deadlines, the wait follows the scope's clock without having to be found.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn settle_own_wait(task: &Task) {
     #[cold]
@@ -100,7 +128,8 @@ pub(crate) fn settle_own_wait(task: &Task) {
     }
 }
 
-/// Ends a coroutine whose poll has returned its output. The caller must settle its own wait.
+/// Ends a coroutine whose poll has returned its output. If the slot in its header is still in use,
+/// the caller must call [`settle_own_wait`] afterwards.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn finish(core: &Core, task: Task) {
     bump(&core.exits.finished);
@@ -112,6 +141,7 @@ pub(crate) fn finish(core: &Core, task: Task) {
     task.drop_likely_last();
 }
 
+/// The rest of [`finish`], for a coroutine that may have more joiners or an output to drop.
 #[cold]
 #[inline(never)]
 fn finish_slow(task: Task) {
@@ -121,6 +151,8 @@ fn finish_slow(task: Task) {
     }
 }
 
+/// Drops the output of an ended coroutine, now that no handle can take it. An output may hold
+/// handles to further outputs, so it goes through the same queue as a cancel.
 #[cold]
 #[inline(never)]
 pub(crate) fn discard_output(task: &Task) {
@@ -133,13 +165,15 @@ pub(crate) fn fail(task: &Task, payload: Payload) {
     current::enter(task, || {
         let core = task.core();
         panics::record_fatal(task, payload);
-        // If it was the future's destructor that panicked, the body is the output.
+        // If the poll returned and the future's destructor then panicked, the future is gone
+        // already. The coroutine holds its output instead, which is dealt with below.
         if task.can_be_polled() {
             if let Err(second) = panics::catch(|| task.drop_body()) {
                 panics::record(core, panics::describe(task, &second), second);
             }
         }
-        // The time source or a payload's destructor may have cancelled it since its poll.
+        // User code has run since the poll, and may have cancelled the coroutine: the budget's time
+        // source, or the destructor of a panic's payload.
         if !task.has(bit::ENDED) {
             record_end(task, bit::PANICKED, instant::stamp());
             settle_own_wait(task);
@@ -152,6 +186,8 @@ pub(crate) fn fail(task: &Task, payload: Payload) {
     }
 }
 
+/// Cancels a coroutine, unless it has ended. Its destructors run before this returns, unless it is
+/// being polled, other destructors are running, or a `with` is going on.
 #[inline]
 pub(crate) fn cancel(task: &Task) {
     if record_cancel(task) {
@@ -159,7 +195,9 @@ pub(crate) fn cancel(task: &Task) {
     }
 }
 
-/// Cancels coroutines of one core. All have ended before the first destructor runs.
+/// Cancels `tasks`, which all belong to `core`. Every end is recorded before the first destructor
+/// runs, so no destructor sees one of the others alive. A coroutine that is being polled is the
+/// exception: see [`halt`].
 pub(crate) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>) {
     let was_destroying = core.is_destroying.replace(true);
     for task in tasks {
@@ -172,14 +210,16 @@ pub(crate) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>
     }
 }
 
-/// Returns whether the caller is to have it destroyed.
+/// Records a cancel if that is possible now. Returns true if it did, and the caller must then have
+/// the coroutine destroyed.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn record_cancel(task: &Task) -> bool {
     if task.has(bit::ENDED) {
         return false;
     }
     if unlikely(!task.can_be_polled()) {
-        // Otherwise it has returned or panicked, and whoever resumed it is about to say so.
+        // If the coroutine is not being polled either, it has just returned or panicked, and its
+        // future is being dropped. The run is about to record that end.
         if task.is_being_polled() {
             halt(task.clone());
         }
@@ -189,14 +229,17 @@ fn record_cancel(task: &Task) -> bool {
     true
 }
 
-/// Makes a coroutine that is being polled stop at its next wait. The run loop then cancels it.
+/// Handles a cancel of a coroutine that is being polled, whose future cannot be dropped yet. The
+/// coroutine stops at its next wait, and the run cancels it when the poll returns.
 #[cold]
 fn halt(task: Task) {
+    // Opening the counters sends the rest of this poll down the slow paths, which test `HALTED`.
     counters_of(&task);
     task.set(bit::HALTED);
 }
 
-/// Destroys an ended coroutine now, or as soon as other destructors and `with` allow.
+/// Destroys an ended coroutine now, or queues it if other destructors are running or a `with` is
+/// going on. Outside a run, it raises a destructor's panic once the queue is empty.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn destroy_soon(core: &Core, task: &Task) {
     if core.is_destroying.get() || postpone::is_needed() {
@@ -216,6 +259,8 @@ fn destroy_ended_and_raise(core: &Core) {
     panics::raise_due(core);
 }
 
+/// Queues an ended coroutine. If no caller is responsible for the queue yet, the reason for waiting
+/// is a `with`, whose end will empty the queue.
 #[cold]
 #[inline(never)]
 fn destroy_later(task: Task) {
@@ -231,6 +276,7 @@ fn queue_for_destruction(core: &Core, task: Task) {
     core.exits.has_more.set(true);
 }
 
+/// Empties the queue now, or when `with` returns. The caller has set `Core::is_destroying`.
 fn destroy_ended_soon(core: &Rc<Core>) {
     if postpone::is_needed() {
         postpone::add(core);
@@ -239,6 +285,7 @@ fn destroy_ended_soon(core: &Rc<Core>) {
     }
 }
 
+/// Destroys all queued coroutines, and clears `Core::is_destroying`. It raises no panic.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn destroy_ended(core: &Core) {
     if core.exits.has_more.get() {
@@ -258,6 +305,8 @@ fn destroy_queued(core: &Core) {
         if core.is_open() {
             return core.exits.has_more.set(false);
         }
+        // The executor has been dropped. Letting go of its closures may drop handles, which can
+        // queue more outputs.
         let_go_of_everything(core);
         if !core.exits.has_any_to_destroy() {
             return;
@@ -265,6 +314,8 @@ fn destroy_queued(core: &Core) {
     }
 }
 
+/// Drops the future or the unclaimed output of an ended coroutine, and wakes its joiners. The
+/// destructors run as that coroutine, and a panic in them is caught.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn destroy(task: &Task) {
     let span = enter_span(task);
@@ -280,6 +331,8 @@ fn destroy(task: &Task) {
     joiners::wake_all(task);
 }
 
+/// The rest of [`destroy`] after a panic. A cancelled coroutine becomes `Panicked`. If it was the
+/// output that panicked, the status stays as it is, and the panic is only reported.
 #[cold]
 #[inline(never)]
 fn destructor_panicked(task: Task, payload: Payload) {

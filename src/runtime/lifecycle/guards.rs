@@ -1,7 +1,11 @@
-//! Runs the work of `on_exit` guards when their state is there to borrow.
+//! Runs the closures of `on_exit` guards, as soon as the state that they need can be borrowed.
 //!
-//! Guards that must wait are grouped by the type of that state. So a run looks at each type once,
-//! and guards whose state is never lent cost it nothing more.
+//! `on_exit(|world: &mut World| ..)` makes a guard. If the guard is dropped while the `World` is
+//! lent and not borrowed, its closure runs at once. Otherwise, as after a cancel between two ticks,
+//! the guard waits in [`Guards`] for the start of a run during which the `World` is lent.
+//!
+//! Waiting guards are grouped by the type of their state. A run tests each type once, so any number
+//! of guards whose state is never lent cost it only that test.
 
 use std::any::{TypeId, type_name};
 use std::cell::{Cell, RefCell};
@@ -16,36 +20,49 @@ use crate::runtime::task::{Task, current, panics};
 use crate::runtime::wait::order;
 use crate::values::Site;
 
+/// The closure of one `on_exit` call, and what is needed to run it later.
 pub(crate) struct Guard {
+    /// The coroutine that called `on_exit`. The closure runs as this coroutine, even after its end.
     task: Task,
+    /// The type of state that the closure borrows.
     pub state: &'static StateType,
+    /// The source location of the `on_exit` call, for snapshots.
     site: Site,
+    /// The user's closure, wrapped so that it borrows the state itself.
     action: Action,
 }
 
+/// Describes a type of state. The fields are functions so that the whole can be a constant, and a
+/// guard needs only a pointer to it.
 pub(crate) struct StateType {
     pub id: fn() -> TypeId,
     pub name: fn() -> &'static str,
+    /// Whether a value of the type is lent now, and not borrowed.
     pub is_available: fn() -> bool,
 }
 
+/// The waiting guards that need one type of state.
 struct Group {
     state: &'static StateType,
-    /// Each with its number in the order of the drops.
+    /// Oldest first. Each has a number from [`order`], taken when the guard was dropped, by which
+    /// the guards of different groups are merged.
     guards: VecDeque<(u64, Guard)>,
 }
 
+/// One executor's guards that have been dropped, and wait for their state.
 #[derive(Default)]
 pub(crate) struct Guards {
-    /// None is empty between runs.
+    /// One group for each type. A group is empty only during [`Self::run_waiting`].
     groups: RefCell<Vec<Group>>,
+    /// True while `groups` has a group.
     has_any: Cell<bool>,
-    /// One of them has not yet been offered to a run.
+    /// True if a guard has been added since [`Self::run_waiting`] last began. `next_wake` asks for
+    /// a frame only then, so a guard whose state is never lent does not keep the host awake.
     has_new: Cell<bool>,
 }
 
 impl Guard {
-    /// `action` borrows the state of type `S`.
+    /// Makes a guard whose `action` borrows the lent state of type `S`.
     #[inline]
     pub fn new<S: ?Sized + 'static>(task: Task, site: Site, action: Action) -> Self {
         let state = const {
@@ -71,11 +88,14 @@ impl Guard {
         self.site
     }
 
+    /// The name of the state's type.
     pub fn state_type(&self) -> &'static str {
         (self.state.name)()
     }
 
-    /// For a guard that has been dropped.
+    /// Called when the user's guard is dropped. Runs the closure now if its state can be borrowed,
+    /// and otherwise stores the guard for a later run. If the executor is gone, the closure never
+    /// runs.
     pub fn run_or_wait(self) {
         if self.task.core().life.get() == Life::Gone {
             return;
@@ -89,7 +109,8 @@ impl Guard {
         let Self { task, action, .. } = self;
         let run = || action.run();
         if std::thread::panicking() {
-            // A panic must not leave a destructor that runs because of another.
+            // The guard is being dropped by an unwinding, so a panic that left here would abort the
+            // process.
             panics::guard_task(&task, || current::enter(&task, run));
         } else if current::is_polled(task.slot()) {
             run();
@@ -123,14 +144,17 @@ impl Guards {
         self.has_new.get()
     }
 
-    /// Whether a run that began now would run one for which `test` holds.
+    /// Whether some waiting guard passes `test`, and has its state available now.
     pub fn any_can_run(&self, test: impl Fn(&Guard) -> bool) -> bool {
         let groups = self.groups.borrow();
         let mut available = groups.iter().filter(|group| (group.state.is_available)());
         available.any(|group| group.guards.iter().any(|(_, guard)| test(guard)))
     }
 
-    /// Runs those that are waiting now, and whose state is lent, in the order of their drops.
+    /// Runs the waiting guards whose state is available, in the order in which they were dropped.
+    ///
+    /// A guard that begins to wait during this call is left for the next call. So guards that keep
+    /// making new guards cannot hang a run.
     #[cold]
     pub fn run_waiting(&self) {
         self.has_new.set(false);
@@ -145,6 +169,7 @@ impl Guards {
         self.has_any.set(!groups.is_empty());
     }
 
+    /// Takes the oldest guard whose number is below `end` and whose state is available.
     fn pop_before(&self, end: u64) -> Option<Guard> {
         let first = |group: &Group| group.guards.front().map_or(end, |(number, _)| *number);
         let mut groups = self.groups.borrow_mut();
@@ -153,7 +178,8 @@ impl Guards {
         Some(guard)
     }
 
-    /// Visits all that are waiting, each with its number in the order of the drops.
+    /// Visits all waiting guards, group by group. Sorting by the number that comes with each guard
+    /// gives the order in which they were dropped.
     pub fn for_each(&self, mut visit: impl FnMut(u64, &Guard)) {
         let groups = self.groups.borrow();
         for (number, guard) in groups.iter().flat_map(|group| &group.guards) {
@@ -161,7 +187,7 @@ impl Guards {
         }
     }
 
-    /// For an executor that is gone. They never run.
+    /// Drops all waiting guards, oldest first, without running them. The executor is gone.
     pub(in crate::runtime) fn let_go(&self) {
         let groups = self.groups.take();
         let mut guards: Vec<_> = groups.into_iter().flat_map(|group| group.guards).collect();

@@ -1,4 +1,12 @@
-//! The waits for a coroutine's end. The first is in its header, and later ones in its `Extra`.
+//! The joiners of a coroutine: the waits for its end. The awaited coroutine is the *target*.
+//!
+//! Most coroutines have at most one joiner, which is stored in the target's header
+//! (`Record::joiner`). Later joiners go in a list in the target's `Extra`, where rarely used state
+//! lives. All are fired in the order in which they began.
+//!
+//! A joiner that is dropped does not remove itself. Each wait has a number, and an entry for a wait
+//! counts only while the wait still has the entry's number. Dropping the wait changes its number,
+//! which makes the entry *stale*.
 
 use std::mem;
 use std::task::Waker;
@@ -14,18 +22,26 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::runtime::wait::{Place, State, Wait};
 use crate::values::{Site, WaitKind};
 
+/// The state of a joiner until its target ends.
 const LISTED: State = State::Waiting(Place::List);
 
-/// The header has no room for an entry's number. So the first joiner takes this one, which only its
-/// target gives, and which the order never reaches.
+/// The number that a wait has while it is the first joiner of `target`.
+///
+/// The header has no room to store an entry's number, so the number is derived from the target's
+/// address. No other target gives the same number. Inverting the bits puts it far above the numbers
+/// that `wait::order` counts out.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn number_of_first(target: &Task) -> u64 {
     !(target.slot().address() as u64)
 }
 
-/// Begins to wait for the end of `target`. Any executor on this thread may be polling.
+/// Begins a wait for the end of `target`, which must not have ended. The returned [`Waiter`] holds
+/// the wait, and belongs in the joining future.
+///
+/// The poll may come from any executor on this thread, even another crate's.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn join(target: &Task, waker: &Waker, site: Site) -> Waiter {
+    // Without an `Extra`, the target has no later joiners that this wait could overtake.
     if !unlikely(look(&target.joiner, |first| first.is_some())) && !unlikely(target.has(bit::EXTRA))
     {
         if let Some(waiter) = Waiter::in_header(waker, WaitKind::Join, site, LISTED) {
@@ -36,11 +52,13 @@ pub(crate) fn join(target: &Task, waker: &Waker, site: Site) -> Waiter {
     join_slow(target, waker.into(), site)
 }
 
+/// Also handles a target with other joiners, a slot that is in use, and another crate's waker.
 #[cold]
 #[inline(never)]
 fn join_slow(target: &Task, waker: WakerRef, site: Site) -> Waiter {
     let (kind, waker, file) = (WaitKind::Join, &*waker, |wait: &Wait| add(target, wait));
     let Some(task) = current::task() else {
+        // No corotick coroutine is polling, so the wait is stored in the target's scope.
         return Waiter::detached(None, waker, kind, site, target.scope(), file);
     };
     let poller = Poller {
@@ -52,18 +70,20 @@ fn join_slow(target: &Task, waker: WakerRef, site: Site) -> Waiter {
     poller.begin(poller.scope(), file)
 }
 
-/// For a target that has no first joiner.
+/// Stores `wait` in the header of `target`. The place must be empty: an old value would leak.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn set_first(target: &Task, wait: &Wait) {
     wait.set_order(number_of_first(target));
     mem::forget(target.joiner.replace(Some(wait.clone())));
 }
 
+/// Empties the place in the header of `target`, and returns its wait unless that is stale.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take_first(target: &Task) -> Option<Wait> {
     (target.joiner.take()).filter(|first| first.order() == number_of_first(target))
 }
 
+/// Adds `wait` behind all other joiners of `target`.
 fn add(target: &Task, wait: &Wait) {
     wait.set_state(LISTED);
     let first = take_first(target);
@@ -72,12 +92,14 @@ fn add(target: &Task, wait: &Wait) {
         return set_first(target, wait);
     }
     target.joiner.set(first);
-    // Out of the `Extra`, since a sweep can release coroutines.
+    // Push with the `Extra` not borrowed. A push may drop stale entries, and dropping the last
+    // reference to a coroutine borrows the map of all `Extra`s.
     let joiners = mem::take(&mut target.extra().later_joiners);
     joiners.push(wait.clone().into_entry());
     target.extra().later_joiners = joiners;
 }
 
+/// Fires all joiners of `target`, which has ended.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn wake_all(target: &Task) {
     wake_first(target.core(), target);
@@ -86,6 +108,7 @@ pub(in crate::runtime) fn wake_all(target: &Task) {
     }
 }
 
+/// Fires the joiner in the header of `target`, if there is one. `core` is the target's.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn wake_first(core: &Core, target: &Task) {
     if look(&target.joiner, |first| first.is_some()) {
@@ -95,7 +118,10 @@ pub(in crate::runtime) fn wake_first(core: &Core, target: &Task) {
     }
 }
 
-/// Also lets go of the waits that it has adopted, which could keep it alive in turn.
+/// Fires the joiners in the `Extra` of `target`, which has ended.
+///
+/// It also drops the target's list of adopted waits (`Extra::adopted`). Those waits refer back to
+/// the target, and the cycle would leak both.
 #[cold]
 #[inline(never)]
 pub(in crate::runtime) fn wake_later(target: Task) {
@@ -108,7 +134,7 @@ pub(in crate::runtime) fn wake_later(target: Task) {
     fire_all(&joiners);
 }
 
-/// Visits the waits that join `target`.
+/// Visits the live joiners of `target`. `visit` must not use any `Extra`, or drop a wait.
 #[inline]
 pub(crate) fn for_each(target: &Task, mut visit: impl FnMut(&Wait)) {
     look(&target.joiner, |first| {

@@ -1,6 +1,12 @@
-//! The coroutine that this thread is running, and the panics for polls at the wrong time.
+//! Which coroutine this thread is running.
 //!
-//! The span in which a coroutine's code runs, with the feature `tracing`.
+//! Free functions such as `spawn` and `now` take no executor, and find theirs through the running
+//! coroutine. A coroutine is *running* while it is being polled, and also while its destructors or
+//! exit guards run (see [`enter`]). It is *being polled* only in the first case.
+//!
+//! The thread-local itself is `raw::Current`, and most functions here only give it the runtime's
+//! types. The file also has the panics for calls at the wrong time, and the `tracing` span in which
+//! a coroutine's code runs.
 
 use std::panic;
 use std::task::Waker;
@@ -12,18 +18,24 @@ use crate::runtime::task::{Record, Task};
 use crate::runtime::wait::{Lease, State, Wait};
 use crate::values::WaitKind;
 
-/// Runs `f` as `task`, outside a poll: for its destructors and guards.
+/// Calls `f` with `task` as the running coroutine, though `task` is not being polled. So a
+/// destructor that calls `spawn` or `now` gets the scope of its own coroutine, whoever cancelled
+/// that coroutine.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn enter<R>(task: &Task, f: impl FnOnce() -> R) -> R {
     Current::enter(Some(task), f)
 }
 
-/// Runs `f`, which polls coroutines, outside any that is running now.
+/// Calls `f` with no running coroutine, and then restores the one that was running.
+///
+/// Every run is wrapped in this. A poll leaves no coroutine running when it returns, so a coroutine
+/// that ticks an executor of its own would otherwise be forgotten.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn leave<R>(f: impl FnOnce() -> R) -> R {
     Current::<Record>::enter(None, f)
 }
 
+/// The running coroutine, if there is one.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn task() -> Option<Task> {
     Current::task()
@@ -35,19 +47,24 @@ pub(in crate::runtime) fn is_any() -> bool {
     Current::<Record>::is_any()
 }
 
-/// The running coroutine, if it is being polled and `waker` is its own.
+/// The running coroutine, if it is being polled and `waker` is its own. Inside a wrapper such as
+/// `FuturesUnordered`, the waker is the wrapper's, and the result is `None`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn task_of(waker: &Waker) -> Option<Task> {
     Current::task_of(waker)
 }
 
-/// Leases the slot in that coroutine's header, if it is free.
+/// Begins a wait in the header's slot of the coroutine that [`task_of`] would return. The [`Lease`]
+/// reserves the slot until it is dropped.
+///
+/// Returns `None` if there is no such coroutine, or if another wait has the slot.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn try_lease(waker: &Waker, kind: WaitKind, state: State) -> Option<Lease> {
     Current::try_lease(waker, kind, state)
 }
 
-/// The same, unless its poll has left notes.
+/// Like [`try_lease`], but also returns `None` if the coroutine has `bit::HAS_COUNTERS`. Such a
+/// coroutine may have reached a limit or been cancelled, which only the slow path checks.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn try_lease_unless_counted(
     waker: &Waker,
@@ -57,19 +74,21 @@ pub(in crate::runtime) fn try_lease_unless_counted(
     Current::try_lease_unless_flagged(waker, kind, state)
 }
 
-/// Whether a coroutine is running that has one of these bits.
+/// Whether a coroutine is running, and has any of `bits`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn has(bits: u8) -> bool {
     Current::<Record>::bits() & bits != 0
 }
 
-/// Whether the wait is in the header of the coroutine that is being polled.
+/// Whether `wait` is the slot in the header of the running coroutine, and that coroutine is being
+/// polled.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn is_polled(wait: &Wait) -> bool {
     Current::is_polled(wait)
 }
 
-/// The running coroutine, which the user's call to `function` needs.
+/// The running coroutine. If there is none, panics with a message that names the public `function`
+/// that the user called.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(crate) fn task_for(function: &str) -> Task {
@@ -79,18 +98,21 @@ pub(crate) fn task_for(function: &str) -> Task {
     task
 }
 
+/// Panics because the user called or polled `function` outside a coroutine.
 #[cold]
 #[track_caller]
 pub(crate) fn outside(function: impl std::fmt::Display) -> ! {
     panic!("`{function}` needs a running corotick `Executor`: use it inside a coroutine")
 }
 
+/// Panics because the user polled the future of `function` after it had returned `Ready`.
 #[cold]
 pub(crate) fn polled_after_its_end(function: impl std::fmt::Display) -> ! {
     panic!("`{function}` was polled again after it had ended")
 }
 
-/// False if no subscriber wants the spans. It runs no user code.
+/// Whether a `tracing` subscriber may want the spans of coroutines. If so, every resume takes the
+/// slow path, which enters a span. This test runs no user code.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::runtime) fn is_tracing() -> bool {
     #[cfg(feature = "tracing")]
@@ -99,6 +121,8 @@ pub(in crate::runtime) fn is_tracing() -> bool {
     false
 }
 
+/// A coroutine's entered span, if it has one. End it with [`Span::exit`], since a plain drop would
+/// not catch a panic of the subscriber. Without the feature `tracing`, it is empty.
 #[must_use]
 pub(in crate::runtime) struct Span(
     #[cfg(feature = "tracing")] Option<(Task, tracing::span::EnteredSpan)>,
@@ -110,8 +134,9 @@ pub(in crate::runtime) fn enter_span(_: &Task) -> Span {
     Span()
 }
 
-/// Enters a span for `task`, unless it is running already. A panic in the subscriber counts as the
-/// coroutine's.
+/// Enters a span for `task`, unless `task` is running already and so is inside its span.
+///
+/// The subscriber is user code. A panic in it is reported as a panic of `task`.
 #[cfg(feature = "tracing")]
 pub(in crate::runtime) fn enter_span(task: &Task) -> Span {
     let running = self::task();
@@ -119,7 +144,8 @@ pub(in crate::runtime) fn enter_span(task: &Task) -> Span {
         return Span(None);
     }
     let span = guard_task(task, || {
-        // A destructor that one coroutine sets off in another is not part of the first one's work.
+        // If coroutine A cancels B, then B's destructors run inside A's poll. They are not A's
+        // work, so B's span gets no parent.
         let parent = tracing::Span::current().id().filter(|_| running.is_none());
         tracing::info_span!(
             target: "corotick",

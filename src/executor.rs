@@ -78,7 +78,7 @@ impl Executor {
     ///    to the [limit](Self::set_resume_limit);
     /// 5. those that wait for [budget](crate::yield_if_over_budget), and all that they wake.
     ///
-    /// If a pause has ended, the work that the pause interrupted runs before stage 1. The extra
+    /// If a pause has ended, the work that had to wait for its end runs before stage 1. The extra
     /// frames of a [skip](Scope::skip) come before stage 5.
     ///
     /// `dt` is not clamped. If it is negative, NaN or infinite, or would overflow the clock, no

@@ -6,6 +6,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 type Word = MaybeUninit<*mut ()>;
 
 pub(crate) struct Action {
+    /// The closure itself if it fits in a word, and otherwise a `Box` of the closure.
     closure: Word,
     /// [`finish`] for the type in `closure`.
     finish: unsafe fn(Word, bool),
@@ -16,6 +17,8 @@ const fn fits<F>() -> bool {
     size_of::<F>() <= size_of::<Word>() && align_of::<F>() <= align_of::<Word>()
 }
 
+/// Takes the closure out of its word, and calls it if `calls` is set. Otherwise drops it.
+///
 /// # Safety
 ///
 /// `closure` holds an `F`, which the caller gives up.
@@ -40,7 +43,7 @@ impl Action {
     fn of_small<F: FnOnce() + 'static>(f: F) -> Self {
         assert!(fits::<F>());
         let mut closure = Word::uninit();
-        // SAFETY: it fits.
+        // SAFETY: an `F` fits the size and alignment of a `Word`, as was just asserted.
         unsafe { closure.as_mut_ptr().cast::<F>().write(f) };
         Self {
             closure,
@@ -52,14 +55,16 @@ impl Action {
     #[inline]
     pub fn run(self) {
         let this = ManuallyDrop::new(self);
-        // SAFETY: the two belong together, and this is not dropped.
+        // SAFETY: `finish` is for the type in `closure`. `self` is never dropped, so the closure is
+        // given up only once.
         unsafe { (this.finish)(this.closure, true) }
     }
 }
 
 impl Drop for Action {
     fn drop(&mut self) {
-        // SAFETY: the two belong together, and it has not been run.
+        // SAFETY: `finish` is for the type in `closure`. The closure is still there, because `run`
+        // does not drop its `Action`.
         unsafe { (self.finish)(self.closure, false) }
     }
 }

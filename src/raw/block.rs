@@ -1,22 +1,28 @@
-//! The one allocation of a coroutine: a header, then its future or its output.
+//! [`Block`], the one allocation of a coroutine: a header, and then a body that holds the future or
+//! its output.
 //!
 //! # Who may touch what
 //!
-//! The *home side* is all [`Task`](super::Task)s and [`Slot`](super::Slot)s that point at a block,
-//! and its [`Lease`](super::Lease).
-//! They are not `Send`, so they are on the executor's thread. Waker clones may be on any thread.
+//! The *home side* of an allocation is all the [`Task`](super::Task)s and [`Slot`](super::Slot)s
+//! that point at it, and the [`Lease`](super::Lease) of its slot. None of these is `Send`, so they
+//! are all on the home thread, which is the executor's. Clones of the waker may be on any thread.
+//!
+//! The atomic field `shared` counts who keeps the memory allocated, in *units*. The whole home side
+//! owns one unit, and each clone of the waker owns another. The *lent waker*, which a poll is
+//! given, owns no unit, and is valid only during that poll.
 //!
 //! | Field | Who | When |
 //! |---|---|---|
-//! | `shared`, `site` | any thread | while it owns a unit of `shared`, or has the lent waker; `site` also after giving up the last unit |
-//! | the slot's `refs` | the home thread | the same; it stays 0 once the home side has let go |
-//! | all other fields | the home side | while `refs` is not 0 or the slot is leased, and then once to release them |
+//! | `shared`, `site` | any thread | while the thread owns a unit or has the lent waker; `site` also after giving up the last unit |
+//! | the slot's `refs` | the home thread | while the thread owns a unit or has the lent waker; `refs` stays 0 once the home side has let go |
+//! | all other fields | the home side | while `refs` is not 0 or the slot is leased, and then once more for the release |
 //! | the body | the home side | as its [`BodyState`] says |
 //!
-//! The home side owns one unit of `shared`, and each waker clone another. With no reference and no lease left,
-//! the home side drops all that the block holds. If its unit is then the only one, the block goes
-//! to the pool, whose free list keeps a link in its first bytes. If not, the block is an *orphan*:
-//! it owns a count on its [`SpawnSite`], and whoever gives up the last unit frees it.
+//! When no reference and no lease is left, the home side *releases* the allocation: it drops all
+//! that the allocation holds. If the home side's unit is then the only one, the allocation goes to
+//! the pool, whose free list stores a link in the allocation's first bytes. Otherwise the
+//! allocation becomes an *orphan*. An orphan owns a count on its [`SpawnSite`], and is freed by
+//! whoever gives up the last unit.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -39,25 +45,32 @@ use super::pool::Home;
 use super::slot::{Pointer, SlotData};
 use super::sync::AtomicU32;
 
-/// In `shared`: a wake is in the inbox, and will schedule the task after this bit is cleared.
+/// A bit of `shared`. While it is set, a wake from another thread is in the inbox, so further
+/// threads need post none. The task is scheduled after the bit has been cleared.
 pub(super) const MAILED: u32 = 1;
-/// In `shared`: the block is not to be used again.
+/// A bit of `shared`. While it is set, the allocation is to be freed after its release, and not
+/// reused.
 pub(super) const UNPOOLED: u32 = 2;
-/// In `shared`: one owner of the memory.
+/// What each owner of the memory adds to `shared`. The count lies above the two flag bits.
 pub(super) const UNIT: u32 = 4;
 
-/// Fields that every resume touches come last, next to the future. Tasks and wakers point at `slot`.
+/// The start of a coroutine's allocation. Fields that every resume touches come last, next to the
+/// future. Tasks and wakers point at `slot`, and not at the start.
 #[repr(C)]
 pub(super) struct Header<H: Hooks> {
+    /// The runtime's record of the coroutine. The release takes it out.
     pub record: ManuallyDrop<H>,
+    /// A [`UNIT`] for each owner of the memory, and the bits [`MAILED`] and [`UNPOOLED`].
     pub shared: AtomicU32,
+    /// How many [`Claim`](super::Claim)s may still read the output.
     pub claims: Cell<u32>,
     pub site: NonNull<SpawnSite<H>>,
     pub slot: SlotData<H>,
 }
 
 impl<H: Hooks> Header<H> {
-    /// For a block of this layout. The home side has its unit, and there is one claim on the output.
+    /// A header for an allocation of this `layout`. The home side owns its unit, and there is one
+    /// claim on the output.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(record: H, site: NonNull<SpawnSite<H>>, slot: SlotData<H>, layout: Layout) -> Self {
         let is_pooled = is_pooled(layout);
@@ -70,7 +83,7 @@ impl<H: Hooks> Header<H> {
         }
     }
 
-    /// The start of the block that an embedded slot is in.
+    /// The header that contains `slot`, which must not be a pooled slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn around(slot: Pointer<H>) -> *mut Self {
         let offset = mem::offset_of!(Self, slot);
@@ -78,24 +91,26 @@ impl<H: Hooks> Header<H> {
     }
 }
 
+/// The allocation of a coroutine whose future is an `F`.
 #[repr(C)]
 pub(super) struct Block<H: Hooks, F: Future> {
     header: Header<H>,
     body: Body<F>,
 }
 
+/// The slot's [`BodyState`] says which field, if any, holds a value.
 #[repr(C)]
 union Body<F: Future> {
     future: ManuallyDrop<F>,
     output: ManuallyDrop<F::Output>,
 }
 
-/// All that depends on the type of the future.
+/// All that depends on the type of the future, so that other code need not know that type.
 pub(super) struct Vtable<H: Hooks> {
     pub poll: unsafe fn(Pointer<H>) -> Option<H::State>,
     pub drop_future: unsafe fn(Pointer<H>),
     pub drop_output: unsafe fn(Pointer<H>),
-    /// From the slot.
+    /// The distance in bytes from the header's slot to the body.
     pub body_offset: usize,
     pub layout: Layout,
 }
@@ -106,19 +121,21 @@ impl<H: Hooks> Clone for Vtable<H> {
     }
 }
 
-/// What the blocks of one executor, future type and `spawn` call have in common. Keeping it out of
-/// the header saves each of them 16 bytes.
+/// What all coroutines of one executor, future type and `spawn` call have in common. Storing this
+/// once, and not in each header, saves each coroutine 16 bytes.
 pub(super) struct SpawnSite<H: Hooks> {
     pub vtable: Vtable<H>,
     pub location: &'static Location<'static>,
     pub inbox: Arc<Inbox>,
-    /// With `free_list`, only for the home side of a block, which keeps both alive.
+    /// Only the home side of an allocation may follow `home` and `free_list`. The home side keeps
+    /// the targets of both alive.
     pub home: *const Home<H>,
     pub free_list: NonNull<FreeList>,
 }
 
-// SAFETY: a site never changes, and holds no `H`. Other threads only read `vtable.layout`, use
-// `inbox`, which is `Sync`, and drop the site, which follows neither raw pointer.
+// SAFETY: a site never changes, and holds no `H`. Other threads do only three things. They read
+// `vtable.layout`. They use `inbox`, which is `Sync`. And they drop the site, which follows neither
+// raw pointer.
 unsafe impl<H: Hooks> Send for SpawnSite<H> {}
 // SAFETY: as for `Send`.
 unsafe impl<H: Hooks> Sync for SpawnSite<H> {}
@@ -134,48 +151,56 @@ impl<H: Hooks, F: Future> Block<H, F> {
         layout: Layout::new::<Self>(),
     };
 
-    /// The address of the body, as either field of its `repr(C)` union.
+    /// The address of the body, which is that of both fields of the `repr(C)` union.
     #[inline]
     pub fn body<T>(slot: Pointer<H>) -> *mut T {
         slot.as_ptr().wrapping_byte_add(Self::BODY_OFFSET).cast()
     }
 
-    /// Polls the future, and on `Ready` replaces it with its output. On `Pending` it returns the
-    /// state of the slot, which is often a constant here.
+    /// Polls the future. On `Ready`, replaces the future with its output and returns `None`. On
+    /// `Pending`, returns the state of the header's slot. The state is read here because the
+    /// compiler often knows it as a constant, having inlined the wait that set it.
     ///
     /// # Safety
     ///
-    /// `slot` is in a `Block<H, F>`, on its home side, and the caller has just set its stage from
-    /// `Fresh` or `Suspended` to `Busy`. It may have become `Flagged` since.
+    /// `slot` is in a `Block<H, F>`, and the caller is its home side. The caller has just changed
+    /// the body's state from `Fresh` or `Suspended` to `Busy`. The state may have become `Flagged`
+    /// since.
     unsafe fn poll(slot: Pointer<H>) -> Option<H::State> {
-        // Made here, so that waits which are inlined into the future can see what it is.
-        // SAFETY: it owns no unit, and is never dropped. It is only lent, to a poll that the caller's
-        // task outlives. The table's functions are for this `H`, and are safe on any thread.
+        // The waker is made here, so that waits which are inlined into the future see its table as
+        // a constant.
+        // SAFETY: this waker owns no unit, and is never dropped. It is only lent to one poll, and
+        // the caller's `Task` outlives that poll. The table's functions are for this `H`, and are
+        // safe on any thread.
         let waker = unsafe { Waker::new(slot.as_ptr().cast(), H::waker_table().raw()) };
         let waker = ManuallyDrop::new(waker);
-        // SAFETY: the body holds an `F`, and its stage keeps everyone else away from it. It is pinned:
-        // blocks never move, and are not reused or freed until their future has been dropped.
+        // SAFETY: the body holds an `F`, and the body's state keeps all other code away from it.
+        // The future is pinned: an allocation never moves, and is not reused or freed until its
+        // future has been dropped.
         let future = unsafe { Pin::new_unchecked(&mut *Self::body::<F>(slot)) };
         let poll = future.poll(&mut Context::from_waker(&waker));
-        // SAFETY: promised by the caller, and the body still holds the `F`.
+        // SAFETY: the caller makes the promises that `after_poll` needs, and the body still holds
+        // the `F`.
         unsafe { after_poll(slot, poll, Self::body(slot), Self::drop_body::<F>) }
     }
 
     /// # Safety
     ///
-    /// `slot` is in a `Block<H, F>`, on its home side. Its body holds a `T` that nobody else uses,
-    /// now or later.
+    /// `slot` is in a `Block<H, F>`, and the caller is its home side. The body holds a `T` that
+    /// nobody else uses, now or later.
     unsafe fn drop_body<T>(slot: Pointer<H>) {
         // SAFETY: promised by the caller.
         unsafe { Self::body::<T>(slot).drop_in_place() }
     }
 }
 
-/// The rest of [`Block::poll`], which is not compiled anew for each type of future.
+/// The rest of [`Block::poll`]. It depends only on the output's type, and so is not compiled anew
+/// for each type of future.
 ///
 /// # Safety
 ///
-/// As for that. `body` is the block's, and holds a future with this output, which `drop_future` drops.
+/// As for [`Block::poll`]. Also, `body` points at the body of the allocation that contains `slot`.
+/// That body holds a future whose output is a `T`, and `drop_future` drops that future.
 #[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn after_poll<H: Hooks, T>(
     slot: Pointer<H>,
@@ -193,10 +218,12 @@ unsafe fn after_poll<H: Hooks, T>(
     body_state.set(BodyState::Finishing);
     // SAFETY: the body still holds the future, and nobody else touches a `Finishing` one.
     let dropped = panic::catch_unwind(AssertUnwindSafe(|| unsafe { drop_future(slot) }));
-    // SAFETY: the body is unused now, and the union has room for the output.
+    // SAFETY: the future has been dropped, so the body is unused, and the union has room for the
+    // output.
     unsafe { body.write(output) };
     body_state.set(BodyState::of_output::<T>());
-    // The output is stored even so, since dropping it during a panic could abort.
+    // If the future's destructor panicked, the output has been stored all the same. Dropping the
+    // output during that panic could abort the process.
     dropped.unwrap_or_else(|payload| panic::resume_unwind(payload));
     None
 }

@@ -1,4 +1,5 @@
-//! What a block's body holds. Only `raw` can change it, and only along these arrows:
+//! What the body of a coroutine's allocation holds. Only `raw` can change this state, and only
+//! along these arrows:
 //!
 //! ```text
 //!  Fresh ──poll──▶ Busy ──ready──▶ Finishing ──future dropped──▶ Output ──taken or dropped──▶ Empty
@@ -12,33 +13,35 @@
 
 use std::mem;
 
+/// The order of the variants matters, since states are compared and masked.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 #[repr(u8)]
 pub(super) enum BodyState {
     /// A future that has not been polled.
     Fresh = BodyState::ANY,
-    /// A pinned future.
+    /// A future that has been polled, and so is pinned. No poll is going on.
     Suspended,
     /// A future that is being polled. Nothing else may touch the body.
     Busy,
-    /// The same, once the runtime has flagged the poll. That turns off the short cuts for `Busy`.
+    /// Like `Busy`, after the runtime has called `Task::flag_poll` to say that this poll needs
+    /// extra attention. The fast paths test for `Busy`, so they are off for the rest of the poll.
     Flagged,
-    /// A future that has returned, and that its poll is dropping.
+    /// A future that has returned `Ready`, and that the poll is now dropping.
     Finishing,
-    /// For good: the slot is from the pool, and is in no block.
+    /// There is no body, because the slot is a pooled one. This state never changes.
     Pooled,
-    /// An output with a destructor. It belongs to the claims, if there are any.
+    /// An output with a destructor. The output belongs to the claims, if there are any.
     Output,
-    /// The same without a destructor. From here on, a stage holds nothing to drop.
+    /// An output without a destructor. In this state and the next, the body holds nothing to drop.
     PlainOutput,
-    /// Nothing, or something that is being dropped.
+    /// Nothing, or a value that is being dropped.
     Empty,
 }
 
 impl BodyState {
-    /// Every stage has this bit.
+    /// Every state has this bit.
     pub const ANY: u8 = 1 << 4;
-    /// Every stage but the two that can be polled has one of these bits.
+    /// Every state but `Fresh` and `Suspended` has one of these bits.
     pub const NOT_POLLABLE: u8 = !(Self::Suspended as u8);
 
     pub const fn of_output<T>() -> Self {
@@ -50,7 +53,7 @@ impl BodyState {
     }
 }
 
-// What the masks and the comparisons of stages rely on.
+// What the masks and the comparisons of states rely on.
 const _: () = {
     assert!(
         BodyState::Suspended as u8 == BodyState::ANY | 1

@@ -1,4 +1,4 @@
-//! A value that may travel between threads, but is only used and dropped on its own.
+//! A value that may travel between threads, but is only used and dropped on its home thread.
 
 use std::mem::{
     ManuallyDrop, {self},
@@ -12,20 +12,24 @@ use super::pool::Pool;
 
 pub(crate) struct Bound<T: 'static> {
     value: ManuallyDrop<T>,
+    /// Knows the home thread, and takes the value back there after a drop on another thread.
     inbox: Arc<Inbox>,
+    /// Where the value was bound, for the report if its destructor panics.
     made_at: &'static Location<'static>,
 }
 
-// SAFETY: off the home thread, the value's bytes are moved, and nothing else is done with it.
+// SAFETY: on any thread but the home thread, the value's bytes are moved, and nothing else is done
+// with the value.
 unsafe impl<T> Send for Bound<T> {}
-// SAFETY: off the home thread, a `&Bound` gives no access to the value.
+// SAFETY: on any thread but the home thread, a `&Bound` gives no access to the value.
 unsafe impl<T> Sync for Bound<T> {}
 
 /// The value is never pinned.
 impl<T> Unpin for Bound<T> {}
 
 impl<T> Bound<T> {
-    /// A pool is not `Send`, so its inbox's home is this thread, where the value is.
+    /// Binds `value` to the current thread. A pool is not `Send`, so the current thread is also the
+    /// home thread of the pool's inbox.
     pub fn new<H: Hooks>(value: T, pool: &Pool<H>, made_at: &'static Location<'static>) -> Self {
         Self {
             value: ManuallyDrop::new(value),
@@ -46,10 +50,10 @@ impl<T> Bound<T> {
 impl<T> Drop for Bound<T> {
     fn drop(&mut self) {
         if self.inbox.is_home() {
-            // SAFETY: this is the value's thread, and it is not used again.
+            // SAFETY: this is the value's home thread, and the value is not used again.
             unsafe { ManuallyDrop::drop(&mut self.value) };
         } else if mem::needs_drop::<T>() {
-            // SAFETY: the value is not used again here, and is from the inbox's home thread.
+            // SAFETY: the value is not used again here, and it belongs to the inbox's home thread.
             unsafe {
                 let value = ManuallyDrop::take(&mut self.value);
                 self.inbox.post_drop(Box::new(value), self.made_at);

@@ -6,9 +6,10 @@ use std::mem::{
     ManuallyDrop, {self},
 };
 
-/// The parts of a `Vec`, as pointers, which makes a push shorter. No reference to an item is ever
-/// made while the items are in here. It is neither `Send` nor `Sync`.
+/// The parts of a `Vec`, stored as pointers so that a push takes fewer instructions. No reference
+/// to an item is ever made while the item is in here. This type is neither `Send` nor `Sync`.
 pub(crate) struct CellVec<T> {
+    /// Just past the last item.
     end: Cell<*mut T>,
     /// The end of the capacity.
     limit: Cell<*mut T>,
@@ -56,7 +57,7 @@ impl<T> CellVec<T> {
         self.push_or(item, Vec::push);
     }
 
-    /// Pushes if there is room, and otherwise leaves it to `when_full`.
+    /// Pushes `item` if there is room. Otherwise calls `when_full` with the items and the new item.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_or(&self, item: T, when_full: impl FnOnce(&mut Vec<T>, T)) {
         #[cold]
@@ -78,7 +79,8 @@ impl<T> CellVec<T> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn swap(&self, other: &mut Vec<T>) {
-        // SAFETY: these are the parts of a `Vec`, or those of an empty one, and are replaced below.
+        // SAFETY: the three pointers are the parts of a `Vec`, or are dangling with a capacity of
+        // 0. They are replaced below, so the memory has only one owner.
         let own = unsafe { Vec::from_raw_parts(self.start.get(), self.len(), self.capacity()) };
         let mut new = ManuallyDrop::new(mem::replace(other, own));
         let start = new.as_mut_ptr();
@@ -94,7 +96,8 @@ impl<T> CellVec<T> {
         items
     }
 
-    /// Lends the items to `f`, which must not push here: the list is empty meanwhile.
+    /// Lends the items to `f` as a `Vec`. `self` is empty meanwhile, and `f` must not push to
+    /// `self`.
     #[inline]
     pub fn edit<R>(&self, f: impl FnOnce(&mut Vec<T>) -> R) -> R {
         let mut items = self.take();

@@ -1,4 +1,5 @@
-//! The typed right to a task's output.
+//! [`Claim`], a handle's right to the output of a task. The header counts the claims, so that the
+//! last claim can move the output out while earlier ones clone it.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -12,16 +13,18 @@ use super::sync::increment;
 use super::task::Task;
 use crate::hint::rarely;
 
-/// How a claim gets its value. It is kept here, and not in the header, because claims of different
-/// types can refer to one task.
+/// How a claim gets its value. The mode is stored in the claim and not in the header, because
+/// claims of different types can refer to one task.
 enum Mode<T> {
-    /// Counted in `claims`, as the only one. `T` is the output's type.
+    /// The claim has never been cloned, and is the only one counted in the header's `claims`. `T`
+    /// is the output's type.
     Sole,
-    /// Counted in `claims`. `T` is the output's type.
+    /// The claim is counted in `claims`, where there may be others. `T` is the output's type, and
+    /// the function is `T::clone`.
     Shared(fn(&T) -> T),
-    /// Not counted: it makes up a value, and never looks at the output.
+    /// The claim is not counted, and never reads the output. The function makes its value.
     Untyped(fn() -> T),
-    /// Not counted.
+    /// The claim has been used or given up, and is not counted.
     Spent,
 }
 
@@ -33,20 +36,24 @@ impl<T> Clone for Mode<T> {
 
 impl<T> Copy for Mode<T> {}
 
-/// The `Cell` makes this invariant in `T`, as it must be: clones read one value as the same type.
+/// A reference to a task, with the right to a `T` when the task has finished.
+///
+/// The `Cell` makes this type invariant in `T`. It must be, since all clones of a claim read one
+/// value as the same type.
 pub(crate) struct Claim<H: Hooks, T> {
     /// Dropped by hand, which keeps the drop of a claim small enough to inline.
     task: ManuallyDrop<Task<H>>,
     mode: Cell<Mode<T>>,
 }
 
-/// The claim on a new task, in one word. It leaks unless it becomes a [`Claim`].
+/// The claim on a new task, in one word. The task leaks unless this becomes a [`Claim`].
 pub(crate) struct NewClaim<H: Hooks, T>(ManuallyDrop<Task<H>>, PhantomData<fn(T) -> T>);
 
 impl<H: Hooks, T> NewClaim<H, T> {
     /// # Safety
     ///
-    /// `T` is the task's output type. Its `claims` is 1, which the caller hands over.
+    /// `T` is the task's output type. The header's `claims` is 1, and the caller hands over that
+    /// count.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn new(task: Task<H>) -> Self {
         Self(ManuallyDrop::new(task), PhantomData)
@@ -82,19 +89,22 @@ impl<H: Hooks, T> Claim<H, T> {
         matches!(self.mode.get(), Mode::Spent)
     }
 
-    /// Spends the claim, for the value if there is one. The last claim moves it out.
+    /// Spends the claim, and gives the value if there is one. The last claim moves the output out,
+    /// and an earlier claim clones the output.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take(&mut self) -> Option<T> {
         if self.is_only_claim_on_output() {
             self.mode.set(Mode::Spent);
-            // SAFETY: checked above, and the claim is now spent.
+            // SAFETY: this was the only claim and the output is there, as was just checked. The
+            // claim is now spent.
             return Some(unsafe { Self::move_out(&self.task) });
         }
         let is_there = self.task.body_state() == BodyState::of_output::<T>();
         let value = match self.mode.get() {
             Mode::Untyped(make) => Some(make()),
-            // SAFETY: the body holds a `T`. This claim stays counted until `clone` returns, so
-            // whatever `clone` does, no other claim is the last, and the output stays.
+            // SAFETY: the body holds a `T`. This claim stays counted until `clone` returns. So
+            // whatever `clone` does, no other claim becomes the last, and the output stays in
+            // place.
             Mode::Shared(clone) if is_there => Some(clone(unsafe { &*Self::output(&self.task) })),
             _ => None,
         };
@@ -102,7 +112,7 @@ impl<H: Hooks, T> Claim<H, T> {
         value
     }
 
-    /// Whether the output is there, and this may move it out.
+    /// Whether the body holds the output, and this claim may move the output out.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_only_claim_on_output(&self) -> bool {
         let header = self.task.header();
@@ -120,14 +130,16 @@ impl<H: Hooks, T> Claim<H, T> {
         is_alone && self.task.body_state() == BodyState::of_output::<T>()
     }
 
-    /// [`Self::take`] and the claim's drop in one, which is shorter if this is the only claim.
+    /// [`Self::take`] and the claim's drop in one, which takes fewer instructions if this is the
+    /// only claim.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_value(mut self) -> Option<T> {
         if !self.is_only_claim_on_output() {
             rarely();
             return self.take();
         }
-        // SAFETY: checked above. The claim is forgotten, so its task is taken out once.
+        // SAFETY: this is the only claim and the output is there, as was just checked. The claim is
+        // forgotten below, so its task is taken out only once.
         let (value, task) = unsafe {
             (
                 Self::move_out(&self.task),
@@ -151,12 +163,14 @@ impl<H: Hooks, T> Claim<H, T> {
 
     /// # Safety
     ///
-    /// The caller is the only claim on the output, which is there, and gives up its count.
+    /// The body holds the output. The caller is the only claim on the output, and gives up its
+    /// count.
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn move_out(task: &Task<H>) -> T {
         task.slot().data().body_state.set(BodyState::Empty);
         task.header().claims.set(0);
-        // SAFETY: the body held a `T`, and is now `Empty`.
+        // SAFETY: the body held a `T`. The body is now `Empty`, so nothing else will read or drop
+        // that value.
         unsafe { Self::output(task).read() }
     }
 
@@ -166,11 +180,12 @@ impl<H: Hooks, T> Claim<H, T> {
         unsafe { Self::give_up(&self.task, self.mode.replace(Mode::Spent)) };
     }
 
-    /// Stops counting a claim that was in this mode.
+    /// Stops counting a claim that was in `mode`. If that leaves an output that nobody can take,
+    /// tells the runtime to drop the output.
     ///
     /// # Safety
     ///
-    /// That claim is gone, or is `Spent` now.
+    /// The claim that was in `mode` is gone, or is `Spent` now.
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn give_up(task: &Task<H>, mode: Mode<T>) {
         if let Mode::Sole | Mode::Shared(_) = mode {

@@ -1,15 +1,17 @@
-//! Empties a `Vec` in a loop that keeps its state in registers, which `Vec::drain` does not, and
-//! asks for each item's memory ahead of time.
+//! Empties a `Vec` while prefetching the memory of the items that come next. Unlike a loop over
+//! `Vec::drain`, this loop keeps its state in registers.
 
 use super::hooks::Hooks;
 use super::slot::Slot;
 use super::task::Task;
 
-/// How many items lie between two steps of a [`Lookahead`], and between its last and the turn.
+/// How many items lie between one call of a [`Lookahead`] and the next for an item, and between the
+/// last call and the item's use.
 const STRIDE: usize = 3;
 const AHEAD: usize = 3 * STRIDE;
 
-/// Asks for an item's memory in three steps. Each may read what the one before has asked for.
+/// Prefetches an item's memory in three calls: `far`, `midway` and then `near`. Each call can
+/// follow pointers in the memory that the call before has prefetched.
 pub(crate) trait Lookahead<H: Hooks> {
     fn far(slot: &Slot<H>);
 
@@ -20,7 +22,7 @@ pub(crate) trait Lookahead<H: Hooks> {
     fn near(_: &Slot<H>) {}
 }
 
-/// Asks for what a resume reads first: the header's end and the future's start.
+/// Prefetches what a resume reads first: the end of the header and the start of the future.
 pub(crate) struct HeaderAhead;
 
 impl<H: Hooks> Lookahead<H> for HeaderAhead {
@@ -30,20 +32,23 @@ impl<H: Hooks> Lookahead<H> for HeaderAhead {
     }
 }
 
-/// A slot with a number.
+/// A slot with a number that the runtime chooses.
 pub(crate) struct Numbered<H: Hooks> {
     pub number: u64,
     pub slot: Slot<H>,
 }
 
+/// What [`drain_ahead`] can drain: a value that refers to a slot.
+///
 /// # Safety
 ///
-/// While an item lives, a copy of its bytes can stand in for it in a call to `slot`.
+/// While an item lives, calling `slot` on a bitwise copy of the item is as good as calling it on
+/// the item.
 pub(crate) unsafe trait Item<H: Hooks> {
     fn slot(&self) -> &Slot<H>;
 }
 
-// SAFETY: it is a pointer, which a shared reference cannot change.
+// SAFETY: a `Task` is only a pointer, which a shared reference cannot change.
 unsafe impl<H: Hooks> Item<H> for Task<H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn slot(&self) -> &Slot<H> {
@@ -51,7 +56,7 @@ unsafe impl<H: Hooks> Item<H> for Task<H> {
     }
 }
 
-// SAFETY: the same, with a plain number.
+// SAFETY: a `Numbered` is only a pointer and a number, which a shared reference cannot change.
 unsafe impl<H: Hooks> Item<H> for Numbered<H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn slot(&self) -> &Slot<H> {
@@ -59,7 +64,7 @@ unsafe impl<H: Hooks> Item<H> for Numbered<H> {
     }
 }
 
-/// Passes each item to `f`, in order. A panic leaks the rest.
+/// Passes each item to `f`, in order. If `f` panics, the remaining items leak.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn drain_ahead<H: Hooks, T: Item<H>, L: Lookahead<H>>(
     items: &mut Vec<T>,
@@ -69,13 +74,15 @@ pub(crate) fn drain_ahead<H: Hooks, T: Item<H>, L: Lookahead<H>>(
     if items.is_empty() {
         return;
     }
-    // Copies of the last item beyond the end spare each step a test.
+    // Copies of the last item go beyond the end, so that the loop can look ahead without testing
+    // for the end.
     items.reserve(AHEAD);
     let len = items.len();
     let (mut next, end) = (items.as_mut_ptr(), items.as_mut_ptr().wrapping_add(len));
-    // SAFETY: there is room for the copies, which are never dropped, and are only looked at before
-    // the last item is handed over. The items stay where they are, but the `Vec` no longer owns
-    // them. It is borrowed until the end, so nothing overwrites or frees them.
+    // SAFETY: `reserve` has made room for the copies. They are never dropped, and are only read
+    // before the last item is passed to `f`. After `set_len(0)` the items stay where they are, but
+    // the `Vec` no longer owns them. The `Vec` is borrowed until this function returns, so nothing
+    // overwrites or frees the items.
     unsafe {
         for index in 0..AHEAD {
             end.add(index).copy_from_nonoverlapping(end.sub(1), 1);
@@ -83,7 +90,8 @@ pub(crate) fn drain_ahead<H: Hooks, T: Item<H>, L: Lookahead<H>>(
         items.set_len(0);
     }
     while next < end {
-        // SAFETY: each item is read once, and those that are looked at have not been handed over.
+        // SAFETY: each item is moved out once. The items that are looked ahead at have not been
+        // passed to `f` yet, or are copies of the last item, which has not been either.
         let item = unsafe {
             L::far((*next.add(AHEAD)).slot());
             L::midway((*next.add(2 * STRIDE)).slot());

@@ -7,37 +7,45 @@ use super::current::Current;
 use super::task::Task;
 use super::waker::WakerTable;
 
-/// The type itself is the runtime's record of a coroutine, and is stored in each block.
+/// Implemented by the runtime's record of a coroutine. One value of the type is stored in each
+/// header.
 pub(crate) trait Hooks: Sized + 'static {
-    /// Stored in every slot.
+    /// The data of a wait, which is stored in every slot.
     type Wait;
-    /// Also stored in every slot, where a byte is spare.
+    /// The kind of a wait, which is stored in a spare byte of every slot.
     type Kind: Copy;
-    /// What a slot has while it is leased. With `None` for the others, it must take one byte.
+    /// The state of a slot while it is leased. `Option<State>` must take one byte, where `None`
+    /// means that the slot is free.
     type State: Copy;
-    /// Stored only in pooled slots.
+    /// Says whom a wait wakes. Only pooled slots store this, since a header's slot can find its
+    /// task by address.
     type Target;
 
+    /// The kind that a slot has before its first lease.
     const FIRST_KIND: Self::Kind;
 
     /// What [`Slot::bits`](super::Slot::bits) starts as in a new task.
     const FIRST_BITS: u8;
 
-    /// Where the running task is kept.
+    /// The thread-local that records the running task.
     const CURRENT: &'static LocalKey<Current<Self>>;
 
-    /// A `static`, so that its address tells our wakers from others.
+    /// The table of this crate's wakers. It must be a `static`, because its address tells these
+    /// wakers from those of other crates.
     fn waker_table() -> &'static WakerTable<Self>;
 
-    /// The task's waker was woken, and this is the home thread.
+    /// Called on the home thread when the task's waker has been woken.
     fn woken(task: &Task<Self>);
 
-    /// The task is running, and other code is about to run as another task, or as none.
+    /// Called when `task` is running, and [`Current::enter`] is about to run other code as another
+    /// task or as none.
     fn interrupted(task: &Task<Self>);
 
-    /// The last claim on an output that has a destructor is gone.
+    /// Called when the last claim on an output that has a destructor is gone.
     fn output_unclaimed(task: &Task<Self>);
 
-    /// The last reference to a task is gone. What this returns may be all that keeps the pool.
+    /// Called when the last reference to a task is gone, with the contents of its header. The
+    /// result may be all that keeps the pool alive. If so, it is dropped only after the allocation
+    /// has gone back to the pool.
     fn release(self, wait: Self::Wait, bits: u8) -> Rc<impl Sized>;
 }

@@ -1,4 +1,5 @@
-//! How other threads reach an executor: they leave mail, which it collects as a run starts.
+//! How other threads reach an executor. They leave *mail*, which is wakes and values to drop, and
+//! the executor collects the mail as a run starts.
 
 use std::mem::{
     ManuallyDrop, {self},
@@ -10,11 +11,14 @@ use std::task::Waker;
 
 use super::sync::{AtomicBool, Mutex, MutexGuard, ThreadKey};
 
+/// The host's wake hook. It is *armed* between runs, and the first new work calls it and disarms
+/// it.
 type Hook = Arc<dyn Fn() + Send + Sync>;
 
 pub(crate) struct Inbox {
     home: ThreadKey,
-    /// Spares a run the lock. It is only written under the lock.
+    /// Set while there is mail to collect, so that a run without mail need not take the lock. It is
+    /// only written under the lock.
     has_mail: AtomicBool,
     state: Mutex<State>,
 }
@@ -24,12 +28,14 @@ struct State {
     wakes: Vec<Waker>,
     returned_values: Vec<ReturnedValue>,
     hook: Option<Hook>,
-    /// Whether the hook is still to be called before the next run.
+    /// While set, the next new work calls the hook. Calling the hook clears this.
     armed: bool,
+    /// Set once the executor has shut down. Further mail is refused.
     closed: bool,
 }
 
-/// A value on its way home to be dropped. It leaks unless it is opened.
+/// A value that was dropped on another thread, and is on its way to its home thread. The value
+/// leaks unless [`Self::open`] is called.
 pub(crate) struct ReturnedValue {
     value: ManuallyDrop<Box<dyn Anything>>,
     home: ThreadKey,
@@ -43,8 +49,8 @@ impl<T> Anything for T {}
 unsafe impl Send for ReturnedValue {}
 
 impl ReturnedValue {
-    /// Drops the value. It leaks away from home, which is how a thread that is exiting can look on
-    /// platforms that destroy every thread-local.
+    /// Drops the value, or leaks it if this is not its home thread. On platforms that destroy every
+    /// thread-local, the home thread can look like another thread while it exits.
     pub fn open(self) {
         if self.home.is_current() {
             drop(ManuallyDrop::into_inner(self.value));
@@ -53,7 +59,7 @@ impl ReturnedValue {
 }
 
 impl Inbox {
-    /// An inbox whose home is this thread.
+    /// An inbox whose home thread is the current thread.
     pub(super) fn new() -> Self {
         Self {
             home: ThreadKey::current(),
@@ -76,7 +82,7 @@ impl Inbox {
         self.post(waker, |state, waker| state.wakes.push(waker));
     }
 
-    /// Sends a value home to be dropped.
+    /// Sends a value to the home thread, to be dropped there.
     ///
     /// # Safety
     ///
@@ -105,7 +111,8 @@ impl Inbox {
         }
     }
 
-    /// Swaps the wakes for an empty list, whose capacity is used again, and returns the parcels.
+    /// Takes all mail. The wakes are swapped with `wakes`, an empty list whose capacity is reused.
+    /// The values to drop are returned.
     pub fn collect(&self, wakes: &mut Vec<Waker>) -> Vec<ReturnedValue> {
         let mut state = self.lock();
         self.has_mail.store(false, Relaxed);
@@ -113,13 +120,13 @@ impl Inbox {
         mem::take(&mut state.returned_values)
     }
 
-    /// Refuses further mail, and returns the parcels that have come.
+    /// Refuses further mail, and returns the values that are still to be dropped.
     pub fn close(&self) -> Vec<ReturnedValue> {
         self.lock().closed = true;
         self.collect(&mut Vec::new())
     }
 
-    /// Returns the old hook, to be dropped outside the lock.
+    /// Sets and arms the hook. Returns the old hook, so that it is dropped outside the lock.
     pub fn replace_hook(&self, hook: Option<Hook>) -> Option<Hook> {
         let mut state = self.lock();
         state.armed = true;
@@ -130,7 +137,7 @@ impl Inbox {
         self.lock().armed = false;
     }
 
-    /// Arms the hook, or calls it if there is work already.
+    /// Arms the hook. If there is work or mail already, calls the hook at once.
     pub fn arm(&self, work_is_left: bool) {
         let mut state = self.lock();
         state.armed = true;
@@ -139,7 +146,7 @@ impl Inbox {
         }
     }
 
-    /// Calls the hook, unless it has been called since it was armed.
+    /// Calls the hook if it is armed.
     pub fn ring(&self) {
         Self::call_hook_if_armed(self.lock());
     }

@@ -8,8 +8,9 @@ use super::prefetch::prefetch;
 use super::slot::{Pointer, Slot};
 use super::sync::abort;
 
-/// Each member has one of its `refs` counted for the list, so all links point at live slots. A slot
-/// joins only as it is made, and so is in one list at most. Dropping a list leaks its members.
+/// A doubly linked list. One of each member's `refs` is counted for the list, so all links point at
+/// live slots. A slot joins a list only as the slot is made, and so is in at most one list.
+/// Dropping a list leaks its members.
 #[repr(C)]
 pub(crate) struct List<H: Hooks> {
     newest: Cell<Option<Pointer<H>>>,
@@ -25,37 +26,39 @@ impl<H: Hooks> List<H> {
         }
     }
 
-    /// Returns what the slot's `next` must be. Its `previous` must be `None`.
+    /// Adds a new slot as the newest member. Returns the value for the slot's `next`. The slot's
+    /// `previous` must be `None`.
     ///
     /// # Safety
     ///
-    /// The caller, on the slot's home thread, writes those links before anything uses the list, and
-    /// counts one of its `refs` for it.
+    /// The caller is on the slot's home thread, and writes the slot's `next` and `previous` before
+    /// anything uses the list. The caller counts one of the slot's `refs` for the list.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn push_front(&self, slot: Pointer<H>) -> Option<Pointer<H>> {
         let next = self.newest.replace(Some(slot));
         match next {
-            // SAFETY: the list's reference keeps that slot alive.
+            // SAFETY: `next` is a member, which the list's reference keeps alive.
             Some(next) => unsafe { next.as_ref() }.previous.set(Some(slot)),
             None => self.oldest.set(Some(slot)),
         }
         next
     }
 
-    /// Takes out a member. For any other slot this aborts, or takes it out of the list that it is in.
+    /// Takes out a member. For a slot that is not a member, this either aborts, or takes the slot
+    /// out of the list that it is in.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove(&self, slot: &Slot<H>) {
         let data = slot.data();
         let (previous, next) = (data.previous.get(), data.next.get());
-        // Half a removal must not be unwound.
+        // Abort and do not panic, because unwinding would leave the links half changed.
         let move_end = |end: &Cell<_>, to| {
             if end.get() != Some(slot.pointer) {
                 abort();
             }
             end.set(to);
         };
-        // SAFETY: a slot that has a predecessor, or is this list's newest, is in a list, whose
-        // references keep its neighbours alive.
+        // SAFETY: a slot that has a `previous`, or is this list's newest, is in a list. That list's
+        // references keep the slot's neighbours alive.
         unsafe {
             match previous {
                 Some(previous) => previous.as_ref().next.set(next),
@@ -67,11 +70,13 @@ impl<H: Hooks> List<H> {
             }
         }
         data.previous.set(None);
-        // `slot` is another reference, or a lease's, and its end releases the slot.
+        // Give up the list's count. No release is needed here: `slot` is another reference or a
+        // lease, and its own end releases the slot.
         data.refs.set(data.refs.get() - 1);
     }
 
-    /// Asks the processor for its oldest member, if it has one, and for what lies just before that.
+    /// Prefetches the oldest member, if there is one, and the part of its allocation just before
+    /// the slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prefetch_oldest(&self) {
         let slot = self
@@ -87,12 +92,13 @@ impl<H: Hooks> List<H> {
         self.oldest.get().is_none()
     }
 
-    /// Its members, oldest first. It looks one ahead, so the member that it has just given may be
-    /// removed. Removing the one after that ends the iteration there.
+    /// The members, oldest first. The iterator looks one member ahead, so the caller may remove the
+    /// member that it has just been given. Removing the following member ends the iteration at that
+    /// member.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Slot<H>> + use<H> {
-        // SAFETY: the list's reference keeps the oldest alive. Only a slot that is in a list has a
-        // predecessor, which that list keeps alive.
+        // SAFETY: the list's reference keeps the oldest member alive. Only a slot that is in a list
+        // has a `previous`, and that list keeps the `previous` alive.
         let cloned = |slot| unsafe { Slot::cloned_from(slot) };
         let oldest = self.oldest.get().map(cloned);
         iter::successors(oldest, move |slot| slot.data().previous.get().map(cloned))

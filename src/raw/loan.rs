@@ -1,4 +1,8 @@
-//! Lends `&mut` state to everything that a call runs, found by its type.
+//! Lends `&mut` state to all code that runs inside a call. That code finds the state by its type.
+//!
+//! Each call of [`lend`] puts a [`Loan`] on the stack, linked to the loan of the enclosing call. A
+//! thread-local points at the innermost loan. [`borrow`] finds the innermost loan of a type, and
+//! marks the loan as borrowed while a closure uses the state.
 
 use std::any::{TypeId, type_name};
 use std::cell::Cell;
@@ -9,16 +13,17 @@ use super::sync::abort_for_switched_stack;
 use crate::hint::unlikely;
 
 thread_local! {
-    /// [`NO_LOAN`], or the loan of a call to [`lend`] that is still running. It has no destructor, so on
-    /// most platforms it also works while the thread exits.
+    /// [`NO_LOAN`], or the loan of a call to [`lend`] that is still running. This thread-local has
+    /// no destructor, so on most platforms it also works while the thread exits.
     static INNERMOST: Cell<*const Loan> = const { Cell::new(NO_LOAN) };
 }
 
-/// The loans from the inside out.
+/// The loans of this thread, innermost first.
 ///
 /// # Safety
 ///
-/// No user code runs while they are in use: it could switch stacks, and end one.
+/// No user code runs while the iterator or its references are in use. User code could switch
+/// stacks, and so end a loan.
 #[inline]
 unsafe fn loans<'a>() -> impl Iterator<Item = &'a Loan> {
     // SAFETY: the innermost `lend` is still running, and an outer loan outlives those inside it.
@@ -28,24 +33,26 @@ unsafe fn loans<'a>() -> impl Iterator<Item = &'a Loan> {
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn innermost() -> *const Loan {
-    // Unlike `with`, `try_with` is always inlined.
+    // Unlike `LocalKey::with`, `try_with` is always inlined.
     INNERMOST.try_with(Cell::get).unwrap_or(NO_LOAN)
 }
 
-/// Stands for null. It has a loan's first field, with a key of no type, which spares `with` a
-/// test, and so a seventh of its instructions.
+/// Used in place of null. It points at a word that can be read like a loan's `key`, and that
+/// matches no type. So `with` needs no test for null, which saves a seventh of its instructions.
 const NO_LOAN: *const Loan = (&raw const NO_KEY).cast();
 static NO_KEY: usize = BORROWED;
 
-/// Lives in the frame of a call to [`lend`].
+/// The record of one call to [`lend`], which lives in that call's stack frame.
 #[repr(C)]
 struct Loan {
-    /// [`BORROWED`], or else the address of a function that gives `type_id`. A type may have several
-    /// of those, but none serves two types, so one comparison finds the usual loan.
+    /// [`BORROWED`] while the state is borrowed. Otherwise the result of [`key_of`] for the state's
+    /// type, which is the address of a function that returns `type_id`. A type may have several
+    /// keys, but no key serves two types. So an equal key proves both that the type matches and
+    /// that the state is not borrowed, in one comparison.
     key: Cell<usize>,
     /// Holds a `*mut S`, which may be a wide pointer.
     state: MaybeUninit<[*mut (); 2]>,
-    /// Whether the end of the borrow is to be reported.
+    /// While set, the end of the current borrow calls the `on_watched_end` of [`borrow`].
     is_watched: Cell<bool>,
     type_id: TypeId,
     type_name: fn() -> &'static str,
@@ -57,7 +64,8 @@ const BORROWED: usize = 0;
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn key_of<S: ?Sized + 'static>() -> usize {
-    // Not inlined, so that a crate has one copy of it, and not one in each of its code units.
+    // Not inlined, so that a crate has one copy of this function, and not one in each of its
+    // codegen units.
     #[inline(never)]
     fn type_id<S: ?Sized + 'static>() -> TypeId {
         TypeId::of::<S>()
@@ -70,7 +78,8 @@ fn key_of<S: ?Sized + 'static>() -> usize {
 fn erase<S: ?Sized>(state: *mut S) -> MaybeUninit<[*mut (); 2]> {
     const { assert!(size_of::<*mut S>() <= size_of::<[*mut (); 2]>()) };
     let mut words = MaybeUninit::<[*mut (); 2]>::uninit();
-    // SAFETY: there is room for it, and all pointers are aligned alike.
+    // SAFETY: `words` has room for the pointer, as was just asserted, and all pointers are aligned
+    // alike.
     unsafe { words.as_mut_ptr().cast::<*mut S>().write(state) };
     words
 }
@@ -81,7 +90,8 @@ impl Loan {
         self.key.get() == BORROWED
     }
 
-    /// Leaves it with the caller's key for the type, which the next call is likely to bring too.
+    /// The slow path of [`Self::of`], which searches by `TypeId`. The loan is given the caller's
+    /// `key`, because the next caller is likely to use that key too.
     ///
     /// # Safety
     ///
@@ -98,13 +108,14 @@ impl Loan {
         Ok(ptr::from_ref(loan))
     }
 
-    /// The innermost loan of `S`, unless it is borrowed.
+    /// The innermost loan of `S`, unless that loan is borrowed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<S: ?Sized + 'static>() -> Result<*const Self, Refusal> {
         let loan = innermost();
-        // SAFETY: it is `NO_LOAN`, or that `lend` is still running. Both start with a key.
+        // SAFETY: `loan` is `NO_LOAN`, or belongs to a `lend` that is still running. Both targets
+        // start with a key.
         if unlikely(unsafe { loan.cast::<usize>().read() } != key_of::<S>()) {
-            // SAFETY: that is the key.
+            // SAFETY: the argument is from `key_of::<S>`.
             return unsafe { Self::find::<S>(key_of::<S>()) };
         }
         Ok(loan)
@@ -121,13 +132,15 @@ pub(crate) fn lend<S: ?Sized + 'static, R>(state: &mut S, f: impl FnOnce() -> R)
     lend_if(Some(state), f)
 }
 
-/// Calls `f` from one place, with or without a loan, so that it is not compiled twice.
+/// Calls `f`, with `state` lent if there is any. Both cases share one call of `f`, so that `f` is
+/// not compiled twice.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn lend_if<S: ?Sized + 'static, R>(state: Option<&mut S>, f: impl FnOnce() -> R) -> R {
     struct End<'a>(Option<&'a Loan>);
 
     impl Drop for End<'_> {
-        /// With stacks that are switched, an inner loan or a borrow may still be going on.
+        /// Ends the loan. If the user has switched stacks, an inner loan or a borrow may still be
+        /// going on, and the process must then abort.
         #[inline]
         fn drop(&mut self) {
             let Some(loan) = self.0 else { return };
@@ -150,21 +163,22 @@ pub(crate) fn lend_if<S: ?Sized + 'static, R>(state: Option<&mut S>, f: impl FnO
     f()
 }
 
-/// Calls `f` with the innermost loan of `S`, and then `on_watched_end` if `f` has had the borrow
-/// [watched](watch_borrows).
+/// Calls `f` with the state of the innermost loan of `S`. If [`watch_borrows`] is called during
+/// `f`, then `on_watched_end` is called once the borrow has ended.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn borrow<S: ?Sized + 'static, R>(
     f: impl FnOnce(&mut S) -> R,
     on_watched_end: fn(),
 ) -> Result<R, Refusal> {
-    /// Not a reference, since the loan may end while `on_watched_end` runs.
+    /// Ends the borrow when dropped. The fields are the loan, its key, and `on_watched_end`. The
+    /// loan is a pointer and not a reference, since the loan may end while `on_watched_end` runs.
     struct GiveBack(*const Loan, usize, fn());
 
     impl Drop for GiveBack {
         #[cfg_attr(not(debug_assertions), inline(always))]
         fn drop(&mut self) {
             let Self(loan, key, on_watched_end) = *self;
-            // SAFETY: it is still borrowed, so its `lend` has not returned.
+            // SAFETY: the loan is still borrowed, so its `lend` has not returned.
             let loan = unsafe { &*loan };
             loan.key.set(key);
             if unlikely(loan.is_watched.get()) {
@@ -175,25 +189,28 @@ pub(crate) fn borrow<S: ?Sized + 'static, R>(
     }
 
     let loan = Loan::of::<S>()?;
-    // SAFETY: that `lend` is still running, and aborts rather than return while it is borrowed.
+    // SAFETY: the loan's `lend` is still running, and aborts rather than return while the loan is
+    // borrowed.
     let loan = unsafe { &*loan };
     let give_back = GiveBack(loan, loan.key.replace(BORROWED), on_watched_end);
-    // SAFETY: the type matches, so `state` holds the `*mut S` of that `lend`, which holds the
-    // `&mut S` unused. The key makes this the only borrow, and its lifetime is local to `f`.
+    // SAFETY: the type matches, so `state` holds the `*mut S` that `lend` stored, and `lend` does
+    // not use its `&mut S` meanwhile. The key is now `BORROWED`, so this is the only borrow. The
+    // reference cannot outlive the call of `f`.
     let result = f(unsafe { &mut **loan.state.as_ptr().cast::<*mut S>() });
-    // With the result in a variable, a panic here does not leak it.
+    // The result is in a variable, so it is dropped and not leaked if `on_watched_end` panics.
     drop(give_back);
     Ok(result)
 }
 
-/// Has the end of each borrow that is going on reported.
+/// Makes each borrow that is going on call its `on_watched_end` when it ends.
 pub(crate) fn watch_borrows() {
     // SAFETY: no user code runs here.
     let borrowed = unsafe { loans() }.filter(|loan| loan.is_borrowed());
     borrowed.for_each(|loan| loan.is_watched.set(true));
 }
 
-/// Whether any state is borrowed, looking no further out than the innermost loan of `S`.
+/// Whether any loan that began inside the innermost loan of `S` is borrowed. If `S` is not lent,
+/// all loans count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_borrowing_within<S: 'static>() -> bool {
     #[inline(never)]
@@ -211,9 +228,10 @@ pub(crate) fn is_available<S: ?Sized + 'static>() -> bool {
     Loan::of::<S>().is_ok()
 }
 
-/// The types that are lent, innermost first, but for `Hidden`.
+/// The names of the types that are lent, innermost first, except `Hidden`.
 pub(crate) fn lent_types<Hidden: 'static>() -> Vec<&'static str> {
-    // Each is looked up anew, since growing the list calls the allocator, which may be the user's.
+    // Walk the loans anew for each name. Growing the `Vec` calls the allocator, which may be user
+    // code, and no user code may run during a walk.
     let name = |index| {
         // SAFETY: no user code runs here.
         let mut shown = unsafe { loans() }.filter(|loan| loan.type_id != TypeId::of::<Hidden>());

@@ -20,45 +20,49 @@ use super::block::Header;
 use crate::runtime::task::Record;
 use crate::{Executor, Handle, Status};
 
-/// Too aligned for the pool, so its block is freed as soon as it is released.
+/// Too aligned for the pool, so a coroutine that holds this is freed as soon as it is released.
 #[derive(Default)]
 #[repr(align(64))]
 struct Unpooled;
 
-// Loom runs all of its threads on one real thread, so they share these.
+// Loom runs all of its threads on one real thread, so they share these thread-locals.
 thread_local! {
     static WATCHED: Cell<*const ()> = const { Cell::new(ptr::null()) };
-    /// The watched block's layout, how often it was freed, and whether a free raced with a use.
+    /// The watched allocation's layout, how often it was freed, and whether a free raced with a
+    /// use.
     static FREES: Cell<(Option<Layout>, usize, bool)> = const { Cell::new((None, 0, false)) };
 }
 
-/// Counts the frees of the watched block, and overwrites it so that loom trips on any later use.
+/// An allocator that counts the frees of the watched allocation. It overwrites that allocation
+/// instead of freeing it, so that loom trips on any later use.
 struct Watcher;
 
 #[global_allocator]
 static WATCHER: Watcher = Watcher;
 
-// SAFETY: all is passed on to `System`, but for one free, which `model` makes later.
+// SAFETY: every call is passed on to `System`, except the free of the watched allocation, which
+// `model` makes later.
 unsafe impl GlobalAlloc for Watcher {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the contract is the same.
+        // SAFETY: `System` has the same contract as this method.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if !ptr::addr_eq(block, WATCHED.get()) {
-            // SAFETY: the contract is the same.
+            // SAFETY: `System` has the same contract as this method.
             return unsafe { System.dealloc(block, layout) };
         }
         let (_, frees, has_raced) = FREES.get();
-        // The free list's link overwrites the first word of a pooled block.
+        // The free list's link overwrites the first word of an unused allocation, and must not
+        // reach `shared`.
         const { assert!(std::mem::offset_of!(Header<Record>, shared) >= size_of::<usize>()) };
-        // SAFETY: the block begins with a header, and is ours. Loom panics unless every other use
-        // of the count has happened before this one.
+        // SAFETY: the allocation begins with a header, and the caller has given it up. Loom panics
+        // unless every other use of `shared` has happened before this one.
         let claim = || unsafe { (*block.cast::<Header<Record>>()).shared.with_mut(|_| ()) };
         let races = frees == 0 && panic::catch_unwind(claim).is_err();
         FREES.set((Some(layout), frees + 1, has_raced || races));
-        // SAFETY: the block is still allocated, and nobody may use it.
+        // SAFETY: the memory is still allocated, and nobody may use it.
         unsafe { block.write_bytes(0xdd, layout.size()) };
     }
 }
@@ -81,7 +85,7 @@ impl Scene {
             lender
                 .take()
                 .inspect(|slot| slot.set(Some(cx.waker().clone())));
-            // Relaxed, since a wake must itself publish what came before it.
+            // Relaxed, since a wake must itself publish the writes that came before the wake.
             if seen.load(Relaxed) >= goal {
                 Poll::Ready(())
             } else {
@@ -100,7 +104,7 @@ impl Scene {
         }
     }
 
-    /// Starts a thread that sends and wakes, so many times.
+    /// Starts a thread that adds to `sent` and wakes the coroutine, `times` times.
     fn send(&self, times: usize) -> thread::JoinHandle<()> {
         let (sent, waker) = (Arc::clone(&self.sent), self.waker.clone());
         thread::spawn(move || {
@@ -120,7 +124,8 @@ impl Scene {
     }
 }
 
-/// Runs `test` in every order, and checks that the future and its block go exactly once.
+/// Runs `test` in every order. Checks that the future is dropped, and its allocation freed, exactly
+/// once.
 fn model(goal: usize, test: impl Fn(Scene) + Copy + Send + Sync + 'static) {
     for new_scene in [Scene::new::<()>, Scene::new::<Unpooled>] {
         let orders = Arc::new(std::sync::atomic::AtomicUsize::new(0));
@@ -138,7 +143,7 @@ fn model(goal: usize, test: impl Fn(Scene) + Copy + Send + Sync + 'static) {
                 "the block was freed while another thread might use it"
             );
             assert_eq!(Rc::strong_count(&token), 1);
-            // SAFETY: this is the free that the watcher held back.
+            // SAFETY: this is the free that `Watcher` left out, with the layout that it was given.
             unsafe { System.dealloc(block.cast_mut().cast(), layout.unwrap()) };
         });
         println!("{} orders", orders.load(Relaxed));
@@ -226,7 +231,8 @@ fn wakers_race_with_a_cancel() {
         handle.cancel();
         drop(handle);
         assert_eq!(executor.tick(0.1).resumed, 0);
-        // Frees the block if it went back to the pool, which must not race with a waker either.
+        // This frees the allocation if it went back to the pool. That free must not race with a
+        // waker either.
         executor.shrink_to_fit();
         Some(executor)
     });

@@ -1,9 +1,72 @@
 //! All of the crate's `unsafe` code, behind an interface that no safe caller can misuse.
 //!
-//! It assumes that a call which never returns keeps its borrows for good: see "Limits" in `lib.rs`.
+//! This folder manages memory, and knows nothing of scheduling. The runtime plugs in its own types
+//! and callbacks through the trait [`Hooks`], which is the parameter `H` everywhere here.
 //!
-//! It manages memory, and knows nothing of scheduling. Start with [`block`], which says who may
-//! touch what, and [`body_state`].
+//! # The parts
+//!
+//! - A [`Block`](block::Block) is the one allocation of a coroutine. It has a *header*, and then a
+//!   *body* that holds first the future and later the output. A [`Task`] is a counted reference to
+//!   that allocation.
+//! - A slot is the memory of one wait. Each header contains a slot, and further slots are *pooled*:
+//!   they are allocated separately, by the [`Pool`]. A [`Slot`] is a counted reference to either
+//!   kind.
+//! - A [`Lease`] is the reference by which a wait occupies a slot. A slot has at most one lease.
+//! - A [`Claim`] is a handle's right to a coroutine's output.
+//! - The *home thread* is the thread that made the `Pool`, and so is the executor's thread.
+//! - A *loan* is `&mut` state that a call of `lend` makes available to the code inside the call.
+//!
+//! # Ground rules
+//!
+//! - Tasks, slots, leases and claims are not `Send`. They stay on the home thread, and are counted
+//!   without atomics. Only clones of a waker are counted atomically, and only they may reach an
+//!   allocation from another thread. [`block`] says who may touch each field, so read that first.
+//! - A body is touched only as its [`BodyState`](body_state::BodyState) allows. A future never
+//!   moves, and is dropped before its memory is reused.
+//! - User code may call back into this folder, and may panic. User code includes polls,
+//!   destructors, clones and the methods of `Hooks`. So each count and state is brought up to date
+//!   before such code runs.
+//! - A leak is allowed, and a use after free is not. Where neither can be ruled out, as when a
+//!   count overflows, the process aborts.
+//! - A call that never returns is assumed to keep its borrows for good: see "Limits" in `lib.rs`.
+//!
+//! # Files
+//!
+//! | File | What it holds |
+//! |---|---|
+//! | `block.rs`, `body_state.rs` | The layout of an allocation, and the states of its body |
+//! | `slot.rs`, `task.rs` | Counted references, and what the last one does when it is dropped |
+//! | `lease.rs`, `claim.rs` | A wait's hold on a slot, and a handle's right to an output |
+//! | `pool.rs`, `free_list.rs` | Allocating, reusing and freeing |
+//! | `poll.rs`, `current.rs` | Polling a task, and recording which task is running |
+//! | `waker.rs`, `waker_ref.rs` | A task's waker, and a cheap way to pass any waker on |
+//! | `inbox.rs`, `bound.rs` | Wakes from other threads, and values that travel between threads |
+//! | `loan.rs` | `lend` and `with` |
+//! | `hooks.rs` | What the runtime supplies |
+//! | `list.rs`, `cell_vec.rs`, `action.rs` | A linked list of slots, a `Vec` in a `Cell`, a small closure |
+//! | `drain.rs`, `prefetch.rs` | Prefetching memory |
+//! | `sync.rs` | Atomics and locks, a thread's identity, and aborts |
+//! | `tests/`, `loom_tests.rs` | Random sequences of calls, and races between threads |
+//!
+//! # A worked case
+//!
+//! A coroutine gives a clone of its waker to another thread, and that clone outlives the executor.
+//!
+//! 1. [`Pool::spawn`] takes an allocation from a free list, and writes the header and the future.
+//!    The count `refs` is 3: the scope's [`List`], the handle's `Claim`, and a `Task` for the
+//!    runtime. Together these own one unit of the atomic count `shared`.
+//! 2. [`Slot::resume`] sets the body to `Busy`, and polls the future with a waker that counts
+//!    nothing. The future clones that waker, which adds a second unit to `shared`.
+//! 3. The other thread wakes its clone. That thread may not touch `refs`, so it posts a waker to
+//!    the executor's inbox. The next run wakes the posted waker on the home thread, where
+//!    [`Hooks::woken`] queues the coroutine.
+//! 4. The next poll returns `Ready`. The future is dropped, and the output is written in its place.
+//!    The handle's `Claim` moves the output out, and the body is `Empty`.
+//! 5. The last reference on the home thread is dropped, and the header's contents with it. With no
+//!    clone of the waker, the allocation would now return to its free list. Since a clone exists,
+//!    the allocation becomes an *orphan*, which belongs to the clones alone.
+//! 6. The executor is dropped. Later the other thread drops its clone, which gives up the last unit
+//!    of `shared` and frees the allocation on that thread.
 
 #![allow(unsafe_code)]
 #![deny(unsafe_op_in_unsafe_fn)]

@@ -18,19 +18,24 @@ use crate::hint::unlikely;
 /// What a panic carries.
 pub(crate) type Payload = Box<dyn Any + Send>;
 
+/// How a poll has ended.
 pub(crate) enum Polled {
-    /// It is pending, and has left its slot in the usual state, whether or not it was flagged.
+    /// The future is pending, and has left the header's slot in the state `usual` that was given to
+    /// [`Slot::resume`]. The poll may or may not have been flagged.
     Usual,
+    /// The future is pending, with the slot in any other state, and the poll was not flagged.
     Pending,
-    /// It is pending, and was [flagged](Task::flag_poll).
+    /// The future is pending, with the slot in any other state, and the poll was
+    /// [flagged](Task::flag_poll).
     Flagged,
     /// The future has been dropped, and the output stored.
     Finished,
     Panicked(Payload),
 }
 
-/// What makes [`Slot::resume`] refuse, as a mask for a slot's stage and bits, which takes one test.
-/// It always includes the stages that cannot be polled.
+/// Says which tasks [`Slot::resume`] refuses to poll. This is a mask over a slot's `body_state` and
+/// `bits`, so that one test covers both. The mask always includes the body states that cannot be
+/// polled.
 pub(crate) struct RefusalMask(Cell<[u8; 2]>);
 
 impl RefusalMask {
@@ -40,7 +45,8 @@ impl RefusalMask {
         Self(Cell::new([BodyState::NOT_POLLABLE, bits]))
     }
 
-    /// Makes it refuse every task, or only those that it did at first.
+    /// With true, makes the mask refuse every task. With false, restores the mask that
+    /// [`Self::new`] made.
     #[inline]
     pub fn refuse_all(&self, does: bool) {
         let body_states = BodyState::NOT_POLLABLE | if does { BodyState::ANY } else { 0 };
@@ -49,8 +55,9 @@ impl RefusalMask {
 }
 
 impl<H: Hooks> Slot<H> {
-    /// Clears `stale_bits`, calls `prepare`, and polls the task that the slot is in. It refuses if there is no future
-    /// there that can be polled, or for one of `refusals`.
+    /// Clears `stale_bits`, calls `prepare`, and polls the task whose header contains this slot.
+    /// Gives the slot back as an `Err`, and does nothing, if there is no future that can be polled
+    /// or if `refusals` matches.
     ///
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -64,19 +71,20 @@ impl<H: Hooks> Slot<H> {
         if unlikely(self.body_state_and_bits() & u16::from_ne_bytes(refusals.0.get()) != 0) {
             return Err(self);
         }
-        // SAFETY: a pooled slot's stage is not one that can be polled.
+        // SAFETY: the slot is not a pooled one, because every mask refuses the state `Pooled`.
         let task = unsafe { Task::around(self) };
         let (slot, body_state) = (task.slot().pointer, &task.slot().data().body_state);
         if stale_bits == 0 {
             body_state.set(BodyState::Busy);
         } else {
-            // SAFETY: its stage is one that can be polled, and the poll follows.
+            // SAFETY: the mask has shown that the body can be polled, and the poll follows.
             unsafe { task.slot().set_busy_and_clear(stale_bits) };
         }
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             prepare(&task);
-            // SAFETY: `task` is held until the running task has been reset below. `poll` is for
-            // this block's type, and `prepare` can at most have made its stage `Flagged`.
+            // SAFETY: `task` is held until the running task has been reset below. The vtable's
+            // `poll` is for this allocation's type of future. The body's state was set to `Busy`
+            // above, and `prepare` can at most have made it `Flagged`.
             unsafe {
                 Current::<H>::set(slot.as_ptr().cast());
                 (task.site().vtable.poll)(slot)
@@ -85,7 +93,8 @@ impl<H: Hooks> Slot<H> {
         // SAFETY: null is always allowed.
         unsafe { Current::<H>::set(ptr::null()) };
         let polled = match result {
-            // The others are not rare, but lead to more work, beside which a jump is little.
+            // The other outcomes are not rare. They are marked so because each leads to more work,
+            // beside which a jump costs little.
             Ok(state) if !unlikely(byte_of::<H>(state) != byte_of::<H>(Some(usual))) => {
                 body_state.set(BodyState::Suspended);
                 Polled::Usual
@@ -105,12 +114,13 @@ impl<H: Hooks> Slot<H> {
         Ok((task, polled))
     }
 
-    /// Does both in one write that covers the state too. A wait reads its state and the stage as one
-    /// word, which would stall on a narrower write: that is a tenth of the time of a brief coroutine.
+    /// Sets the body's state to `Busy` and clears `bits`, in one write that also covers the slot's
+    /// `kind` and `state`. A wait reads `state` and `body_state` as one word, and that read would
+    /// stall after a narrower write. The stall is a tenth of the time of a brief coroutine.
     ///
     /// # Safety
     ///
-    /// The task is about to be polled.
+    /// The task can be polled, and is about to be.
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn set_busy_and_clear(&self, bits: u8) {
         let offset = const {
@@ -121,8 +131,9 @@ impl<H: Hooks> Slot<H> {
         };
         let kept = u32::from_ne_bytes([!0, !0, 0, !bits]);
         let busy = u32::from_ne_bytes([0, 0, BodyState::Busy as u8, 0]);
-        // SAFETY: these are four aligned `Cell`s of a byte each, with no padding, in a live slot on
-        // its home thread. Volatile, or the compiler would narrow it.
+        // SAFETY: `kind`, `state`, `body_state` and `bits` are four `Cell`s of a byte each, with no
+        // padding and aligned as a `u32`, in a live slot on its home thread. The write is volatile,
+        // or the compiler would narrow it.
         unsafe {
             let word = self.pointer.byte_add(offset).cast::<u32>();
             word.write_volatile(word.read() & kept | busy);
@@ -135,7 +146,8 @@ impl<H: Hooks> Slot<H> {
             assert!(offset_of!(SlotData<H>, bits) == offset_of!(SlotData<H>, body_state) + 1);
             offset_of!(SlotData<H>, body_state)
         };
-        // SAFETY: these are two `Cell`s of a byte each, in a live slot on its home thread.
+        // SAFETY: `body_state` and `bits` are adjacent `Cell`s of a byte each, in a live slot on
+        // its home thread.
         unsafe { self.pointer.byte_add(offset).cast::<u16>().read_unaligned() }
     }
 }

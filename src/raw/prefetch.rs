@@ -1,6 +1,8 @@
-//! A hint that memory will be read soon. Timers cost little but their cache misses.
+//! Hints to the processor that memory will be read soon. Cache misses are most of the cost of a
+//! timer.
 
-/// Any address is allowed: nothing is read. It does nothing but on x86-64.
+/// Prefetches the cache line at `address`. Any address is allowed, since nothing is read. On
+/// processors other than x86-64, this does nothing.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
@@ -12,7 +14,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// Asks for each cache line of `value`.
+/// Prefetches each cache line of `value`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn prefetch_all<T>(value: &T) {
     let start = std::ptr::from_ref(value);

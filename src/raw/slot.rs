@@ -1,6 +1,7 @@
-//! The memory of one wait. Each coroutine's header embeds a slot, and further ones come from a pool.
+//! A slot is the memory of one wait. Each coroutine's header contains a slot, and further slots are
+//! *pooled*, which means that they are separate allocations from the pool.
 //!
-//! One pointer type serves for both, so that a queue of waits takes one word for each.
+//! One pointer type serves for both kinds, so that a queue of waits takes one word for each wait.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -27,21 +28,27 @@ use crate::hint::unlikely;
 
 pub(super) type Pointer<H> = NonNull<SlotData<H>>;
 
-/// Only the home thread touches it, and only while `refs` is not 0 or it is leased. The exception is a waker, which
-/// reads `refs` to find that out.
+/// The contents of a slot. Only the home thread touches them, and only while `refs` is not 0 or the
+/// slot is leased. The one exception is a waker on the home thread, which reads `refs` to find out
+/// whether the task is still there.
 #[repr(C)]
 pub(super) struct SlotData<H: Hooks> {
-    /// With `previous`, its neighbours in a [`List`](super::List).
+    /// `next` and `previous` are the older and the newer neighbour in a [`List`](super::List).
     pub next: Cell<Option<Pointer<H>>>,
     pub previous: Cell<Option<Pointer<H>>>,
     pub wait: ManuallyDrop<H::Wait>,
-    /// An embedded slot shares this count with its task.
+    /// How many [`Slot`]s and lists refer to this slot. For a header's slot, each [`Task`] counts
+    /// too. A lease does not count.
     pub refs: Cell<u32>,
-    // In this order, one read or write serves the neighbours that are used together.
+    // The next four bytes are in this order so that one read or write serves the neighbours that
+    // are used together.
     pub kind: Cell<H::Kind>,
-    /// It is `Some` while there is a [`Lease`](super::Lease), and only the lease's end undoes that.
+    /// `Some` while the slot has a [`Lease`](super::Lease). Only the end of the lease sets this to
+    /// `None`.
     pub state: Cell<Option<H::State>>,
+    /// What the task's body holds, or `Pooled` if the slot is in no header.
     pub body_state: Cell<BodyState>,
+    /// See [`Slot::bits`].
     pub bits: Cell<u8>,
 }
 
@@ -65,11 +72,12 @@ impl<H: Hooks> SlotData<H> {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn byte_of<H: Hooks>(state: Option<H::State>) -> u8 {
     const { assert!(size_of::<Option<H::State>>() == 1 && size_of::<H::State>() == 1) };
-    // SAFETY: a type of one byte that has room for `None` in that byte holds no padding.
+    // SAFETY: `State` takes one byte, and has a spare value for `None` in that byte. So the byte is
+    // not padding, and is always initialized.
     unsafe { mem::transmute_copy(&state) }
 }
 
-/// The allocation around a slot whose stage is `Pooled`. It owns a count on `home`.
+/// The allocation of a slot whose `body_state` is `Pooled`. The allocation owns a count on `home`.
 #[repr(C)]
 pub(super) struct Pooled<H: Hooks> {
     pub home: *const Home<H>,
@@ -97,8 +105,8 @@ impl<H: Hooks> Unpin for Slot<H> {}
 impl<H: Hooks> Slot<H> {
     /// # Safety
     ///
-    /// This is the slot's home thread, the pointer may reach its whole allocation, and the caller
-    /// hands over one of its `refs`.
+    /// This is the slot's home thread. The pointer is valid for the slot's whole allocation. The
+    /// caller hands over one of the slot's `refs`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn from_raw(pointer: Pointer<H>) -> Self {
         let owns = PhantomData;
@@ -107,7 +115,8 @@ impl<H: Hooks> Slot<H> {
 
     /// # Safety
     ///
-    /// As for [`Self::from_raw`], but that the slot only has to be alive.
+    /// As for [`Self::from_raw`], except that the caller hands over no count. The slot only has to
+    /// be alive.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn cloned_from(pointer: Pointer<H>) -> Self {
         // SAFETY: promised by the caller, and the reference is counted here.
@@ -119,7 +128,8 @@ impl<H: Hooks> Slot<H> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn data(&self) -> &SlotData<H> {
-        // SAFETY: this reference keeps the slot alive, and only its release makes a `&mut`.
+        // SAFETY: this reference keeps the slot alive. Only the slot's release, which comes after
+        // the last reference, makes a `&mut` to the contents.
         unsafe { self.pointer.as_ref() }
     }
 
@@ -128,31 +138,33 @@ impl<H: Hooks> Slot<H> {
         self.data().kind.get()
     }
 
-    /// `None` unless it is leased.
+    /// The state of the slot's lease, or `None` if the slot is free.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn lease_state(&self) -> Option<H::State> {
         self.data().state.get()
     }
 
-    /// The quickest test of that.
+    /// Whether the slot is leased with `state`. This is quicker than comparing
+    /// [`Self::lease_state`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_state(&self, state: H::State) -> bool {
         byte_of::<H>(self.lease_state()) == byte_of::<H>(Some(state))
     }
 
-    /// For a slot that is leased. Any other would leak.
+    /// Changes the state of a slot that is leased. A free slot would look leased afterwards, and
+    /// would leak.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set_lease_state(&self, state: H::State) {
         self.data().state.set(Some(state));
     }
 
-    /// A byte for the runtime, which [`Self::resume`] can test at no cost.
+    /// A byte of flags for the runtime, which [`Self::resume`] can test at no extra cost.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn bits(&self) -> &Cell<u8> {
         &self.data().bits
     }
 
-    /// No other live slot has the same. It is a multiple of 4.
+    /// A number that no other live slot has. It is a multiple of 4.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn address(&self) -> usize {
         self.pointer.addr().get()
@@ -163,7 +175,7 @@ impl<H: Hooks> Slot<H> {
         self.data().body_state.get() == BodyState::Pooled
     }
 
-    /// The task whose header it is in.
+    /// The task whose header contains this slot, or `None` for a pooled slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn as_task(&self) -> Option<&Task<H>> {
         // SAFETY: a task is a transparent wrapper for a slot that is not pooled.
@@ -176,28 +188,32 @@ impl<H: Hooks> Slot<H> {
         (!self.is_pooled()).then(|| unsafe { Task::around(self) })
     }
 
-    /// What only a pooled slot has.
+    /// The [`Hooks::Target`] of a pooled slot, or `None` for a header's slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn target(&self) -> Option<&H::Target> {
-        // SAFETY: the stage says what the slot is in, and this reference keeps that alive.
+        // SAFETY: the closure is called only if `body_state` says that the slot is in a `Pooled`.
+        // This reference keeps that allocation alive.
         let pooled = || unsafe { &*Pooled::around(self.pointer) };
         self.is_pooled().then(|| &*pooled().target)
     }
 
-    /// Whether `waker` is a task's. Its data is then the address of that task's slot.
+    /// Whether `waker` is a task's, and not another crate's. The waker's data is then the address
+    /// of the task's slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_ours(waker: &Waker) -> bool {
-        // Inlined into a future, the table is a constant, and the data is in a register.
+        // When this is inlined into a future, the waker's table is a constant, and its data is in a
+        // register.
         ptr::eq(waker.vtable(), H::waker_table().raw())
     }
 
-    /// Whether it is in the header of the task that `waker` wakes.
+    /// Whether this slot is in the header of the task that `waker` wakes.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_woken_by(&self, waker: &Waker) -> bool {
         ptr::addr_eq(waker.data(), self.pointer.as_ptr()) && Self::is_ours(waker)
     }
 
-    /// Asks the processor for so many cache lines, from the slot's own on into the future.
+    /// Prefetches `LINES` cache lines, starting in the slot and going on into the coroutine's
+    /// future, which follows a header's slot.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prefetch<const LINES: usize>(&self) {
         let start = self
@@ -209,7 +225,8 @@ impl<H: Hooks> Slot<H> {
         }
     }
 
-    /// Returns whether no reference is left.
+    /// Gives up this reference's count, without releasing the slot. Returns whether no reference is
+    /// left.
     ///
     /// # Safety
     ///
@@ -222,15 +239,19 @@ impl<H: Hooks> Slot<H> {
     }
 }
 
-/// The C ABI aborts on a panic, and so frees every drop of a slot from being ready for one. The
-/// runtime must therefore have taken out whatever has a user's destructor, such as a foreign waker.
+/// Releases a slot of either kind, unless the slot is still leased. To *release* is to drop the
+/// contents and give the memory back.
+///
+/// With the C ABI, a panic in here aborts, so the drop of a `Slot` needs no code for unwinding. The
+/// runtime must therefore have taken out all that has a user's destructor, such as another crate's
+/// waker.
 ///
 /// # Safety
 ///
 /// This is the home thread, and `refs` has just reached 0.
 #[inline(never)]
 unsafe extern "C" fn release<H: Hooks>(slot: Pointer<H>) {
-    // SAFETY: promised by the caller, and the stage says what the slot is in.
+    // SAFETY: promised by the caller. A slot in the state `PlainOutput` or `Empty` is in a header.
     unsafe {
         match slot.as_ref().body_state.get() {
             body_state if body_state >= BodyState::PlainOutput => task::release(slot),
@@ -239,13 +260,15 @@ unsafe extern "C" fn release<H: Hooks>(slot: Pointer<H>) {
     }
 }
 
+/// The rest of [`release`]: pooled slots, and tasks whose body may hold something to drop.
+///
 /// # Safety
 ///
 /// As for [`release`].
 #[inline(never)]
 unsafe extern "C" fn release_other<H: Hooks>(slot: Pointer<H>) {
-    // SAFETY: the stage says what the slot is in. With no reference and no lease, nothing else can
-    // reach it.
+    // SAFETY: `body_state` says whether the slot is in a header or in a `Pooled`. With no reference
+    // and no lease, nothing else can reach the slot.
     unsafe {
         if unlikely(slot.as_ref().body_state.get() != BodyState::Pooled) {
             return task::release(slot);
@@ -256,7 +279,7 @@ unsafe extern "C" fn release_other<H: Hooks>(slot: Pointer<H>) {
         let pooled = Pooled::around(slot);
         let target = ManuallyDrop::take(&mut (*pooled).target);
         let wait = ManuallyDrop::take(&mut (*pooled).slot.wait);
-        // First, since what the slot held may be all that keeps the pool.
+        // Return the memory first, since `target` or `wait` may be all that keeps the pool alive.
         pool::release_pooled(NonNull::new_unchecked(pooled));
         drop(target);
         drop(wait);

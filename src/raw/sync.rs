@@ -1,4 +1,5 @@
-//! What threads share, in one place so that loom can stand in for it.
+//! What threads share. It is all in one place, so that the model checker loom can replace it in
+//! tests.
 
 use std::cell::Cell;
 use std::io::Write;
@@ -26,8 +27,8 @@ loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
 #[cfg(not(all(test, corotick_loom)))]
 thread_local!(static THREAD: Cell<usize> = const { Cell::new(0) });
 
-/// A thread's identity. Unlike the address of a thread-local, it is never reused, and unlike
-/// `std::thread::current()` it can be read while the thread exits.
+/// A thread's identity. Unlike the address of a thread-local, a key is never reused. Unlike
+/// `std::thread::current()`, a key can be read while the thread exits.
 #[derive(Clone, Copy)]
 pub(super) struct ThreadKey(usize);
 
@@ -51,7 +52,8 @@ impl ThreadKey {
     }
 }
 
-/// Adds one to a count that keeps memory alive, where wrapping round would free it too soon.
+/// Adds one to a reference count. Aborts on overflow, since a count that wrapped round would free
+/// its memory too soon.
 #[inline]
 pub(super) fn increment(count: &Cell<u32>) {
     let next = count.get().wrapping_add(1);
@@ -61,7 +63,8 @@ pub(super) fn increment(count: &Cell<u32>) {
     }
 }
 
-/// For guards that have ended out of order. A thread-local would otherwise point at freed memory.
+/// Aborts because nested calls have ended out of order, which happens only if the user switches
+/// stacks. A thread-local would otherwise point at freed memory.
 #[cold]
 #[inline(never)]
 pub(super) extern "C" fn abort_for_switched_stack() -> ! {
@@ -72,7 +75,7 @@ pub(super) extern "C" fn abort_for_switched_stack() -> ! {
     std::process::abort()
 }
 
-/// With the C ABI, callers need not be ready for it to unwind.
+/// Aborts. With the C ABI this function cannot unwind, so its callers need no code for unwinding.
 #[cold]
 #[inline(never)]
 pub(super) extern "C" fn abort() -> ! {

@@ -1,4 +1,4 @@
-//! A counted reference to a coroutine's block, on its home thread.
+//! [`Task`], a counted reference to a coroutine's allocation, on its home thread.
 
 use std::mem::{
     ManuallyDrop, {self},
@@ -14,7 +14,8 @@ use super::slot::{Pointer, Slot, byte_of};
 use super::{pool, waker};
 use crate::hint::unlikely;
 
-/// It wraps the slot in its header, which therefore is not a pooled one.
+/// A reference to a coroutine's allocation. It wraps a reference to the slot in the header, so the
+/// wrapped slot is never a pooled one.
 #[repr(transparent)]
 pub(crate) struct Task<H: Hooks>(Slot<H>);
 
@@ -27,7 +28,7 @@ impl<H: Hooks> Task<H> {
         Self(slot)
     }
 
-    /// The slot in its header.
+    /// The slot in the task's header.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn slot(&self) -> &Slot<H> {
         &self.0
@@ -40,13 +41,15 @@ impl<H: Hooks> Task<H> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn header(&self) -> &Header<H> {
-        // SAFETY: this reference keeps the block alive, and only its release makes a `&mut`.
+        // SAFETY: this reference keeps the allocation alive. Only the release, which comes after
+        // the last reference, makes a `&mut` to the header.
         unsafe { &*Header::around(self.0.pointer) }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn site(&self) -> &SpawnSite<H> {
-        // SAFETY: the home side owns a count on the `Home` that owns the site.
+        // SAFETY: while the home side lasts, the allocation owns a count on the `Home` that owns
+        // the site.
         unsafe { self.header().site.as_ref() }
     }
 
@@ -59,7 +62,7 @@ impl<H: Hooks> Task<H> {
         self.site().location
     }
 
-    /// Whether it holds a future that has never been polled.
+    /// Whether the body holds a future that has never been polled.
     pub fn is_fresh(&self) -> bool {
         self.body_state() == BodyState::Fresh
     }
@@ -69,8 +72,10 @@ impl<H: Hooks> Task<H> {
         matches!(self.body_state(), BodyState::Busy | BodyState::Flagged)
     }
 
-    /// Makes the poll that is going on, if any, end as [`Polled::Flagged`](super::Polled) if it is
-    /// pending, and take no short cut for a lease meanwhile.
+    /// Marks the task's current poll, if there is one, as needing extra attention from the runtime.
+    /// For the rest of the poll, the fast paths of [`Lease`](super::Lease) fail. If the future is
+    /// then pending, the poll ends as [`Polled::Flagged`](super::Polled), unless it ends as
+    /// `Polled::Usual`.
     #[inline]
     pub fn flag_poll(&self) {
         if self.is_being_polled() {
@@ -78,28 +83,30 @@ impl<H: Hooks> Task<H> {
         }
     }
 
-    /// Whether it holds a future that is not being polled.
+    /// Whether the body holds a future that is not being polled.
     #[inline]
     pub fn can_be_polled(&self) -> bool {
         matches!(self.body_state(), BodyState::Fresh | BodyState::Suspended)
     }
 
-    /// Whether a clone of its waker exists.
+    /// Whether a clone of the task's waker exists.
     pub fn has_wakers(&self) -> bool {
-        // SAFETY: `self` is the home side, which still owns its unit.
+        // SAFETY: `self` is part of the home side, which therefore still owns its unit.
         unsafe { waker::read_shared(self.0.pointer) / UNIT > 1 }
     }
 
-    /// Whether it holds an output that has no claim, and a destructor to run.
+    /// Whether the body holds an output that has a destructor, and on which no claim is left.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_unclaimed_output(&self) -> bool {
-        // The first test is that of a release, which often follows.
+        // The first test is redundant. A release, which often follows, makes the same test, and the
+        // compiler can then share it.
         unlikely(self.body_state() < BodyState::PlainOutput)
             && self.body_state() == BodyState::Output
             && self.header().claims.get() == 0
     }
 
-    /// Drops the future, unless it is being polled, or the output, unless it is claimed.
+    /// Drops the future, unless it is being polled. Or drops the output, unless a claim on it is
+    /// left.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn drop_body(&self) {
         #[cold]
@@ -116,16 +123,19 @@ impl<H: Hooks> Task<H> {
             return drop_output(self.clone());
         }
         self.0.data().body_state.set(BodyState::Empty);
-        // SAFETY: the stage said what the body holds and that nobody is using it. It is now
-        // `Empty`, so nobody will, and `self` keeps the block alive meanwhile.
+        // SAFETY: the body's state said that the body holds a future, and that nobody is using the
+        // future. The state is now `Empty`, so nobody will. `self` keeps the allocation alive
+        // meanwhile.
         unsafe { (self.site().vtable.drop_future)(self.0.pointer) };
     }
 
-    /// Drops this reference, with the release inlined.
+    /// Drops this reference, with the release inlined, for a caller that expects to hold the last
+    /// one.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn drop_likely_last(self) {
         let pointer = self.0.pointer;
-        // SAFETY: this is the home thread, the reference is forgotten, and its slot is in a block.
+        // SAFETY: this is the home thread, the reference is forgotten, and a task's slot is in a
+        // header.
         unsafe {
             let was_last = self.0.count_out();
             mem::forget(self);
@@ -136,9 +146,12 @@ impl<H: Hooks> Task<H> {
     }
 }
 
+/// Drops the contents of a coroutine's allocation and gives the memory back, unless the header's
+/// slot is still leased.
+///
 /// # Safety
 ///
-/// This is the home thread, the slot is in a block, and its `refs` has just reached 0.
+/// This is the home thread, the slot is in a header, and its `refs` has just reached 0.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
     // SAFETY: the home side still owns its unit. With no reference and no lease, nothing else can
@@ -147,7 +160,8 @@ pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
         if unlikely(byte_of::<H>(slot.as_ref().state.get()) != byte_of::<H>(None)) {
             return;
         }
-        // The runtime drops each body first, but pinning must not depend on that.
+        // The runtime drops each body before this point. But a pinned future must be dropped before
+        // its memory is reused, and soundness must not depend on the runtime.
         if slot.as_ref().body_state.get() < BodyState::PlainOutput {
             return drop_body_and_release(slot);
         }
@@ -155,12 +169,14 @@ pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
         let wait = ManuallyDrop::take(&mut (*header).slot.wait);
         let record = ManuallyDrop::take(&mut (*header).record);
         let mut remains = ManuallyDrop::new(record.release(wait, (*header).slot.bits.get()));
-        // Passed on by value if it is the last, or every release would write it to the stack.
+        // If `remains` is the last `Rc`, it may be all that keeps the pool alive, and must be
+        // dropped after the memory has gone back. It is passed on by value, or every release would
+        // write it to the stack.
         if Rc::strong_count(&remains) == 1 {
             return release_then_drop(slot, ManuallyDrop::into_inner(remains));
         }
         ManuallyDrop::drop(&mut remains);
-        pool::release_block(slot);
+        pool::release_allocation(slot);
     }
 }
 
@@ -170,19 +186,20 @@ pub(super) unsafe fn release<H: Hooks>(slot: Pointer<H>) {
 #[cold]
 #[inline(never)]
 unsafe extern "C" fn drop_body_and_release<H: Hooks>(slot: Pointer<H>) {
-    // SAFETY: nothing has been taken out of the block yet. It is not being polled and has no claim,
-    // since both hold a reference. So this empties it, and the task's drop releases it.
+    // SAFETY: nothing has been taken out of the allocation yet. The task is not being polled and
+    // has no claim, since a poll and a claim each hold a reference. So `drop_body` empties the
+    // body, and the drop of this temporary `Task` then releases the allocation.
     unsafe { Task::around(Slot::cloned_from(slot)) }.drop_body();
 }
 
 /// # Safety
 ///
-/// As for [`pool::release_block`].
+/// As for [`pool::release_allocation`].
 #[cold]
 #[inline(never)]
 unsafe fn release_then_drop<H: Hooks, T>(slot: Pointer<H>, _remains: T) {
     // SAFETY: promised by the caller.
-    unsafe { pool::release_block(slot) };
+    unsafe { pool::release_allocation(slot) };
 }
 
 impl<H: Hooks> Deref for Task<H> {

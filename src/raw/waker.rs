@@ -1,7 +1,8 @@
-//! Wakers that point at the slot in a block's header, and work on any thread.
+//! Wakers that point at the slot in a coroutine's header, and work on any thread. [`super::block`]
+//! explains the units of `shared`, the home side and orphans.
 //!
-//! Code here may run off the home thread, so it reaches single fields through raw pointers and
-//! never makes a reference to a whole header.
+//! Code here may run on any thread, so it reaches single fields through raw pointers and never
+//! makes a reference to a whole header.
 
 use std::alloc;
 use std::marker::PhantomData;
@@ -32,36 +33,39 @@ impl<H: Hooks> WakerTable<H> {
 
 /// # Safety
 ///
-/// The block stays allocated for `'a`.
+/// `slot` is in a header whose memory stays allocated for `'a`.
 #[inline]
-unsafe fn shared<'a, H: Hooks>(block: Pointer<H>) -> &'a AtomicU32 {
+unsafe fn shared<'a, H: Hooks>(slot: Pointer<H>) -> &'a AtomicU32 {
     // SAFETY: promised by the caller; the field is an atomic.
-    unsafe { &(*Header::around(block)).shared }
+    unsafe { &(*Header::around(slot)).shared }
 }
 
-/// The value of `shared`. If it counts no clone, all that past clones did to the block has happened
-/// before this returns.
+/// The value of `shared`. If the value counts no clone of the waker, all that past clones did to
+/// the allocation happens before this returns.
 ///
 /// # Safety
 ///
 /// The caller is the home side, and still owns its unit.
 #[inline]
-pub(super) unsafe fn read_shared<H: Hooks>(block: Pointer<H>) -> u32 {
-    // SAFETY: the caller's unit keeps the block allocated.
-    unsafe { shared(block) }.load(Acquire)
+pub(super) unsafe fn read_shared<H: Hooks>(slot: Pointer<H>) -> u32 {
+    // SAFETY: the caller's unit keeps the memory allocated.
+    unsafe { shared(slot) }.load(Acquire)
 }
 
+/// Gives up one unit of `shared`, and frees the allocation if that was the last unit.
+///
 /// # Safety
 ///
-/// The caller owns a unit, and does not use the block again. If the caller is the home side, it has
-/// made the block an orphan.
-pub(super) unsafe fn give_up_unit<H: Hooks>(block: Pointer<H>) {
-    // SAFETY: the caller's unit keeps the block allocated up to here.
-    if unsafe { shared(block) }.fetch_sub(UNIT, AcqRel) / UNIT == 1 {
-        // SAFETY: that was the last unit, so the home side has let go: the block holds nothing
-        // but a count on its site, which has the layout that it was allocated with.
+/// The caller owns a unit, and does not use the allocation again. If the caller is the home side,
+/// the caller has made the allocation an orphan.
+pub(super) unsafe fn give_up_unit<H: Hooks>(slot: Pointer<H>) {
+    // SAFETY: the caller's unit keeps the memory allocated up to here.
+    if unsafe { shared(slot) }.fetch_sub(UNIT, AcqRel) / UNIT == 1 {
+        // SAFETY: that was the last unit, so the home side has let go, and the allocation is an
+        // orphan. An orphan holds nothing but a count on its site. The site has the layout that the
+        // memory was allocated with.
         unsafe {
-            let header = Header::around(block);
+            let header = Header::around(slot);
             let site = Arc::from_raw((*header).site.as_ptr());
             alloc::dealloc(header.cast(), site.vtable.layout);
         }
@@ -71,31 +75,34 @@ pub(super) unsafe fn give_up_unit<H: Hooks>(block: Pointer<H>) {
 /// # Safety
 ///
 /// Here and in the functions below, `data` is that of a live waker made by this module for `H`.
-unsafe fn block_of<H: Hooks>(data: *const ()) -> Pointer<H> {
-    // SAFETY: it was made from a `Pointer<H>`.
+unsafe fn slot_of<H: Hooks>(data: *const ()) -> Pointer<H> {
+    // SAFETY: `data` was made from a `Pointer<H>`, which is not null.
     unsafe { NonNull::new_unchecked(data.cast_mut().cast()) }
 }
 
 unsafe fn clone<H: Hooks>(data: *const ()) -> RawWaker {
-    // SAFETY: the waker that is being cloned keeps the block allocated.
-    if unsafe { shared(block_of::<H>(data)) }.fetch_add(UNIT, Relaxed) > u32::MAX / 2 {
+    // SAFETY: the waker that is being cloned keeps the memory allocated.
+    if unsafe { shared(slot_of::<H>(data)) }.fetch_add(UNIT, Relaxed) > u32::MAX / 2 {
         std::process::abort();
     }
     RawWaker::new(data, H::waker_table().raw())
 }
 
 unsafe fn wake<H: Hooks>(data: *const ()) {
-    // SAFETY: this takes over the caller's unit, and gives it up even if the hook panics.
+    // SAFETY: the new `Waker` takes over the caller's unit. Its drop gives the unit up, even if the
+    // wake panics.
     unsafe { Waker::new(data, H::waker_table().raw()) }.wake_by_ref();
 }
 
 unsafe fn wake_by_ref<H: Hooks>(data: *const ()) {
-    // SAFETY: the waker keeps the block allocated, and with it the site: through `Home` while the
-    // home side lasts, and through the orphan's count from before that ends. Neither changes.
-    let (block, shared, inbox) = unsafe {
-        let block = block_of::<H>(data);
-        let site = (*Header::around(block)).site;
-        (block, shared(block), &*site.as_ref().inbox)
+    // SAFETY: the waker keeps the memory allocated, and the allocation keeps the site alive. While
+    // the home side lasts, it does so through its count on `Home`. An orphan has a count on the
+    // site itself, which is taken before the home side ends. Neither the pointer to the site nor
+    // the site ever changes.
+    let (slot, shared, inbox) = unsafe {
+        let slot = slot_of::<H>(data);
+        let site = (*Header::around(slot)).site;
+        (slot, shared(slot), &*site.as_ref().inbox)
     };
     if !inbox.is_home() {
         if shared.fetch_or(MAILED, AcqRel) & MAILED == 0 {
@@ -105,17 +112,19 @@ unsafe fn wake_by_ref<H: Hooks>(data: *const ()) {
         return;
     }
     if shared.load(Relaxed) & MAILED != 0 {
-        // Acquires what the threads wrote that found the bit set, and so posted nothing.
+        // A thread that found `MAILED` set has posted no wake of its own. Acquire what such threads
+        // wrote, so that the coming poll sees it.
         shared.fetch_and(!MAILED, AcqRel);
     }
-    // SAFETY: this is the home thread, and the block is allocated.
-    if unsafe { (*block.as_ptr()).refs.get() } != 0 {
-        // SAFETY: with a reference left, the home side lasts.
-        H::woken(&unsafe { Task::around(Slot::cloned_from(block)) });
+    // SAFETY: this is the home thread, and the waker keeps the memory allocated.
+    if unsafe { (*slot.as_ptr()).refs.get() } != 0 {
+        // SAFETY: `refs` is not 0, so the home side still exists, and the slot is alive.
+        H::woken(&unsafe { Task::around(Slot::cloned_from(slot)) });
     }
 }
 
 unsafe fn drop_clone<H: Hooks>(data: *const ()) {
-    // SAFETY: the lent waker is never dropped, so this is a clone, which owns a unit.
-    unsafe { give_up_unit(block_of::<H>(data)) }
+    // SAFETY: the waker that is lent to a poll is never dropped. So this waker is a clone, which
+    // owns a unit.
+    unsafe { give_up_unit(slot_of::<H>(data)) }
 }

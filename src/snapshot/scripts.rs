@@ -1,4 +1,4 @@
-//! A snapshot of saveable scripts, whose clocks and pauses are kept outside the runtime.
+//! A snapshot of saveable scripts, whose clocks and pauses are stored outside the runtime.
 
 use std::rc::Rc;
 use std::time::Duration;

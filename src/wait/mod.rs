@@ -13,9 +13,9 @@
 //!   crates' wakers, drops and snapshots then need no code here.
 //! - To *look* is to test whether a wait can end, as by calling the user's condition.
 //! - A wait is *instant* if it ends without having suspended. A loop around an instant wait could
-//!   hang a frame, so each one is counted in `runtime::limits::instant`. Once a resume has reached
-//!   that limit, such a wait sleeps for a frame before it looks. A combinator calls
-//!   `instant::may_enter` before its first poll for the same reason.
+//!   hang a frame, so `runtime::limits::instant` counts those that a resume could repeat without
+//!   end. Once a resume has reached that limit, such a wait sleeps for a frame before it looks. A
+//!   combinator calls `instant::may_enter` before its first poll for the same reason.
 //! - Polling a wait outside a coroutine, or after its end, panics.
 //!
 //! # Files

@@ -8,7 +8,7 @@ use crate::raw::Action;
 
 thread_local!(static EVENTS: RefCell<Vec<String>> = RefCell::default());
 
-/// Notes its contents when it is used or dropped.
+/// Records an event with its contents when it is used or dropped.
 struct Noisy<T: Debug>(T);
 
 impl<T: Debug> Noisy<T> {

@@ -45,7 +45,7 @@ fn assert_planned(payload: Payload) {
     }
 }
 
-/// Gives `None` if it lacks what the call needs.
+/// Makes one random call. Gives `None` if the world holds no value that the call needs.
 fn call(world: &World) -> Option<()> {
     let (held, pool) = (&world.held, || world.pool.borrow().clone());
     match world.below(35) {
@@ -65,7 +65,7 @@ fn call(world: &World) -> Option<()> {
         27 => loans::borrow(world),
         28 => pool()?.shrink_to_fit(),
         29 if world.one_in(60) => drop(world.pool.take()),
-        30 if world.one_in(8) => go_abroad(world),
+        30 if world.one_in(8) => use_on_another_thread(world),
         30 if world.one_in(4) => collect_mail(world),
         31 => (held.bound).put(Bound::new(Token::new(), &*pool()?, Location::caller())),
         32.. => leases::use_lease(world, held.leases.take()?),
@@ -279,19 +279,19 @@ fn drain(world: &World) {
     assert!(next == count && items.is_empty());
 }
 
-/// Uses and drops wakers and a bound value on another thread.
-fn go_abroad(world: &World) {
+/// Uses and drops wakers and a `Bound` value on another thread.
+fn use_on_another_thread(world: &World) {
     let wakers = [(); 3].map(|()| world.held.wakers.take());
     let bound = world.held.bound.take();
     assert!(bound.iter().all(|bound| bound.get().is_some()));
-    let abroad = thread::spawn(move || {
+    let other_thread = thread::spawn(move || {
         assert!(bound.is_none_or(|bound| bound.get().is_none()));
         for (_, waker) in wakers.into_iter().flatten() {
             waker.wake_by_ref();
             waker.wake();
         }
     });
-    abroad.join().unwrap();
+    other_thread.join().unwrap();
 }
 
 fn collect_mail(world: &World) {

@@ -6,7 +6,7 @@ use super::probes::Probe;
 use super::world::{World, world};
 use crate::raw::{Current, Lease, Slot};
 
-/// A lease, which is on record for as long as this lives.
+/// A lease and its slot's number. The slot's `Facts::is_leased` is set for as long as this lives.
 pub struct Leased(Option<Lease<Probe>>, usize);
 
 impl Leased {
@@ -23,7 +23,7 @@ impl Drop for Leased {
     }
 }
 
-/// For the task that is being polled with `waker`.
+/// Tries to lease the slot of the task that is being polled with `waker`.
 pub fn try_lease(world: &World, task: usize, waker: &Waker) {
     let (facts, heeds_flag, state) = (world.facts_of(task), world.one_in(2), world.one_in(2));
     let lease = match heeds_flag {
@@ -47,7 +47,8 @@ pub fn use_lease(world: &World, mut leased: Leased) {
         0 => lease.set_lease_state(!state),
         1 => world.held.slots.put(Slot::clone(lease)),
         2 => {
-            // The lease may then be all that is left.
+            // Take the slot out of its list, so that the lease may be all that keeps the slot
+            // alive.
             for (list, members) in &world.lists {
                 if members.borrow().contains(&number) {
                     list.remove(lease);

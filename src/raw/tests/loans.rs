@@ -10,7 +10,7 @@ use crate::raw::loan::{
     Refusal, {self},
 };
 
-/// The record of one loan. The state holds its place among the loans.
+/// The record of one loan. The lent state holds the index of its record in `World::loans`.
 pub struct Lent {
     type_id: TypeId,
     is_borrowed: bool,
@@ -78,7 +78,7 @@ fn borrow_as<S: ?Sized + AsMut<[usize]> + 'static>(world: &World) {
     }
 }
 
-/// Calls both, even if the first panics.
+/// Calls `first` and then `second`, even if `first` panics.
 pub fn and_then(first: impl FnOnce(), second: impl FnOnce()) {
     let outcome = panic::catch_unwind(AssertUnwindSafe(first));
     second();

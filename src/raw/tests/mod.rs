@@ -1,7 +1,8 @@
 //! Seeded random sequences of the safe calls of `raw`, as a careless caller would make them.
 //!
-//! Each call is checked against a plain record of what should be so. Hooks, polls, clones and
-//! destructors make further calls, and panic. AddressSanitizer sees what the record cannot.
+//! Each call is checked against a plain record of what should be true. Hooks, polls, clones and
+//! destructors make further calls, and panic. AddressSanitizer finds the faults that the record
+//! cannot show.
 
 mod actions;
 mod calls;
@@ -18,7 +19,7 @@ const SEEDS: u64 = 400;
 const CALLS: usize = 300;
 
 #[test]
-fn random_calls_drop_everything_once_and_free_every_block() {
+fn random_calls_drop_everything_once_and_free_every_allocation() {
     let mut reached = BTreeSet::new();
     for seed in 1..=SEEDS {
         println!("seed {seed}");

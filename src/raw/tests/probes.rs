@@ -12,7 +12,8 @@ use super::leases;
 use super::world::{Facts, Planned, world};
 use crate::raw::{Current, Hooks, Pool, Slot, Task, WakerRef, WakerTable};
 
-/// Counts its drops. It owns memory, so that a sanitizer also sees a leak or a late use.
+/// A numbered value that counts its drops. It owns memory, so that a sanitizer also sees a leak or
+/// a use after free.
 pub struct Token(Box<usize>);
 
 impl Token {
@@ -38,7 +39,8 @@ impl Drop for Token {
 
 pub struct Probe(pub Token);
 
-/// Its token's number is that of the slot, and of the task around it.
+/// The data in each slot. The token's number identifies the slot, and the task whose header
+/// contains the slot.
 pub struct Wait {
     pub token: Token,
     pub pool: Option<Rc<Pool<Probe>>>,
@@ -150,14 +152,14 @@ impl Drop for Output {
     }
 }
 
-/// A future that gives a `V`. The padding sets the size and alignment of its block.
+/// A future that gives a `V`. The padding sets the size and alignment of the task's allocation.
 pub struct Script<V, Padding> {
     task: usize,
     token: Token,
     make: fn(usize) -> V,
     pinned_at: Cell<Option<usize>>,
     is_being_polled: Cell<bool>,
-    /// One release may lead to the next.
+    /// A reference to another slot, so that releasing one task may release the next.
     _other: Option<Slot<Probe>>,
     _padding: (Padding, PhantomPinned),
 }

@@ -1,4 +1,4 @@
-//! All that one sequence of calls owns, and the record of what should be so.
+//! All that one sequence of calls owns, and the record of what should be true.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -23,21 +23,22 @@ pub fn world() -> Rc<World> {
 /// The payload of a panic that is part of the test.
 pub struct Planned;
 
-/// What has happened to a token, and to the task that it numbers, if any.
+/// What has happened to a token, and to the task with the token's number, if there is one.
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
     pub drops: u32,
     pub wakes: u32,
     pub has_returned: bool,
-    /// The poll in which it returned is over.
+    /// Set once the poll in which the future returned is over.
     pub has_finished: bool,
     pub is_leased: bool,
-    /// The poll that is going on has been flagged.
+    /// Set while the task's current poll is flagged.
     pub is_flagged: bool,
     pub is_released: bool,
 }
 
-/// Values are taken out to be used, so that none is borrowed while others are made and dropped.
+/// Values to pick from at random. A value is taken out to be used, so that the bag is not borrowed
+/// while other values are made and dropped.
 pub struct Bag<T>(RefCell<Vec<T>>);
 
 impl<T> Default for Bag<T> {
@@ -76,7 +77,7 @@ pub struct World {
     pub pool: RefCell<Option<Rc<Pool<Probe>>>>,
     pub weak_pool: Weak<Pool<Probe>>,
     pub inbox: Arc<Inbox>,
-    /// Each with the numbers of its members, oldest first.
+    /// Each list, with the numbers of its members, oldest first.
     pub lists: [(List<Probe>, RefCell<Vec<usize>>); 2],
     pub held: Held,
     pub facts: RefCell<Vec<Facts>>,
@@ -96,7 +97,7 @@ pub struct Held {
     pub claims: Bag<Claim<Probe, Output>>,
     pub plain_claims: Bag<Claim<Probe, usize>>,
     pub untyped_claims: Bag<Claim<Probe, ()>>,
-    /// Each with the number of its task.
+    /// Each waker, with the number of its task.
     pub wakers: Bag<(usize, Waker)>,
     pub bound: Bag<Bound<Token>>,
 }
@@ -142,7 +143,8 @@ impl World {
 
         let leaked = self.facts.borrow().iter().position(|it| it.drops != 1);
         assert_eq!(leaked, None, "a token was never dropped");
-        // Every block keeps the inbox alive. Only one that a dead pool has taken back may leak.
+        // Every allocation keeps the inbox alive. An allocation may leak only if it returned to a
+        // pool that had been dropped.
         if self.is_pool_kept || !has_dropped_pool_early || cfg!(corotick_no_pool) {
             assert_eq!(Arc::strong_count(&self.inbox), 1, "a block was not freed");
         }
@@ -169,12 +171,13 @@ impl World {
         self.reached.borrow_mut().insert(case);
     }
 
-    /// What any code that `raw` calls may do.
+    /// Makes a few random calls, as any code that `raw` calls may do.
     pub fn meddle(&self) {
         (0..self.below(3)).for_each(|_| super::calls::make_one());
     }
 
-    /// The same where a panic does not abort.
+    /// Like [`Self::meddle`], and sometimes panics. This is for places where a panic does not
+    /// abort.
     pub fn meddle_or_panic(&self) {
         self.meddle();
         if self.depth_left.get() != 0 && !std::thread::panicking() && self.one_in(8) {

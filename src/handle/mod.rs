@@ -220,7 +220,10 @@ fn may_take_outcome(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: S
     }
     *waiter = Waiter::IDLE;
     let (poller, stamp) = (Poller::new(waker, kind, site), target.end_stamp());
-    ready!(poller.pass(waiter, instant::is_own_doing(&poller.task, stamp.get())));
+    ready!(poller.end_at_once(
+        waiter,
+        instant::is_from_this_resume(&poller.task, stamp.get())
+    ));
     // A join that has waited leaves the stamp alone, as the fast path in `poll_at` does. So the
     // count does not depend on whether the wait's slot was in the header or from the pool.
     if !has_waited {

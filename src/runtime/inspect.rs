@@ -24,7 +24,7 @@ use crate::values::{CoroutineId, Phase, Site, WaitKind};
 /// A description of a wait that has begun and not ended.
 pub(crate) struct OpenWait {
     /// The coroutine that last polled the wait. A snapshot shows the wait under this coroutine.
-    pub live_poller: CoroutineId,
+    pub coroutine: CoroutineId,
     pub kind: WaitKind,
     /// Where the user's code made the wait.
     pub site: Site,
@@ -74,12 +74,12 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
         }
         task.adopted_waits().iter().for_each(|wait| add(wait, task));
     }
-    waits.sort_by_key(|wait| (wait.live_poller, wait.site));
+    waits.sort_by_key(|wait| (wait.coroutine, wait.site));
     waits
 }
 
 /// Returns `None` if the slot holds no wait, or its wait has ended.
-fn describe(wait: &Wait, live_poller: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
+fn describe(wait: &Wait, coroutine: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
     let (nanos_left, frames_left) = match (wait.state(), deadlines::left(wait)) {
         (State::Free | State::Fired, _) => return None,
         (_, Some((Axis::Time, nanos))) => (Some(nanos), None),
@@ -91,7 +91,7 @@ fn describe(wait: &Wait, live_poller: CoroutineId, joins: Option<CoroutineId>) -
     };
     let phase = || wait.scope().core().phases.phase_of(wait);
     Some(OpenWait {
-        live_poller,
+        coroutine,
         kind: wait.kind(),
         site: wait.site(),
         nanos_left,
@@ -117,7 +117,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
     let mut note = |parked: &Parked| match &parked.item {
         ParkedItem::Wake(task) => woken_ids.push(task.id),
         ParkedItem::Turn(entry) if entry.is_live() => parked_turns.push(entry.slot.clone()),
-        ParkedItem::Turn(_) | ParkedItem::TurnQueue(_) => {}
+        ParkedItem::Turn(_) | ParkedItem::QueuedWait(_) => {}
     };
     core.overdue.for_each(&mut note);
     nodes.iter().for_each(|node| node.check_parked(&mut note));
@@ -140,7 +140,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
 /// `woken_ids` is sorted, and has one id for each wake that is queued, parked or overdue.
 #[cfg(debug_assertions)]
 fn check_task(task: &Task, woken_ids: &[u64]) {
-    assert!(!task.has(bit::ENDED | bit::HAS_COUNTERS | bit::HALTED));
+    assert!(!task.has(bit::ENDED | bit::HAS_COUNTERS | bit::CANCELLED_IN_POLL));
     let up_to = |end| woken_ids.partition_point(|&id| id < end);
     let count = up_to(task.id + 1) - up_to(task.id);
     assert_eq!(count, usize::from(task.has(bit::QUEUED)), "a wake is lost");

@@ -50,7 +50,7 @@ impl ManualExecutor {
     pub fn new(site: Site, watcher: fn(&PanicReport)) -> Self {
         let runner = Runner::new(site);
         runner.core.panics.set_handler(Some(Box::new(watcher)));
-        runner.core.panics.is_only_watched.set(true);
+        runner.core.panics.handler_only_observes.set(true);
         Self(runner)
     }
 
@@ -138,7 +138,7 @@ impl Drop for ManualExecutor {
 /// shortcut saves a twentieth of a saveable script's step.
 #[inline]
 fn is_surely_busy(core: &Core, frame_list: &FrameList) -> bool {
-    frame_list.checked_at.get() == core.tree.stops()
+    frame_list.checked_at.get() == core.tree.stop_count()
         && frame_list.edit_frame_waits(|entries| entries.last().is_some_and(Entry::is_live))
 }
 

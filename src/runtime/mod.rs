@@ -71,11 +71,9 @@
 //! | `scope` | `pause` | The clock calls `Node::is_manual`, `Node::has_sat_out` and `Node::settings`. | A clock is worked out when it is read, so only then can it learn that a pause made it miss a frame. The scale is stored with the pause settings. |
 //! | `scope` | `wait` | `deadlines/` reads and sets a wait's state, position and number. `members.rs` calls `WaitData::new` and `Target::of`. | A scope makes and stores waits, and a wait's state says which queue holds it. |
 //! | `scope` | `wait` | `Node::update_pace_flag` calls `Node::has_own_frame_list`. | A scope with its own frame list is ticked apart from its parent, and so cannot file deadlines in the parent's queue. |
-//! | `scope` | `pause`, `wait`, `skip` | `Tree::let_go` and the `shrink_to_fit` methods empty or shrink those parts' lists. | The lists are stored in the tree. |
+//! | `scope` | `pause`, `wait`, `skip` | `Tree::clear_for_shutdown` and the `shrink_to_fit` methods empty or shrink those parts' lists. | The lists are stored in the tree. |
 //! | `pause` | `wait` | `blocker_of_turn` and its like ask a wait who polled it last. `park_turn` sets a wait's state. `first_that_may_run` and `take_out_stopped_frame_waits` take waits out of lists, and `deliver` calls `rejoin_queue`. | Waits are what a pause parks and gives back. |
 //! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list is cached with its permission, and is found by the links that find parked work. A scope that is no longer manual may give up its list. |
-//! | `wait` | `limits` | `rejoin_queue` sets `Budget::has_moved_waits`, and `add_own_frame_list` reads it. | The flag is stored with the rest of the budget's state. |
-//! | `wait` | `poller` | `Waiter::wait_another_frame` calls `Waiter::mark_next_frame`. | A wait that goes on for many frames begins again in the coroutine's header, which is faster. |
 //! | `lifecycle` | `skip` | `became_empty` calls `Node::end_skip`. `close_scope` calls `Node::stop_own_skipping`, `Node::skip_holds` and `Node::count_skip_holds`. | A skip ends at the moment when its scope is empty or closed. |
 //! | `run` | `skip` | A frame calls `Tree::skip_count` and `Runner::extra_frames`. `sleep.rs` calls `has_extra_frames`. `Runner::new` reads `DEFAULT_SKIP_DT`. | Extra frames run inside a frame and are frames themselves, so the two parts call each other. |
 //!

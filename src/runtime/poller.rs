@@ -151,7 +151,7 @@ impl<'a> Poller<'a> {
     /// reached that limit: see [`instant`]. `waiter` then holds a wait for the next frame, and the
     /// caller must return `Pending` too.
     #[inline]
-    pub fn may_look(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
+    pub fn may_check(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
         if instant::must_suspend(&self.task, counts) {
             *waiter = self.next_frame(self.scope());
             return Poll::Pending;
@@ -159,17 +159,17 @@ impl<'a> Poller<'a> {
         Poll::Ready(())
     }
 
-    /// Counts a wait that has ended without suspending toward the limit that [`Self::may_look`]
+    /// Counts a wait that has ended without suspending toward the limit that [`Self::may_check`]
     /// enforces.
     #[inline]
     pub fn count_instant(&self) {
         instant::count(&self.task);
     }
 
-    /// [`Self::may_look`] and then [`Self::count_instant`], for a wait that is known to be ready.
+    /// [`Self::may_check`] and then [`Self::count_instant`], for a wait that is known to be ready.
     #[inline]
-    pub fn pass(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
-        ready!(self.may_look(waiter, counts));
+    pub fn end_at_once(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
+        ready!(self.may_check(waiter, counts));
         if counts {
             self.count_instant();
         }
@@ -193,7 +193,7 @@ impl<'a> Poller<'a> {
         if !waiter.is_idle() {
             ready!(waiter.poll(self.waker, self.kind));
         }
-        ready!(self.may_look(waiter, is_instant));
+        ready!(self.may_check(waiter, is_instant));
         let Some(found) = look() else {
             waiter.start(self.listen(list()));
             return Poll::Pending;
@@ -216,16 +216,6 @@ fn add_to(list: &WaitList, wait: &Wait, number: u64) {
 /// Ways to begin a wait without a [`Poller`]. The shortcuts among them recognise the coroutine by
 /// its waker, which takes no call and no counted reference.
 impl Waiter {
-    /// The shortcut for a wait for the next frame. It only marks the header's slot, and the run
-    /// loop files the wait when the poll returns.
-    ///
-    /// Returns `None` if the slot is in use, if `waker` is not the coroutine's own, or if the poll
-    /// has opened its `PollCounters`. The caller must then use [`Poller::next_frame`].
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn mark_next_frame(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
-        Self::in_header_unless_counted(waker, kind, site, State::Waiting(Place::Marked))
-    }
-
     /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn listen(waker: &Waker, kind: WaitKind, site: Site, list: &WaitList, number: u64) -> Self {

@@ -17,11 +17,9 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     nodes.sort_unstable_by_key(|node| node.id());
     let tasks = tasks_of(&nodes);
     let waits = inspect::open_waits(&nodes, &tasks);
-    let mut waits = waits
-        .chunk_by(|a, b| a.live_poller == b.live_poller)
-        .peekable();
+    let mut waits = waits.chunk_by(|a, b| a.coroutine == b.coroutine).peekable();
     let coroutines = tasks.iter().map(|task| {
-        let own = waits.next_if(|waits| waits[0].live_poller == task.coroutine_id());
+        let own = waits.next_if(|waits| waits[0].coroutine == task.coroutine_id());
         coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
     });
     let mut deferred = core.limits.resumes.runaways(core);

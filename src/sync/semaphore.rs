@@ -187,7 +187,7 @@ impl Acquire {
             if !self.waiter.is_idle() {
                 ready!(self.waiter.poll(waker, poller.kind));
             }
-            ready!(poller.may_look(&mut self.waiter, is_instant));
+            ready!(poller.may_check(&mut self.waiter, is_instant));
             if !shared.try_take() {
                 self.waiter.start(poller.listen(&shared.queue));
                 self.is_in_queue = true;

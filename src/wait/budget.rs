@@ -49,11 +49,11 @@ impl Future for YieldIfOverBudget {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let was_queued = matches!(self.0, Once::Begun(_));
-        if !was_queued && !instant::may_enter(cx.waker()) {
+        if !was_queued && !instant::may_start_combinator(cx.waker()) {
             return Poll::Pending;
         }
         let poll = self.0.poll(cx.waker(), WaitKind::Budget, |poller, ()| {
-            if !budget::try_pass(&poller.task) {
+            if !budget::try_spend(&poller.task) {
                 return poller.budget();
             }
             instant::count_instant_combinator();

@@ -77,7 +77,7 @@ impl EachFrame {
         let mut is_instant = false;
         if unlikely(!self.waiter.has_fired_in_header()) {
             is_instant = start.may_be_instant && self.is_fresh();
-            ready!(self.may_look(waker.into(), start.kind, is_instant, start.clock));
+            ready!(self.may_check(waker.into(), start.kind, is_instant, start.clock));
         }
         Poll::Ready(is_instant)
     }
@@ -100,7 +100,7 @@ impl EachFrame {
     /// Begins the wait if need be, and is `Ready` if the caller may look now. A new wait begins in
     /// the state `Fired`, so that its first look is handled like every later one.
     #[inline(never)]
-    fn may_look(
+    fn may_check(
         &mut self,
         waker: WakerRef,
         kind: WaitKind,

@@ -104,7 +104,7 @@ impl<F: Future> Future for Label<F> {
             polled_after_its_end("label")
         };
         let is_first_poll = tag.on.is_none();
-        if is_first_poll && !instant::may_enter(cx.waker()) {
+        if is_first_poll && !instant::may_start_combinator(cx.waker()) {
             return Poll::Pending;
         }
         let outer = INNERMOST.replace(tag.put_on(current::task_for("label")));

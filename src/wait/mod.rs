@@ -15,7 +15,7 @@
 //! - A wait is *instant* if it ends without having suspended. A loop around an instant wait could
 //!   hang a frame, so `runtime::limits::instant` counts those that a resume could repeat without
 //!   end. Once a resume has reached that limit, such a wait sleeps for a frame before it looks. A
-//!   combinator calls `instant::may_enter` before its first poll for the same reason.
+//!   combinator calls `instant::may_start_combinator` before its first poll for the same reason.
 //! - Polling a wait outside a coroutine, or after its end, panics.
 //!
 //! # Files

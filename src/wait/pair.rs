@@ -80,7 +80,7 @@ impl<A: Future, B: Future> Pair<A, B> {
         };
         let (is_first_poll, mut reserved) = (*is_fresh, Waiter::IDLE);
         if unlikely(is_first_poll) {
-            if !instant::may_enter(cx.waker()) {
+            if !instant::may_start_combinator(cx.waker()) {
                 return Poll::Pending;
             }
             *is_fresh = false;

@@ -58,7 +58,7 @@ impl<F: Future> Future for PollEveryFrame<F> {
             polled_after_its_end(WaitKind::PollEveryFrame);
         }
         let is_first_poll = this.frames.is_fresh();
-        if is_first_poll && !instant::may_enter(cx.waker()) {
+        if is_first_poll && !instant::may_start_combinator(cx.waker()) {
             return Poll::Pending;
         }
         let poll = this.future.poll(cx);

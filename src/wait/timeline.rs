@@ -156,7 +156,7 @@ impl Timeline {
             ready!(leg.waiter.poll(waker, kind));
         }
         let poller = Poller::new(waker, kind, site);
-        ready!(poller.may_look(&mut leg.waiter, is_first_poll));
+        ready!(poller.may_check(&mut leg.waiter, is_first_poll));
         leg.deadline = self.deadline(length);
         if skip(self, &poller, leg.deadline) {
             leg.deadline = self.deadline(length);

@@ -83,7 +83,7 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
 /// its descendants for the waits that belong there. That search would miss a closed scope, so these
 /// waits are filed as deadlines instead.
 ///
-/// The waits in the headers of coroutines can usually be left to `settle_own_wait`. They cannot if
+/// The waits in the headers of coroutines can usually be left to `refile_header_wait`. They cannot if
 /// `has_frame_lists`, which says that a closing scope is about to lose its own frame list. Only
 /// that list knows whether the frame that they wait for has begun.
 fn close_one(node: &Node, has_frame_lists: bool) {
@@ -118,12 +118,12 @@ pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
     core.life.set(Life::Gone);
     core.queue.take();
     core.overdue.clear();
-    core.phases.let_go();
-    core.tree.let_go();
-    core.guards.let_go();
-    panics::keep_panic_of(core, || core.panics.set_handler(None));
-    panics::keep_panic_of(core, || core.budget.set_source(None));
-    panics::keep_panic_of(core, || drop(core.pool.inbox().replace_hook(None)));
+    core.phases.clear_for_shutdown();
+    core.tree.clear_for_shutdown();
+    core.guards.clear_for_shutdown();
+    panics::catch_and_store(core, || core.panics.set_handler(None));
+    panics::catch_and_store(core, || core.budget.set_source(None));
+    panics::catch_and_store(core, || drop(core.pool.inbox().replace_hook(None)));
     core.pool.shrink_to_fit();
 }
 
@@ -131,6 +131,6 @@ pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
 /// panic in a destructor is reported with the location at which the value was made.
 pub(crate) fn drop_returned_values(core: &Core, returned_values: Vec<ReturnedValue>) {
     for returned in returned_values {
-        panics::guard_site(core, returned.made_at, || returned.open());
+        panics::catch_for_site(core, returned.made_at, || returned.open());
     }
 }

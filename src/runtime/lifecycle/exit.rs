@@ -115,7 +115,7 @@ fn became_empty(scope: &Node) {
 /// live coroutines, so a later pause or `tick_scope` would miss this one. Filed among the scope's
 /// own deadlines, the wait follows the scope's clock without having to be found.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn settle_own_wait(task: &Task) {
+pub(crate) fn refile_header_wait(task: &Task) {
     #[cold]
     #[inline(never)]
     fn slow(task: Task) {
@@ -129,7 +129,7 @@ pub(crate) fn settle_own_wait(task: &Task) {
 }
 
 /// Ends a coroutine whose poll has returned its output. If the slot in its header is still in use,
-/// the caller must call [`settle_own_wait`] afterwards.
+/// the caller must call [`refile_header_wait`] afterwards.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn finish(core: &Core, task: Task) {
     bump(&core.exits.finished);
@@ -176,7 +176,7 @@ pub(crate) fn fail(task: &Task, payload: Payload) {
         // source, or the destructor of a panic's payload.
         if !task.has(bit::ENDED) {
             record_end(task, bit::PANICKED, instant::stamp());
-            settle_own_wait(task);
+            refile_header_wait(task);
         }
         joiners::wake_all(task);
         panics::call_handler(core);
@@ -233,9 +233,9 @@ fn record_cancel(task: &Task) -> bool {
 /// coroutine stops at its next wait, and the run cancels it when the poll returns.
 #[cold]
 fn halt(task: Task) {
-    // Opening the counters sends the rest of this poll down the slow paths, which test `HALTED`.
+    // Opening the counters sends the rest of this poll down the slow paths, which test `CANCELLED_IN_POLL`.
     counters_of(&task);
-    task.set(bit::HALTED);
+    task.set(bit::CANCELLED_IN_POLL);
 }
 
 /// Destroys an ended coroutine now, or queues it if other destructors are running or a `with` is
@@ -327,7 +327,7 @@ fn destroy(task: &Task) {
     if let Err(payload) = dropped {
         return destructor_panicked(task.clone(), payload);
     }
-    settle_own_wait(task);
+    refile_header_wait(task);
     joiners::wake_all(task);
 }
 
@@ -336,7 +336,7 @@ fn destroy(task: &Task) {
 #[cold]
 #[inline(never)]
 fn destructor_panicked(task: Task, payload: Payload) {
-    settle_own_wait(&task);
+    refile_header_wait(&task);
     current::enter(&task, || {
         if task.status() == Status::Cancelled {
             task.set(bit::PANICKED);

@@ -111,7 +111,7 @@ impl Guard {
         if std::thread::panicking() {
             // The guard is being dropped by an unwinding, so a panic that left here would abort the
             // process.
-            panics::guard_task(&task, || current::enter(&task, run));
+            panics::catch_for_task(&task, || current::enter(&task, run));
         } else if current::is_polled(task.slot()) {
             run();
         } else {
@@ -161,7 +161,7 @@ impl Guards {
         let end = order::now();
         while let Some(Guard { task, action, .. }) = self.pop_before(end) {
             let span = enter_span(&task);
-            current::enter(&task, || panics::guard_task(&task, || action.run()));
+            current::enter(&task, || panics::catch_for_task(&task, || action.run()));
             span.exit();
         }
         let mut groups = self.groups.borrow_mut();
@@ -188,12 +188,12 @@ impl Guards {
     }
 
     /// Drops all waiting guards, oldest first, without running them. The executor is gone.
-    pub(in crate::runtime) fn let_go(&self) {
+    pub(in crate::runtime) fn clear_for_shutdown(&self) {
         let groups = self.groups.take();
         let mut guards: Vec<_> = groups.into_iter().flat_map(|group| group.guards).collect();
         guards.sort_unstable_by_key(|(number, _)| *number);
         for (_, Guard { task, action, .. }) in guards {
-            panics::guard_task(&task, || drop(action));
+            panics::catch_for_task(&task, || drop(action));
         }
     }
 

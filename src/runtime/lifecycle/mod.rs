@@ -56,7 +56,7 @@ pub(crate) mod postpone;
 use std::panic;
 use std::rc::Rc;
 
-pub(crate) use self::exit::{Exits, cancel, discard_output, fail, finish, settle_own_wait};
+pub(crate) use self::exit::{Exits, cancel, discard_output, fail, finish, refile_header_wait};
 use crate::raw::{NewClaim, Payload};
 use crate::runtime::core::Core;
 use crate::runtime::scope::node::Node;
@@ -102,7 +102,7 @@ fn raise<T>(claim: NewClaim<Record, T>, payload: Payload) -> ! {
 /// panic, and the payload is returned for the caller to raise.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn count_and_queue(core: &Core, scope: &Node, task: Task) -> Option<Payload> {
-    scope.count_in();
+    scope.count_new_task();
     if scope.is_closed() || !core.slow_paths.are_none() || core.limits.resumes.is_nested() {
         return count_and_queue_slow(task);
     }

@@ -2,7 +2,7 @@
 //! tick. The crate reads the wall clock nowhere else.
 //!
 //! Only the time from passing a `yield_if_over_budget` to the end of that resume is charged. For
-//! example, the budget is 2 ms, and a loop does 0.8 ms of work after each call. [`try_pass`] lets
+//! example, the budget is 2 ms, and a loop does 0.8 ms of work after each call. [`try_spend`] lets
 //! it through with 0, 0.8 and 1.6 ms used. The fourth call finds 2.4 ms used, so the coroutine
 //! waits for a later tick.
 //!
@@ -40,10 +40,6 @@ pub(crate) struct Budget {
     since: Cell<Duration>,
     /// `None` until the host sets a source, or the first reading installs the system's clock.
     source: Cell<Option<Source>>,
-    /// At some time, a wait for the budget was polled by a coroutine outside the scope in which the
-    /// wait began. From then on, a scope that gets its own frame list cannot find all of its budget
-    /// waits by visiting its members.
-    pub has_moved_waits: Cell<bool>,
 }
 
 impl Default for Budget {
@@ -53,7 +49,6 @@ impl Default for Budget {
             used: Cell::default(),
             since: Cell::default(),
             source: Cell::default(),
-            has_moved_waits: Cell::new(false),
         }
     }
 }
@@ -119,7 +114,7 @@ pub(crate) fn take_reading(core: &Core, was_timed: bool) {
 }
 
 /// Whether the coroutine may go on with heavy work. If so, the rest of its resume is charged.
-pub(crate) fn try_pass(task: &Task) -> bool {
+pub(crate) fn try_spend(task: &Task) -> bool {
     if is_left(task.core()) {
         charge(task);
     }

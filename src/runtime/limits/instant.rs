@@ -9,10 +9,10 @@
 //! again, as in `loop { wait_until(|| true).await }`.
 //!
 //! To tell the two apart, an event stores a [`stamp`], and the wait that it ends passes the stamp
-//! to [`is_own_doing`]. A wait that could end at once asks [`must_suspend`] first, and calls
+//! to [`is_from_this_resume`]. A wait that could end at once asks [`must_suspend`] first, and calls
 //! [`count`] if it does end.
 //!
-//! Combinators such as `race` have a separate and much higher limit: see [`may_enter`].
+//! Combinators such as `race` have a separate and much higher limit: see [`may_start_combinator`].
 //!
 //! # The counters
 //!
@@ -93,7 +93,7 @@ pub(crate) fn must_suspend(task: &Task, counts: bool) -> bool {
         note_deferred(task);
         task.core().limits.resumes.add_instant_work(INSTANT_WAITS);
     }
-    is_over || task.has(bit::HALTED)
+    is_over || task.has(bit::CANCELLED_IN_POLL)
 }
 
 /// Counts a wait that has ended without suspending.
@@ -104,7 +104,7 @@ pub(crate) fn count(task: &Task) {
     }
 }
 
-/// Returns a value for "now", which an event stores for [`is_own_doing`].
+/// Returns a value for "now", which an event stores for [`is_from_this_resume`].
 ///
 /// It also opens the counters of the resume that is going on, if there is one. A resume recognises
 /// only the stamps that were made after its counters were opened.
@@ -125,7 +125,7 @@ fn open_counters() {
 
 /// Whether `stamp` was made during the resume of `task` that is going on.
 #[inline]
-pub(crate) fn is_own_doing(task: &Task, stamp: u32) -> bool {
+pub(crate) fn is_from_this_resume(task: &Task, stamp: u32) -> bool {
     if !task.is_being_polled() {
         return false;
     }
@@ -151,19 +151,19 @@ pub(crate) fn began_in_this_resume(task: &Task, number: u64) -> bool {
 /// polling any of its futures. If it polled them, a limit that suspends one future would let
 /// another win the race.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn may_enter(waker: &Waker) -> bool {
-    !current::has(bit::HAS_COUNTERS) || may_enter_slow(waker.into())
+pub(crate) fn may_start_combinator(waker: &Waker) -> bool {
+    !current::has(bit::HAS_COUNTERS) || may_start_combinator_slow(waker.into())
 }
 
 #[cold]
-fn may_enter_slow(waker: WakerRef) -> bool {
+fn may_start_combinator_slow(waker: WakerRef) -> bool {
     let Some(task) = &current::task() else {
         return true;
     };
     let counters = counters_of(task);
     let is_over = counters.instant_waits >= INSTANT_WAITS
         || counters.instant_combinators >= INSTANT_COMBINATORS;
-    if !task.is_being_polled() || !is_over && !task.has(bit::HALTED) {
+    if !task.is_being_polled() || !is_over && !task.has(bit::CANCELLED_IN_POLL) {
         return true;
     }
     // With its resumes used up, the coroutine is deferred when this wake reaches stage 4.

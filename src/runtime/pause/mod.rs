@@ -113,7 +113,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::cells::bump;
-use crate::runtime::pause::permission::{count_blocking_scope, note_ended_pause};
+use crate::runtime::pause::permission::{count_scope_needing_checks, note_ended_pause};
 use crate::runtime::pause::release::release_parked;
 use crate::runtime::scope::clock::{Clock, product};
 use crate::runtime::scope::node::Node;
@@ -277,7 +277,7 @@ impl Node {
     #[inline]
     fn update_permissions(&self, settings: &Settings, before: Stops, after: Stops) -> bool {
         let core = &**self.core();
-        count_blocking_scope(core, isize::from(after.any()) - isize::from(before.any()));
+        count_scope_needing_checks(core, isize::from(after.any()) - isize::from(before.any()));
         if after.has_any_not_in(before) {
             settings.stopped_at.set(core.tree.logical_time());
             core.note_stop(!self.is_empty() || self.has_children() || self.has_pooled_waits());

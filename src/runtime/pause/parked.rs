@@ -53,7 +53,7 @@ pub(crate) enum ParkedItem {
     Turn(Entry),
     /// A wait that was taken out of the queue for a phase or for the budget. On release it goes
     /// back to its old place in that queue.
-    TurnQueue(Entry),
+    QueuedWait(Entry),
 }
 
 impl Parked {
@@ -62,7 +62,7 @@ impl Parked {
     pub fn is_live(&self) -> bool {
         match &self.item {
             ParkedItem::Wake(task) => !task.has(bit::ENDED),
-            ParkedItem::Turn(entry) | ParkedItem::TurnQueue(entry) => entry.is_live(),
+            ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => entry.is_live(),
         }
     }
 }
@@ -217,7 +217,7 @@ impl Node {
     /// which `has_work` is true.
     pub fn any_parked(self: &Rc<Self>, has_work: impl Fn(&FrameList) -> bool) -> bool {
         let is_work =
-            |parked: &Parked| parked.is_live() && !matches!(parked.item, ParkedItem::TurnQueue(_));
+            |parked: &Parked| parked.is_live() && !matches!(parked.item, ParkedItem::QueuedWait(_));
         self.scopes_with_parked_work().any(|node| {
             let frame_list = node.own_frame_list().filter(|_| !Rc::ptr_eq(&node, self));
             let has_items = node.detail().parked.items.borrow().iter().any(is_work);
@@ -326,7 +326,7 @@ pub(crate) fn take_out_stopped_frame_waits(core: &Core, frame_list: &FrameList) 
         });
     }
 
-    let stops = core.tree.stops();
+    let stops = core.tree.stop_count();
     if frame_list.checked_at.replace(stops) != stops && core.slow_paths.has(SlowPath::MayBeBlocked)
     {
         slow(frame_list);
@@ -344,7 +344,7 @@ pub(crate) fn first_that_may_run(queue: &WaitList) -> Option<u64> {
             queue.unpop(entry);
             return Some(number);
         };
-        park(&scope, ParkedItem::TurnQueue(entry), false);
+        park(&scope, ParkedItem::QueuedWait(entry), false);
     }
 }
 

@@ -155,7 +155,7 @@ pub(in crate::runtime) fn note_ended_pause() {
 ///
 /// Pass 1 when a scope becomes stopped or gets its own frame list, and -1 for the reverse. Pass 0
 /// when a scope stays stopped, but for other reasons than before.
-pub(in crate::runtime) fn count_blocking_scope(core: &Core, change: isize) {
+pub(in crate::runtime) fn count_scope_needing_checks(core: &Core, change: isize) {
     add_to_count(core, change);
     bump(&core.tree.permissions.version);
 }
@@ -179,7 +179,7 @@ impl Tree {
     /// A counter that grows whenever a scope that may have waits is paused or made manual. A frame
     /// list need not be searched for the waits of stopped scopes until the counter changes.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn stops(&self) -> u64 {
+    pub fn stop_count(&self) -> u64 {
         self.permissions.stops.get()
     }
 
@@ -434,7 +434,7 @@ pub(in crate::runtime) fn blocker(item: &ParkedItem) -> Option<Rc<Node>> {
     match item {
         ParkedItem::Wake(task) => blocker_of(task),
         ParkedItem::Turn(entry) => blocker_of_turn(&entry.slot),
-        ParkedItem::TurnQueue(entry) => blocker_in_queue(&entry.slot),
+        ParkedItem::QueuedWait(entry) => blocker_in_queue(&entry.slot),
     }
 }
 

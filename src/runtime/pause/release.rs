@@ -173,7 +173,7 @@ fn deliver(core: &Core, mut items: Vec<Parked>, paused_at: Option<u64>) {
     for (index, parked) in items.drain(..).enumerate() {
         let since = parked.paused_since.or(paused_at);
         match parked.item {
-            ParkedItem::TurnQueue(entry) => rejoin_queue(entry),
+            ParkedItem::QueuedWait(entry) => rejoin_queue(entry),
             _ if index < overdue_end => has_work |= push_overdue(core, parked),
             ParkedItem::Turn(_) => unreachable!("a turn is overdue"),
             ParkedItem::Wake(task) => {
@@ -250,7 +250,7 @@ pub(crate) fn next_overdue(core: &Core) -> Option<ParkedItem> {
     core.tree.begin_finishing();
     let task = match &parked.item {
         ParkedItem::Wake(task) => Some(task.clone()),
-        ParkedItem::Turn(entry) | ParkedItem::TurnQueue(entry) => entry.slot.live_poller(),
+        ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => entry.slot.live_poller(),
     };
     task.inspect(|task| task.scope().return_to_last_frame(parked.interrupted_in));
     Some(parked.item)

@@ -2,7 +2,7 @@
 //!
 //! `base` is always the highest node that the pass runs: the real clock in a tick, and a scope in a
 //! step or an extra frame. For each frame the caller does three things in order. It calls
-//! [`Runner::catch_up`], moves the clock of `base`, and calls [`Runner::whole_frame`].
+//! [`Runner::catch_up`], moves the clock of `base`, and calls [`Runner::run_all_stages`].
 
 use std::mem;
 use std::rc::Rc;
@@ -146,7 +146,7 @@ impl Runner {
     /// Runs a frame once the clock of `base` has moved: stages 1 to 4, the extra frames of skips,
     /// and stage 5.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::runtime) fn whole_frame(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+    pub(in crate::runtime) fn run_all_stages(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let (began, pauses_ended_before) = (order::now(), pauses_ended());
         self.buffers.take_due_waits(base);
         self.run_frame(base, true);

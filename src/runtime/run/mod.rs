@@ -54,9 +54,8 @@
 //! |---|---|
 //! | `mod.rs` | [`Runner`], and the four kinds of run |
 //! | [`frame`] | How a pass begins and ends, and the stages in order |
-//! | [`turns`] | The turns of stages 1, 2 and 5, and of phases |
+//! | [`turns`] | The turns of stages 1, 2 and 5, and of phases; which memory those loops prefetch |
 //! | [`resume`] | One resume and what follows it; the loops of stages 3 and 4 |
-//! | [`prefetch`] | Which memory the loops ask for ahead of time |
 //! | [`sleep`] | When the executor next has work, for a host that sleeps |
 //!
 //! # A worked case
@@ -76,7 +75,6 @@
 //!    as a second batch. The queue is now empty, and the tick reports 5 resumes.
 
 pub(crate) mod frame;
-pub(crate) mod prefetch;
 pub(crate) mod resume;
 pub(crate) mod sleep;
 pub(crate) mod turns;
@@ -222,7 +220,7 @@ impl Runner {
     /// Runs the frame of a tick. Now and then it also closes the frame lists of scopes that are no
     /// longer being stepped.
     fn finish_tick(&mut self, real_clock: &Rc<Node>) {
-        self.whole_frame(real_clock, ScopeFilter::EVERYTHING);
+        self.run_all_stages(real_clock, ScopeFilter::EVERYTHING);
         if self.core.tree.should_look_for_idle_frame_lists() {
             for scope in self.core.tree.take_idle_frame_lists() {
                 close_own_frame_list(&scope);
@@ -281,7 +279,7 @@ impl Runner {
                 runner.do_housekeeping_and_run_queue();
             } else {
                 scope.advance(advance);
-                runner.whole_frame(scope, filter);
+                runner.run_all_stages(scope, filter);
             }
             runner.core.tree.replace_real_delta(real_delta);
         })

@@ -17,8 +17,8 @@ use crate::runtime::limits::budget;
 use crate::runtime::limits::instant::close_counters;
 use crate::runtime::pause::parked::{ParkedItem, park_interrupted_wake};
 use crate::runtime::pause::release::next_overdue;
-use crate::runtime::run::prefetch::FrameWaitAhead;
 use crate::runtime::run::turns;
+use crate::runtime::run::turns::FrameWaitAhead;
 use crate::runtime::task::current::{enter_span, is_tracing};
 use crate::runtime::task::{Task, bit, panics};
 use crate::runtime::wait::next_frame::{
@@ -95,7 +95,7 @@ fn after_counted_poll(core: &Core, task: Task) {
 fn finish_slow(core: &Core, task: Task) {
     tidy_up(core, &task);
     lifecycle::finish(core, task.clone());
-    lifecycle::settle_own_wait(&task);
+    lifecycle::refile_header_wait(&task);
 }
 
 /// Ends a coroutine whose poll has panicked.
@@ -111,10 +111,10 @@ fn fail(core: &Core, task: Task, payload: Payload) {
 /// poll.
 fn tidy_up(core: &Core, task: &Task) -> bool {
     list_marked_wait(task);
-    let is_halted = task.has(bit::HALTED);
-    task.clear(bit::HALTED);
+    let is_halted = task.has(bit::CANCELLED_IN_POLL);
+    task.clear(bit::CANCELLED_IN_POLL);
     if close_counters(task).is_some_and(|counters| counters.is_timed) {
-        panics::guard_task(task, || budget::take_reading(core, true));
+        panics::catch_for_task(task, || budget::take_reading(core, true));
     }
     is_halted
 }
@@ -244,7 +244,7 @@ pub(in crate::runtime) fn run_overdue(core: &Core) {
                     run_any(core, task, true);
                     resumes.leave_stage_four();
                 }
-                ParkedItem::Turn(entry) | ParkedItem::TurnQueue(entry) => {
+                ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => {
                     turns::take_unblocked(core, entry.slot);
                 }
             }

@@ -117,7 +117,7 @@ impl Runner {
     pub fn arm_hook(&self, has_work: bool) {
         if self.has_hook {
             self.core.slow_paths.set(SlowPath::Hook, !has_work);
-            panics::keep_panic_of(&self.core, || self.core.pool.inbox().arm(has_work));
+            panics::catch_and_store(&self.core, || self.core.pool.inbox().arm(has_work));
         }
     }
 }

@@ -99,7 +99,7 @@ impl Tree {
 
 impl Node {
     /// Makes a coroutine in this scope, and returns the claim on its output and a reference to it.
-    /// The caller must count the coroutine with [`Self::count_in`], and queue it.
+    /// The caller must count the coroutine with [`Self::count_new_task`], and queue it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_task<F: Future + 'static>(
         self: &Rc<Self>,
@@ -126,7 +126,7 @@ impl Node {
 
     /// Counts a coroutine that has just been added.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn count_in(&self) {
+    pub fn count_new_task(&self) {
         if self.count.add_one() {
             self.report_upwards(Count::add_one);
         }

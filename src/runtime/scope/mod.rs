@@ -112,7 +112,7 @@ impl Tree {
     /// Empties the tree's lists after the executor has been dropped. The lists refer to nodes, and
     /// nodes refer to the `Core` that holds the lists, so the memory would otherwise never be
     /// freed.
-    pub fn let_go(&self) {
+    pub fn clear_for_shutdown(&self) {
         self.nodes.forget_spares();
         self.main_frame_list().clear();
         self.skips.clear();

@@ -378,7 +378,7 @@ impl Node {
     /// a `timeout` or a race around a whole script, and is then polled in each of the script's
     /// resumes.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn prefetch_guard(&self) {
+    pub fn prefetch_oldest_pooled_wait(&self) {
         self.waits.prefetch_oldest();
     }
 

@@ -13,7 +13,7 @@ use std::task::Waker;
 
 use crate::raw::Current;
 #[cfg(feature = "tracing")]
-use crate::runtime::task::panics::guard_task;
+use crate::runtime::task::panics::catch_for_task;
 use crate::runtime::task::{Record, Task};
 use crate::runtime::wait::{Lease, State, Wait};
 use crate::values::WaitKind;
@@ -143,7 +143,7 @@ pub(in crate::runtime) fn enter_span(task: &Task) -> Span {
     if !is_tracing() || running.as_ref() == Some(task) {
         return Span(None);
     }
-    let span = guard_task(task, || {
+    let span = catch_for_task(task, || {
         // If coroutine A cancels B, then B's destructors run inside A's poll. They are not A's
         // work, so B's span gets no parent.
         let parent = tracing::Span::current().id().filter(|_| running.is_none());
@@ -165,7 +165,7 @@ impl Span {
     pub fn exit(self) {
         #[cfg(feature = "tracing")]
         if let Some((task, span)) = self.0 {
-            guard_task(&task, || drop(span));
+            catch_for_task(&task, || drop(span));
         }
     }
 }

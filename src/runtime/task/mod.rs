@@ -173,7 +173,7 @@ pub(crate) mod bit {
     pub const HAS_COUNTERS: u8 = 1 << 6;
     /// The coroutine has been cancelled during its own poll. Until that poll returns, all of its
     /// waits stay pending. The run then clears this bit and carries out the cancel.
-    pub const HALTED: u8 = 1 << 7;
+    pub const CANCELLED_IN_POLL: u8 = 1 << 7;
 }
 
 impl Task {

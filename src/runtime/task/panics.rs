@@ -42,7 +42,7 @@ pub(crate) struct Panics {
     has_handler: Cell<bool>,
     /// True if the handler only observes panics, which are then raised as if there were no handler.
     /// Saveable scripts set this.
-    pub is_only_watched: Cell<bool>,
+    pub handler_only_observes: Cell<bool>,
     /// The handler. It is taken out of the cell while it runs.
     handler: Cell<Option<Handler>>,
     /// The reports that the handler has yet to get, in the order in which the panics were caught.
@@ -82,14 +82,14 @@ pub(in crate::runtime) fn describe(task: &Task, payload: &Payload) -> PanicRepor
 /// Runs user code on behalf of `task`. If the code panics, reports the panic under the name of
 /// `task` and returns `None`. The coroutine is not ended.
 #[inline]
-pub(in crate::runtime) fn guard_task<R>(task: &Task, f: impl FnOnce() -> R) -> Option<R> {
+pub(in crate::runtime) fn catch_for_task<R>(task: &Task, f: impl FnOnce() -> R) -> Option<R> {
     let failed = |payload| report(task.core(), describe(task, &payload), payload);
     catch(f).map_err(failed).ok()
 }
 
 /// Runs user code that belongs to no coroutine, and reports a panic as coming from the source
 /// location `site`.
-pub(in crate::runtime) fn guard_site(core: &Core, site: Site, f: impl FnOnce()) {
+pub(in crate::runtime) fn catch_for_site(core: &Core, site: Site, f: impl FnOnce()) {
     if let Err(payload) = catch(f) {
         report(
             core,
@@ -111,7 +111,7 @@ pub(in crate::runtime) fn report(core: &Core, report: PanicReport, payload: Payl
 pub(in crate::runtime) fn record(core: &Core, report: PanicReport, payload: Payload) {
     if core.panics.has_handler.get() {
         core.panics.unhandled.borrow_mut().push_back(report);
-        if core.panics.is_only_watched.get() {
+        if core.panics.handler_only_observes.get() {
             return store_to_raise(core, payload);
         }
         discard(payload);
@@ -144,21 +144,21 @@ pub(in crate::runtime) fn call_handler(core: &Core) {
     };
     let next = || panics.unhandled.borrow_mut().pop_front();
     while let Some(report) = next() {
-        keep_panic_of(core, || handler(&report));
+        catch_and_store(core, || handler(&report));
     }
     // Put the handler back, unless it has set another handler or dropped the executor.
     match panics.handler.take() {
         None if panics.has_handler.get() => panics.handler.set(Some(handler)),
         newer => {
             panics.handler.set(newer);
-            keep_panic_of(core, || drop(handler));
+            catch_and_store(core, || drop(handler));
         }
     }
 }
 
 /// Runs user code whose panic bypasses the handler, and is stored to be raised. Examples are the
 /// wake hook and the handler itself.
-pub(in crate::runtime) fn keep_panic_of(core: &Core, f: impl FnOnce()) {
+pub(in crate::runtime) fn catch_and_store(core: &Core, f: impl FnOnce()) {
     if let Err(payload) = catch(f) {
         store_to_raise(core, payload);
     }

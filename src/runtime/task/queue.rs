@@ -131,6 +131,6 @@ impl ReadyQueue {
 pub(crate) fn call_wake_hook(core: &Core) {
     if core.slow_paths.has(SlowPath::Hook) {
         core.slow_paths.set(SlowPath::Hook, false);
-        panics::keep_panic_of(core, || core.pool.inbox().ring());
+        panics::catch_and_store(core, || core.pool.inbox().ring());
     }
 }

@@ -189,7 +189,7 @@ impl Phases {
 
     /// Drops all queues, when the executor is gone. Their waits would keep its `Core` alive for
     /// ever.
-    pub fn let_go(&self) {
+    pub fn clear_for_shutdown(&self) {
         self.0.take();
     }
 
@@ -234,7 +234,12 @@ pub(in crate::runtime) fn rejoin_queue(entry: Entry) {
         // The executor has been dropped, and nothing would ever empty the queue.
     } else if entry.slot.kind() == WaitKind::Budget {
         if !Rc::ptr_eq(&scope, entry.slot.scope()) {
-            scope.core().budget.has_moved_waits.set(true);
+            scope
+                .core()
+                .tree
+                .frame_lists
+                .has_moved_budget_waits
+                .set(true);
         }
         scope.with_frame_list(|frame_list| frame_list.push_budget_wait(entry));
         scope.core().has_housekeeping.set(true);

@@ -36,7 +36,7 @@ use crate::cells::{cloned, look, sweep_and_push};
 use crate::raw::CellVec;
 use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::parked::take_out_stopped_frame_waits;
-use crate::runtime::pause::permission::count_blocking_scope;
+use crate::runtime::pause::permission::count_scope_needing_checks;
 use crate::runtime::scope::deadlines::{Axis, file_as_frame_deadline};
 use crate::runtime::scope::node::Node;
 use crate::runtime::scope::{Tree, deadlines};
@@ -58,7 +58,7 @@ pub(crate) struct FrameList {
     /// The [`order`] number at which a frame last took this list. A wait of this list with a lower
     /// number was taken then, so its frame has begun.
     pub frame_began: Cell<u64>,
-    /// What `Tree::stops` gave when the list was last cleared of the waits of paused and manual
+    /// What `Tree::stop_count` gave when the list was last cleared of the waits of paused and manual
     /// scopes. While that count is unchanged, the list needs no new search.
     pub checked_at: Cell<u64>,
     /// The turn queue of the waits for the time budget.
@@ -85,6 +85,10 @@ pub(crate) struct FrameLists {
     /// frame's housekeeping, and while it runs the wakes that a pause has delayed. Those wakes are
     /// older than the frame, and must win a race against `next_frame()`.
     are_held: Cell<bool>,
+    /// At some time, a wait for the budget was polled by a coroutine outside the scope in which the
+    /// wait began. From then on, a scope that gets its own frame list cannot find all of its budget
+    /// waits by visiting its members.
+    pub has_moved_budget_waits: Cell<bool>,
 }
 
 impl FrameList {
@@ -227,7 +231,7 @@ impl Node {
         });
         self.detail().frame_list.set(Some(Rc::clone(&frame_list)));
         // This turns off the shortcuts which assume that every wait belongs in the main list.
-        count_blocking_scope(self.core(), 1);
+        count_scope_needing_checks(self.core(), 1);
         self.update_pace_flag();
         self.watch_frame_list();
         frame_list
@@ -252,7 +256,7 @@ impl Node {
     /// Takes the scope's own frame list away. The caller must file the waits in it elsewhere.
     pub fn remove_frame_list(&self) -> Option<Rc<FrameList>> {
         let frame_list = self.any_detail()?.frame_list.take()?;
-        count_blocking_scope(self.core(), -1);
+        count_scope_needing_checks(self.core(), -1);
         // A loop that is giving turns may still be pushing new waits onto this list, and must stop.
         (self.core().slow_paths).set(SlowPath::ChangedInFrame, self.core().is_running.get());
         self.update_pace_flag();
@@ -379,7 +383,7 @@ fn add_own_frame_list(scope: &Rc<Node>) -> Rc<FrameList> {
     // A budget wait belongs in the queue of the coroutine that last polled it. If the wait began in
     // another scope, the loop above has missed it, so sort out the whole queue above.
     let core = scope.core();
-    if core.budget.has_moved_waits.get() {
+    if core.tree.frame_lists.has_moved_budget_waits.get() {
         let above = above.as_deref().unwrap_or(core.tree.main_frame_list());
         above.budget().drain(rejoin_queue);
     }

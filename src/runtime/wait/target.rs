@@ -325,8 +325,8 @@ pub(crate) fn fire_all(list: &WaitList) {
 #[cold]
 pub(crate) fn wake_foreign(wait: &Wait, poller: Option<&Task>, waker: Waker) {
     match poller {
-        Some(poller) => drop(panics::guard_task(poller, || waker.wake())),
-        None => panics::guard_site(wait.scope().core(), wait.site(), || waker.wake()),
+        Some(poller) => drop(panics::catch_for_task(poller, || waker.wake())),
+        None => panics::catch_for_site(wait.scope().core(), wait.site(), || waker.wake()),
     }
 }
 

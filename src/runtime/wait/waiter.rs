@@ -51,6 +51,16 @@ impl Waiter {
         Some(Self(Some(lease)))
     }
 
+    /// The shortcut for a wait for the next frame. It only marks the header's slot, and the run
+    /// loop files the wait when the poll returns.
+    ///
+    /// Returns `None` if the slot is in use, if `waker` is not the coroutine's own, or if the poll
+    /// has opened its `PollCounters`. The caller must then use `Poller::next_frame`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn mark_next_frame(waker: &Waker, kind: WaitKind, site: Site) -> Option<Self> {
+        Self::in_header_unless_counted(waker, kind, site, State::Waiting(Place::Marked))
+    }
+
     /// Takes a slot from the pool, for a wait on the clock of the scope `clock` that wakes
     /// `poller`. The caller must number and file the wait.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -166,7 +176,7 @@ impl Waiter {
         };
         if !is_ready {
             self.keep_waiting(Some(&poller), waker);
-        } else if unlikely(poller.has(bit::HALTED)) {
+        } else if unlikely(poller.has(bit::CANCELLED_IN_POLL)) {
             // The coroutine has been cancelled during this poll, and must stop here. The wait may
             // be inside a `Shared` future, whose other users now have to poll it themselves.
             waker.wake_by_ref();

@@ -156,7 +156,7 @@ impl<S: Saveable, F: Fn(&S::World) -> bool> Future for Until<S, F> {
         let context = this.cx.context("cx.until", this.site);
         let poller = Poller::new(cx.waker(), WaitKind::Until, this.site);
         let is_first = this.place.is_none();
-        ready!(poller.may_look(&mut this.waiter, is_first));
+        ready!(poller.may_check(&mut this.waiter, is_first));
         if !is_first {
             context.registry.count_check();
         }
@@ -254,7 +254,7 @@ impl<E, F: ?Sized> Mailbox<E, F> {
             ready!(waiter.poll(waker, WaitKind::Event));
         }
         let poller = Poller::new(waker, WaitKind::Event, site);
-        ready!(poller.may_look(waiter, false));
+        ready!(poller.may_check(waiter, false));
         if let Some(event) = self.event.take() {
             return Poll::Ready(event);
         }

@@ -81,9 +81,9 @@ impl<T> Listener<T> {
         if has_waited && !poller.task.has(bit::HAS_COUNTERS) {
             return Poll::Ready(());
         }
-        let is_own = |stamp| instant::is_own_doing(&poller.task, stamp);
+        let is_own = |stamp| instant::is_from_this_resume(&poller.task, stamp);
         let ended_at = stamp.or(has_waited.then(|| self.channel.closed_at.get()));
-        poller.pass(&mut self.waiter, ended_at.is_none_or(is_own))
+        poller.end_at_once(&mut self.waiter, ended_at.is_none_or(is_own))
     }
 }
 

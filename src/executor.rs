@@ -319,7 +319,10 @@ impl Executor {
         self.0.core.limits.resumes.set_limit(limit);
     }
 
-    /// Sets the `dt` of the extra frames of a [skip](Scope::skip). The default is 1/60 s.
+    /// Sets the `dt` of the extra frames of a [skip](Scope::skip).
+    ///
+    /// By default, an extra frame is as long as the tick that it follows, if that is 1 to 50 ms. After
+    /// any other tick it is 1/60 s long.
     ///
     /// # Panics
     ///
@@ -329,7 +332,7 @@ impl Executor {
         let Some(dt) = dt_of(secs).filter(|(nanos, _)| *nanos != 0) else {
             panic!("`set_skip_step` needs a finite step of at least a nanosecond")
         };
-        self.0.set_skip_step(dt);
+        self.0.skip_dt = Some(dt);
     }
 
     /// Sets the wall time that callers of [`yield_if_over_budget`](crate::yield_if_over_budget)

@@ -69,6 +69,7 @@ pub(crate) enum Unsaveable {
     RealDelta,
     Phase,
     Budget,
+    SkipWith,
 }
 
 /// The receiver of a saveable script's calls. `site` is the line of the script that made the call.

@@ -79,7 +79,11 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
 }
 
 /// Returns `None` if the slot holds no wait, or its wait has ended.
-fn describe(wait: &Wait, coroutine: CoroutineId, joins: Option<CoroutineId>) -> Option<OpenWait> {
+pub(crate) fn describe(
+    wait: &Wait,
+    coroutine: CoroutineId,
+    joins: Option<CoroutineId>,
+) -> Option<OpenWait> {
     let (nanos_left, frames_left) = match (wait.state(), deadlines::left(wait)) {
         (State::Free | State::Fired, _) => return None,
         (_, Some((Axis::Time, nanos))) => (Some(nanos), None),
@@ -117,7 +121,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
     let mut note = |parked: &Parked| match &parked.item {
         ParkedItem::Wake(task) => woken_ids.push(task.id),
         ParkedItem::Turn(entry) if entry.is_live() => parked_turns.push(entry.slot.clone()),
-        ParkedItem::Turn(_) | ParkedItem::QueuedWait(_) => {}
+        ParkedItem::Turn(_) | ParkedItem::QueuedWait(_) | ParkedItem::Scene(_) => {}
     };
     core.overdue.for_each(&mut note);
     nodes.iter().for_each(|node| node.check_parked(&mut note));

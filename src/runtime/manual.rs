@@ -19,8 +19,7 @@ use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
 use crate::runtime::scope::node::Node;
 pub(crate) use crate::runtime::skip::extra_frames::Work;
-use crate::runtime::skip::extra_frames::is_due;
-use crate::runtime::skip::stays_listed;
+use crate::runtime::skip::{Listed, format_1};
 use crate::runtime::task::{Claim, Task};
 use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::FrameList;
@@ -35,7 +34,21 @@ pub(crate) struct ManualExecutor(Runner);
 /// They are in the executor's list of skips only during a step of that manual scope. If they stayed
 /// there, the steps of other manual scopes would change their order.
 #[derive(Default)]
-pub(crate) struct InnerSkips(Vec<Rc<Node>>);
+pub(crate) struct InnerSkips {
+    /// The scenes that the next step must check.
+    to_check: Vec<Listed>,
+    /// The coroutines in the manual scope follow the rules of save format 1.
+    pub has_format_1_rules: bool,
+}
+
+impl InnerSkips {
+    pub fn of_format_1() -> Self {
+        Self {
+            to_check: Vec::new(),
+            has_format_1_rules: true,
+        }
+    }
+}
 
 /// What a step has done.
 pub(crate) struct Stepped {
@@ -82,19 +95,23 @@ impl ManualExecutor {
         self.as_in_step(manual, || lifecycle::spawn(scope, future, site))
     }
 
-    /// Moves the clock of a manual scope by `stride`, and runs what is then due or queued there.
-    /// With a stride of no frames, only what is queued runs, and skips get their extra frames.
+    /// Moves the clock of a manual scope by `advance`, and runs what is then due or queued there.
+    /// With an advance of no frames, only what is queued runs, and skips get their extra frames.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step(&mut self, scope: &Rc<Node>, skips: &mut InnerSkips, advance: Advance) -> Stepped {
         let silent_changes = self.0.core.silent_changes.get();
-        if !skips.0.is_empty() {
-            (self.0.core.tree.skips.listed.borrow_mut()).extend(skips.0.drain(..));
+        let shared = &self.0.core.tree.skips;
+        shared.has_format_1_rules.set(skips.has_format_1_rules);
+        if !skips.to_check.is_empty() {
+            shared.to_check.borrow_mut().append(&mut skips.to_check);
         }
         let report = self.0.step(scope, |_| advance);
         let core = &*self.0.core;
-        if core.tree.skip_count() != 0 {
-            let mut listed = core.tree.skips.listed.borrow_mut();
-            skips.0.extend(listed.drain(..).filter(stays_listed));
+        if core.tree.has_skips_to_check() {
+            let mut listed = core.tree.skips.to_check.borrow_mut();
+            skips
+                .to_check
+                .extend(listed.drain(..).filter(Listed::is_live));
         }
         Stepped {
             report,
@@ -111,8 +128,10 @@ impl ManualExecutor {
         }
         let filter = ScopeFilter::EVERYTHING.narrowed_to(scope);
         self.as_in_step(scope, || {
-            let mut work = Work::of(scope);
-            work.is_ready |= (skips.0.iter()).any(|inner| is_due(inner, filter, self.0.skip_dt));
+            let mut work = Work::of_step(scope);
+            // A step leaves a scene to be checked only if it hurries. Format 1 leaves all of them.
+            let hurries = |scene| !skips.has_format_1_rules || format_1::is_due(scene, filter);
+            work.is_ready |= skips.to_check.iter().any(hurries);
             work
         })
     }

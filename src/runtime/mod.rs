@@ -74,8 +74,9 @@
 //! | `scope` | `pause`, `wait`, `skip` | `Tree::clear_for_shutdown` and the `shrink_to_fit` methods empty or shrink those parts' lists. | The lists are stored in the tree. |
 //! | `pause` | `wait` | `blocker_of_turn` and its like ask a wait who polled it last. `park_turn` sets a wait's state. `first_that_may_run` and `take_out_stopped_frame_waits` take waits out of lists, and `deliver` calls `rejoin_queue`. | Waits are what a pause parks and gives back. |
 //! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list is cached with its permission, and is found by the links that find parked work. A scope that is no longer manual may give up its list. |
-//! | `lifecycle` | `skip` | `became_empty` calls `Node::end_skip`. `close_scope` calls `Node::stop_own_skipping`, `Node::skip_holds` and `Node::count_skip_holds`. | A skip ends at the moment when its scope is empty or closed. |
-//! | `run` | `skip` | A frame calls `Tree::skip_count` and `Runner::extra_frames`. `sleep.rs` calls `has_extra_frames`. `Runner::new` reads `DEFAULT_SKIP_DT`. | Extra frames run inside a frame and are frames themselves, so the two parts call each other. |
+//! | `scope` | `skip` | A clock that is read calls `Node::follow_extra_frames`. | The clock of a skipping scope is worked out when it is read, like any other. |
+//! | `pause`, `wait`, `poller`, `lifecycle`, `run` | `skip` | They report changes with `Node::recheck_skips`, `note_wait` and `Node::list_to_check`, and end skips with `end_skips_of_emptied` and `Node::end_scene`. | A skip is checked only after something in its scope has changed, and it ends at the moment when its scope is empty or closed. |
+//! | `run` | `skip` | A frame calls `Runner::extra_frames`. `sleep.rs` calls `has_extra_frames`. | Extra frames run inside a frame and are frames themselves, so the two parts call each other. |
 //!
 //! Any part can also reach `wait`, `limits` or `lifecycle` indirectly, by waking a coroutine, by
 //! running code as another coroutine, or by dropping a handle. `crate::raw` reports those events to

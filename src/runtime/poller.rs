@@ -86,6 +86,7 @@ impl<'a> Poller<'a> {
         let waiter = Waiter::in_header(self.waker, kind, site, UNFILED)
             .unwrap_or_else(|| Waiter::pooled(clock, Some(task.clone()), kind, site));
         waiter.number_and_file(file);
+        waiter.tell_skips(kind);
         waiter
     }
 
@@ -172,6 +173,8 @@ impl<'a> Poller<'a> {
         ready!(self.may_check(waiter, counts));
         if counts {
             self.count_instant();
+        } else {
+            self.task.core().limits.resumes.count_instant_work();
         }
         Poll::Ready(())
     }

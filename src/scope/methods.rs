@@ -11,7 +11,6 @@ macro_rules! scope_methods {
             use crate::snapshot::{self, Snapshot};
             use crate::spawner::{Spawner, spawn_in};
             use crate::time::{NEVER, Seconds, length_of};
-            use crate::values::ScopeId;
             use crate::wait::WaitEmpty;
 
             /// The scope's coroutines, and the scopes below it.
@@ -203,7 +202,9 @@ macro_rules! scope_methods {
                 #[cfg_attr(feature = "save", track_caller)]
                 pub fn set_manual(&self, is_manual: bool) {
                     observer::note_on(self.node(), Call::SetManual(is_manual));
-                    change_scope_settings(self.node(), |settings| settings.is_manual.set(is_manual));
+                    change_scope_settings(self.node(), |settings| {
+                        settings.is_manual.set(is_manual)
+                    });
                 }
 
                 /// Whether this scope itself is [manual](Self::set_manual).
@@ -214,13 +215,18 @@ macro_rules! scope_methods {
 
             /// Skipping.
             impl $name {
-                /// Plays the rest of the scope's coroutines in no time, and leaves the game as if
-                /// they had been watched.
+                /// Plays the rest of the scope's coroutines as fast as it can, and leaves the game as
+                /// if the player had watched them.
                 ///
-                /// The scope gets extra frames at the end of the current or the next tick, until
-                /// the scope is empty. Frames in which nothing is due cost nothing. Real time,
-                /// phases and everything outside the scope are not hurried: the skip waits for
-                /// them.
+                /// The skip lasts until the scope is empty. While the scope's own coroutines wait on
+                /// timers, frames or tweens, it gets extra frames at the end of a tick. Frames in
+                /// which nothing is due cost nothing.
+                ///
+                /// It plays at normal speed while any coroutine in it waits on the game, as with
+                /// [`wait_until`](crate::wait_until), or while its own coroutines wait only for an
+                /// event such as a click. [`skip_with`](Self::skip_with) hurries a `wait_until` too.
+                /// After an hour of extra frames, the skip
+                /// [gives up](crate::TickReport::skips_given_up).
                 ///
                 /// ```
                 /// # use corotick::{Executor, tween, wait_seconds, with};
@@ -246,12 +252,45 @@ macro_rules! scope_methods {
                 #[track_caller]
                 pub fn skip(&self) {
                     observer::note_on(self.node(), Call::Skip);
-                    assert!(
-                        self.id() != ScopeId::ROOT,
-                        "`skip` cannot be used on the root scope: give the scene a scope of its own, \
-                         or use `fast_forward`"
-                    );
-                    begin_skip(self.node(), None);
+                    skip(self.node(), None);
+                }
+
+                /// A [`skip`](Self::skip) in which the game moves on too. Before each extra frame,
+                /// `engine` is called with the [lent](crate::lend) state and the frame's `dt`.
+                ///
+                /// So the skip also hurries while it waits for a condition, as with
+                /// [`wait_until`](crate::wait_until). If several scenes hurry at once, only the engine
+                /// of the oldest is called. The engine is dropped when the skip ends. If the engine
+                /// panics, the skip ends, and the panic is raised as a coroutine's is.
+                ///
+                /// ```
+                /// # use corotick::{Executor, wait_until, with};
+                /// struct Game { hero: f32 }
+                ///
+                /// fn move_actors(game: &mut Game, dt: f32) {
+                ///     game.hero += 2.0 * dt;
+                /// }
+                ///
+                /// let (mut executor, mut game) = (Executor::new(), Game { hero: 0.0 });
+                /// let cutscene = executor.new_scope();
+                /// cutscene.spawn(wait_until(|| with(|game: &mut Game| game.hero >= 10.0)));
+                /// cutscene.skip_with(move_actors);
+                ///
+                /// executor.tick_with(1.0 / 64.0, &mut game);
+                /// assert!(game.hero == 10.0 && cutscene.is_empty());
+                /// ```
+                ///
+                /// # Panics
+                ///
+                /// On the root scope, and inside a saveable script, whose replay could not repeat
+                /// the engine's calls.
+                #[track_caller]
+                pub fn skip_with<S: ?Sized + 'static>(
+                    &self,
+                    engine: impl FnMut(&mut S, f32) + 'static,
+                ) {
+                    observer::refuse(observer::Unsaveable::SkipWith);
+                    skip(self.node(), Some(engine_of(engine)));
                 }
 
                 /// Gives the scope exactly `secs` more of its own time, in extra frames as
@@ -268,7 +307,7 @@ macro_rules! scope_methods {
                         "`fast_forward` was given an endless time: to play to the end, use `skip`"
                     );
                     observer::note_on(self.node(), Call::FastForward(nanos));
-                    begin_skip(self.node(), Some(nanos));
+                    begin_skip(self.node(), Request::FastForward(nanos));
                 }
 
                 /// Whether this scope, or one above it, is skipping or fast-forwarding. Scripts ask

@@ -5,6 +5,7 @@ mod holds;
 mod methods;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt;
 use std::panic::Location;
 use std::rc::Rc;
@@ -16,10 +17,11 @@ use crate::observer::{
 use crate::runtime::lifecycle::close::{cancel_all, close_scope};
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
-use crate::runtime::skip::{begin_skip, stop_skips_here_and_above};
+use crate::runtime::skip::{Engine, Request, begin_skip, stop_skips_here_and_above};
 use crate::runtime::task::current;
+use crate::state::borrow_state;
 use crate::thread_bound::ThreadBound;
-use crate::values::Site;
+use crate::values::{ScopeId, Site};
 
 /// Owns a group of coroutines, and gives them a clock. Dropping it cancels them.
 ///
@@ -89,6 +91,26 @@ pub fn current_scope() -> ScopeHandle {
 #[track_caller]
 pub fn new_scope() -> Scope {
     Scope::below(current::task_for("new_scope").scope(), Location::caller())
+}
+
+/// What `skip` and `skip_with` share.
+#[track_caller]
+fn skip(scope: &Rc<Node>, engine: Option<Engine>) {
+    assert!(
+        scope.id() != ScopeId::ROOT,
+        "`skip` cannot be used on the root scope: give the scene a scope of its own, or use `fast_forward`"
+    );
+    begin_skip(scope, Request::Skip(engine));
+}
+
+/// Wraps the closure of a `skip_with`, so that it borrows its state for each call.
+#[track_caller]
+fn engine_of<S: ?Sized + 'static>(mut engine: impl FnMut(&mut S, f32) + 'static) -> Engine {
+    let run = move |dt| borrow_state(|state| engine(state, dt));
+    Engine {
+        run: Rc::new(RefCell::new(run)),
+        site: Location::caller(),
+    }
 }
 
 impl Scope {

@@ -7,7 +7,7 @@ use std::fmt::{
 use std::hash::Hash;
 
 use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};
-use crate::values::{CoroutineId, Site, Status};
+use crate::values::{CoroutineId, Site, Status, WaitKind};
 
 /// This limit and the next two apply unless the snapshot is printed with `{:#}`.
 const MOST_ROWS: usize = 40;
@@ -170,6 +170,7 @@ impl<'a> Tree<'a> {
                 scope.name(),
                 scope.created_at,
                 (scope.is_paused, scope.is_manual, scope.is_skipping),
+                (scope.skip_gave_up, held_back_by(scope)),
                 scope.time_scale.to_bits(),
                 scope.held_time_scale.map(f32::to_bits),
             )
@@ -330,10 +331,23 @@ fn label_paths(coroutine: &CoroutineInfo) -> impl Iterator<Item = String> {
     })
 }
 
+/// The kind and the source line of the wait that keeps the scope's skip at normal speed.
+fn held_back_by(scope: &ScopeInfo) -> Option<(WaitKind, Option<Site>)> {
+    (scope.skip_held_back_by.as_ref()).map(|wait| (wait.kind, wait.location))
+}
+
 fn settings(scope: &ScopeInfo) -> String {
     let mut text = String::from(if scope.is_paused { ", paused" } else { "" });
     text += if scope.is_manual { ", manual" } else { "" };
     text += if scope.is_skipping { ", skipping" } else { "" };
+    if let Some((kind, Some(line))) = held_back_by(scope) {
+        text += &format!(" at normal speed because of {kind} at {line}");
+    }
+    text += if scope.skip_gave_up {
+        ", its skip gave up"
+    } else {
+        ""
+    };
     if scope.time_scale != 1.0 {
         text += &format!(", time scale {}", scope.time_scale);
     }

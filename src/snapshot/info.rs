@@ -96,6 +96,10 @@ pub struct ScopeInfo {
     pub(super) is_manual: bool,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
     pub(super) is_skipping: bool,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub(super) skip_gave_up: bool,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub(super) skip_held_back_by: Option<WaitInfo>,
 }
 
 impl ScopeInfo {
@@ -132,6 +136,18 @@ impl ScopeInfo {
     /// Whether it is itself [skipping](crate::Scope::skip) or fast-forwarding.
     pub fn is_skipping(&self) -> bool {
         self.is_skipping
+    }
+
+    /// Whether its last [skip](crate::Scope::skip) gave up, because an hour of extra frames did not
+    /// end it. This stays true until the next skip.
+    pub fn skip_gave_up(&self) -> bool {
+        self.skip_gave_up
+    }
+
+    /// If it is skipping, and plays at normal speed because one of its coroutines waits on the game:
+    /// that wait. Of several such waits, this is the oldest.
+    pub fn skip_held_back_by(&self) -> Option<&WaitInfo> {
+        self.skip_held_back_by.as_ref()
     }
 
     /// Its own [time scale](crate::Scope::time_scale), without its holds.

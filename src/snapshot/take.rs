@@ -7,7 +7,9 @@ use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 use crate::runtime::inspect;
 use crate::runtime::inspect::OpenWait;
 use crate::runtime::scope::node::{Node, tasks_of};
+use crate::runtime::skip::pace::wait_that_holds_back;
 use crate::runtime::task::{Task, bit};
+use crate::runtime::wait::Wait;
 use crate::values::{ScopeId, WaitKind};
 
 /// Takes a snapshot of `top` and the scopes below it.
@@ -27,14 +29,14 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     Snapshot {
         frame: top.read().frame,
         now: Duration::from_nanos(top.read().now),
-        scopes: nodes.iter().map(|node| scope(node)).collect(),
+        scopes: nodes.iter().map(scope).collect(),
         coroutines: coroutines.collect(),
         deferred,
         waiting_guards: waiting_guards(top, is_whole),
     }
 }
 
-fn scope(node: &Node) -> ScopeInfo {
+fn scope(node: &Rc<Node>) -> ScopeInfo {
     ScopeInfo {
         id: node.id(),
         parent: node.parent_id(),
@@ -45,7 +47,9 @@ fn scope(node: &Node) -> ScopeInfo {
         held_time_scale: Some(node.own_time_scale()).filter(|&held| held != node.time_scale()),
         now: Duration::from_nanos(node.read().now),
         is_manual: node.is_manual(),
-        is_skipping: node.wants_extra_frames(),
+        is_skipping: node.is_scene(),
+        skip_gave_up: node.skip_gave_up(),
+        skip_held_back_by: wait_that_holds_back(node).and_then(|it| describe_wait(&it)),
     }
 }
 
@@ -118,4 +122,11 @@ fn wait(wait: &OpenWait) -> WaitInfo {
         phase: wait.phase,
         is_endless: wait.is_endless,
     }
+}
+
+/// One wait that has not ended, as a snapshot shows it.
+pub(crate) fn describe_wait(held: &Wait) -> Option<WaitInfo> {
+    inspect::describe(held, held.live_poller()?.coroutine_id(), None)
+        .as_ref()
+        .map(wait)
 }

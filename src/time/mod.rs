@@ -29,7 +29,7 @@
 //! A coroutine calls `wait_seconds(60.0)` at time 0. Its scope has run at half speed from the
 //! start, and already has a thousand timers.
 //!
-//! 1. [`length_of`] gives 60,000,000,000 ns. [`shortened`] takes a millionth off, so the deadline
+//! 1. [`length_of`] gives 60,000,000,000 ns. [`less_a_millionth`] takes a millionth off, so the deadline
 //!    is 59,999,940,000 ns on the scope's clock.
 //! 2. With a thousand entries, the scope's [`Queue`] is a wheel. The wheel's lowest level has
 //!    buckets of 16.8 ms and reaches at most 8.6 s ahead. So the entry goes to the next level, into
@@ -55,7 +55,7 @@ pub(crate) mod tests;
 pub(crate) use formula::{Advance, ClockFormula, Reading};
 pub(crate) use queue::Queue;
 pub use seconds::Seconds;
-pub(crate) use seconds::{as_f32, dt_of, length_of, longest_ended_by, shortened};
+pub(crate) use seconds::{as_f32, dt_of, length_of, less_a_millionth, with_a_millionth};
 pub(crate) use spread::SpreadSorter;
 pub(crate) use wheel::Grid;
 

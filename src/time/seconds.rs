@@ -44,6 +44,12 @@ mod sealed {
     pub trait Convert {
         fn convert(&self) -> Converted;
         fn rounded_to_f32(&self) -> f32;
+
+        /// For a float that is the length of a frame at a whole rate: that length in nanoseconds.
+        #[inline]
+        fn nanos_at_whole_rate(&self) -> Option<u64> {
+            None
+        }
     }
 }
 
@@ -67,6 +73,11 @@ impl Convert for f64 {
     fn rounded_to_f32(&self) -> f32 {
         *self as f32
     }
+
+    #[inline]
+    fn nanos_at_whole_rate(&self) -> Option<u64> {
+        nanos_at_whole_rate(*self)
+    }
 }
 
 #[cold]
@@ -89,6 +100,11 @@ impl Convert for f32 {
     #[inline]
     fn rounded_to_f32(&self) -> f32 {
         *self
+    }
+
+    #[inline]
+    fn nanos_at_whole_rate(&self) -> Option<u64> {
+        nanos_at_whole_rate(f64::from(*self))
     }
 }
 
@@ -114,15 +130,36 @@ impl<T: Convert> Convert for &T {
     fn rounded_to_f32(&self) -> f32 {
         T::rounded_to_f32(self)
     }
+
+    #[inline]
+    fn nanos_at_whole_rate(&self) -> Option<u64> {
+        T::nanos_at_whole_rate(self)
+    }
 }
 
 /// A frame's `dt` in nanoseconds and in seconds, or `None` if `dt` is negative, NaN or too long.
 #[inline]
 pub(crate) fn dt_of(dt: impl Seconds) -> Option<Dt> {
     match dt.convert() {
-        Converted::Nanos(nanos) => Some((nanos, dt.rounded_to_f32())),
+        Converted::Nanos(nanos) => Some((
+            dt.nanos_at_whole_rate().unwrap_or(nanos),
+            dt.rounded_to_f32(),
+        )),
         _ => None,
     }
+}
+
+/// If `secs` is 1/n as an `f64` or an `f32`, for a whole n up to 500: 1/n s in nanoseconds, rounded up.
+///
+/// The float's own error would add up. For example, `1.0_f32 / 30.0` is 1.7 ns too long, which is
+/// 4.5 ms in a day, and `1.0_f32 / 50.0` is too short. Rounding up means that n frames are never less than
+/// a second, so a timer that never ends early still ends in its exact frame.
+#[inline]
+fn nanos_at_whole_rate(secs: f64) -> Option<u64> {
+    let rate = (1.0 / secs + 0.5) as u32;
+    let is_whole = (1..=500).contains(&rate)
+        && (secs == 1.0 / f64::from(rate) || secs == f64::from(1.0 / rate as f32));
+    is_whole.then(|| 1_000_000_000_u32.div_ceil(rate).into())
 }
 
 /// The length of a wait in nanoseconds: 0 if `secs` is negative, and [`NEVER`] if it is too long to
@@ -147,24 +184,18 @@ fn unusual_length(length: Converted, function: &str) -> u64 {
     }
 }
 
-/// How long after its start a wait of `length` ends.
-///
-/// The result is a millionth less than `length`, which is more than the rounding of floats can add.
-/// Without this allowance, a wait as long as n frames would often take n + 1 frames.
-#[inline]
-pub(crate) fn shortened(length: u64) -> u64 {
-    if length == NEVER {
-        return NEVER;
-    }
-    length - length / 1_000_000
-}
-
-/// The longest wait that has ended `elapsed` after it began: the inverse of [`shortened`].
-pub(crate) fn longest_ended_by(elapsed: u64) -> u64 {
-    elapsed.saturating_add(elapsed / 999_999).min(NEVER - 1)
-}
-
 #[inline]
 pub(crate) fn as_f32(nanos: u64) -> f32 {
     (nanos as f64 / NANOS_PER_SECOND) as f32
+}
+
+/// `length` less a millionth of it: see `wait/tolerance.rs`.
+#[inline]
+pub(crate) fn less_a_millionth(length: u64) -> u64 {
+    length - length / 1_000_000
+}
+
+/// The inverse of [`less_a_millionth`]: the longest length that it makes `elapsed` or less.
+pub(crate) fn with_a_millionth(elapsed: u64) -> u64 {
+    elapsed.saturating_add(elapsed / 999_999).min(NEVER - 1)
 }

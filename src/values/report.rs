@@ -16,6 +16,8 @@ pub struct TickReport {
     /// Whether `dt` was negative, NaN or infinite, or would have overflowed the clock. The frame
     /// was then counted, and no time passed.
     pub invalid_dt: bool,
+    /// How many [skips](crate::Scope::skip) gave up, because an hour of extra frames did not end them.
+    pub skips_given_up: usize,
 }
 
 /// When an executor next has work: see [`next_wake`](crate::Executor::next_wake).

@@ -115,6 +115,7 @@ impl EachFrame {
             return self.begin_slow(Poller::new(&waker, kind, site), is_instant, clock);
         };
         self.site = None;
+        waiter.tell_skips(kind);
         self.waiter.start(waiter);
         Poll::Ready(())
     }

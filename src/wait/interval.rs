@@ -10,13 +10,14 @@ use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
 use super::timeline::{Leg, Timeline, timeline};
+use super::tolerance::longest_total_ended_by;
 use crate::observer::{
     Call, {self},
 };
 use crate::raw::WakerRef;
 use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::time::{Reading, Seconds, length_of, longest_ended_by};
+use crate::time::{Reading, Seconds, length_of};
 use crate::values::{Site, WaitKind};
 
 const KIND: WaitKind = WaitKind::Interval;
@@ -211,7 +212,7 @@ impl Interval {
 #[cold]
 fn skip_beats(timeline: &mut Timeline, period: u64, until: u64) {
     if period != 0 && timeline.deadline(period) <= until {
-        let passed = longest_ended_by(until - timeline.started_at());
+        let passed = longest_total_ended_by(until - timeline.started_at(), period);
         timeline.total = timeline.total.max(passed / period * period);
     }
 }

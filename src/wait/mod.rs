@@ -87,6 +87,7 @@ mod race;
 mod race_macro;
 mod seconds;
 mod timeline;
+mod tolerance;
 mod tween;
 mod until;
 
@@ -103,5 +104,7 @@ pub use seconds::{
     WaitRealSeconds, WaitSeconds, WaitUntilTime, wait_real_seconds, wait_seconds, wait_until_time,
 };
 pub use timeline::{Timeline, TimelineWait, timeline};
+#[cfg(test)]
+pub(crate) use tolerance::shortened;
 pub use tween::{TimelineTween, Tween, tween};
 pub use until::{WaitFor, WaitUntil, WaitWhile, wait_for, wait_until, wait_while};

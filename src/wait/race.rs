@@ -10,10 +10,11 @@ use pin_project_lite::pin_project;
 
 use super::once::Once;
 use super::pair::{Favored, Pair};
+use super::tolerance::shortened;
 use crate::observer::{
     Call, {self},
 };
-use crate::time::{Seconds, length_of, shortened};
+use crate::time::{Seconds, length_of};
 use crate::values::WaitKind;
 
 /// Gives the output of whichever future ends first, or of `a` if both are ready.

@@ -4,10 +4,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
+use super::tolerance::shortened;
 use crate::observer::{
     Call, Unsaveable, {self},
 };
-use crate::time::{Seconds, length_of, shortened};
+use crate::time::{Seconds, length_of};
 use crate::values::WaitKind;
 
 /// Waits for `secs` on the clock of the coroutine's scope. It costs nothing until it is due.
@@ -16,8 +17,9 @@ use crate::values::WaitKind;
 /// deadline, so it lasts at least a frame. A negative length counts as zero, and an infinite one
 /// never ends.
 ///
-/// The deadline is a millionth of the length early, to make up for rounding in `dt`: for a time of
-/// day, use [`wait_until_time`]. What is left of the last frame is not carried over to the next
+/// A wait of up to ten minutes ends a millionth of its length early, to make up for rounding in `dt`.
+/// For a time of day, use [`wait_until_time`].
+/// What is left of the last frame is not carried over to the next
 /// wait: for a steady rhythm, use [`timeline`](crate::timeline) or [`interval`](crate::interval).
 ///
 /// ```

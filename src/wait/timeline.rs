@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::future::FusedFuture;
 
+use super::tolerance::shortened_total;
 use crate::observer::{
     Call, {self},
 };
@@ -16,7 +17,7 @@ use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::waiter::Waiter;
-use crate::time::{NEVER, Reading, Seconds, length_of, shortened};
+use crate::time::{NEVER, Reading, Seconds, length_of};
 use crate::values::{Site, WaitKind};
 
 /// A sequence of waits, each of which counts from the deadline of the one before.
@@ -103,7 +104,15 @@ impl Timeline {
     #[inline]
     pub(super) fn deadline(&self, length: u64) -> u64 {
         let total = self.total.saturating_add(length);
-        self.started_at().saturating_add(shortened(total))
+        self.started_at()
+            .saturating_add(shortened_total(total, length))
+    }
+
+    /// When a wait of `length` would begin: at the last deadline, with this wait's allowance for rounding.
+    #[inline]
+    pub(super) fn beginning(&self, length: u64) -> u64 {
+        self.started_at()
+            .saturating_add(shortened_total(self.total, length))
     }
 
     /// Adds a leg of `length` that has ended to the total, and gives how long ago its deadline was.

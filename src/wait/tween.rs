@@ -8,11 +8,12 @@ use futures::future::FusedFuture;
 
 use super::each_frame::{EachFrame, Start};
 use super::timeline::Timeline;
+use super::tolerance::shortened;
 use crate::hint::unlikely;
 use crate::observer::{
     Call, {self},
 };
-use crate::time::{NEVER, Seconds, length_of, shortened};
+use crate::time::{NEVER, Seconds, length_of, less_a_millionth};
 use crate::values::WaitKind;
 
 const JUST_BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
@@ -61,7 +62,9 @@ impl Progress {
     fn share_at_slow(&mut self, now: u64) -> Option<f32> {
         let lasts = shortened(self.length);
         let Some(elapsed) = now.checked_sub(self.start) else {
-            (self.start, self.usual_until) = (now, lasts.min(i64::MAX as u64));
+            // In the last millionth, the share could be rounded up to 1.0.
+            let usual_until = less_a_millionth(self.length).min(i64::MAX as u64);
+            (self.start, self.usual_until) = (now, usual_until);
             return Some(0.0);
         };
         (elapsed < lasts).then(|| share_before_end(elapsed, self.length))
@@ -196,7 +199,7 @@ impl<F: FnMut(f32)> Future for TimelineTween<'_, F> {
             start.clock = this.timeline.clock();
         }
         let (from, to) = (
-            this.timeline.deadline(0),
+            this.timeline.beginning(this.length),
             this.timeline.deadline(this.length),
         );
         ready!(this.frames.poll(cx.waker(), start, |clock| {

@@ -15,6 +15,7 @@ use crate::runtime::lifecycle::exit::cancel_each;
 use crate::runtime::pause::Settings;
 use crate::runtime::pause::release::release_parked;
 use crate::runtime::scope::node::{Node, tasks_of};
+use crate::runtime::skip::drop_engines;
 use crate::runtime::task::panics;
 use crate::runtime::wait::next_frame::{close_own_frame_list, unlist_frame_wait};
 
@@ -55,8 +56,9 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
     nodes
         .iter()
         .for_each(|node| close_one(node, has_frame_lists));
+    let mut engines = Vec::new();
     for node in nodes.iter().filter(|node| !node.is_plain()) {
-        node.stop_own_skipping();
+        engines.extend(node.end_scene());
         close_own_frame_list(node);
         // If this ends a pause, link the scope to its parent, so that `release_parked` below finds
         // the work that was parked (stored) in the scope during the pause.
@@ -73,6 +75,7 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         // What is still parked are waits, which may have been moved to coroutines that live on.
         release_parked(scope);
     }
+    drop_engines(scope.core(), engines);
     cancel_each(scope.core(), tasks);
 }
 

@@ -30,6 +30,7 @@ use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::counters_of;
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::node::Node;
+use crate::runtime::skip::{drop_engines, end_skips_of_emptied};
 use crate::runtime::task::current::enter_span;
 use crate::runtime::task::{Task, bit, current, panics};
 use crate::runtime::wait::next_frame::unlist_frame_wait;
@@ -92,11 +93,14 @@ fn record_end(task: &Task, outcome: u8, stamp: u32) {
 /// Ends the skips and fires the `wait_empty` waits of `scope`, and of each ancestor that is now
 /// empty too.
 #[inline(never)]
-fn became_empty(scope: &Node) {
+fn became_empty(scope: &Rc<Node>) {
     // Find all the empty scopes before firing any wait. Firing can call another crate's waker,
     // which may spawn into these scopes and so hide that they were empty.
-    let emptied = scope.path_to_root().take_while(|node| node.is_empty());
-    let count = emptied.inspect(|node| node.end_skip()).count();
+    let count = scope
+        .path_to_root()
+        .take_while(|node| node.is_empty())
+        .count();
+    let engines = end_skips_of_emptied(scope);
     // A plain scope has never had a waiter, and asking for its list would allocate one.
     for node in scope
         .path_to_root()
@@ -104,6 +108,9 @@ fn became_empty(scope: &Node) {
         .filter(|node| !node.is_plain())
     {
         fire_all(node.empty_waiters());
+    }
+    if let Some(engines) = engines {
+        drop_engines(scope.core(), engines);
     }
 }
 
@@ -226,6 +233,7 @@ fn record_cancel(task: &Task) -> bool {
         return false;
     }
     record_end(task, bit::CANCELLED, instant::stamp());
+    task.scope().recheck_skips();
     true
 }
 

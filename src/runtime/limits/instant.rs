@@ -91,7 +91,7 @@ pub(crate) fn must_suspend(task: &Task, counts: bool) -> bool {
     let is_over = counts && counters_of(task).instant_waits >= INSTANT_WAITS;
     if is_over {
         note_deferred(task);
-        task.core().limits.resumes.add_instant_work(INSTANT_WAITS);
+        task.core().limits.resumes.add_stopped_work(INSTANT_WAITS);
     }
     is_over || task.has(bit::CANCELLED_IN_POLL)
 }
@@ -101,6 +101,7 @@ pub(crate) fn must_suspend(task: &Task, counts: bool) -> bool {
 pub(crate) fn count(task: &Task) {
     if task.is_being_polled() {
         change_counters(task, |counters| counters.instant_waits += 1);
+        task.core().limits.resumes.count_instant_work();
     }
 }
 
@@ -169,7 +170,7 @@ fn may_start_combinator_slow(waker: WakerRef) -> bool {
     // With its resumes used up, the coroutine is deferred when this wake reaches stage 4.
     use_up_resumes(task);
     (task.core().limits.resumes)
-        .add_instant_work(counters.instant_waits + counters.instant_combinators);
+        .add_stopped_work(counters.instant_waits + counters.instant_combinators);
     waker.wake_by_ref();
     false
 }
@@ -179,6 +180,7 @@ fn may_start_combinator_slow(waker: WakerRef) -> bool {
 pub(crate) fn count_instant_combinator() {
     if let Some(task) = current::task().filter(Task::is_being_polled) {
         change_counters(&task, |counters| counters.instant_combinators += 1);
+        task.core().limits.resumes.count_instant_work();
     }
 }
 

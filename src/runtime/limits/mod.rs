@@ -87,9 +87,10 @@ pub(crate) struct Resumes {
     /// How many resumes this run has made, in all stages. Inside a loop it includes the entries
     /// that are still to come: see [`Self::add`].
     count: Cell<usize>,
-    /// How many instant waits and combinators there were in the resumes that [`instant`] has had to
-    /// stop. It wraps, and only differences are used.
+    /// How many waits and combinators have ended at once. It wraps, and only differences are used.
     instant_work: Cell<usize>,
+    /// The part of `instant_work` that was in resumes which [`instant`] has had to stop.
+    stopped_work: Cell<usize>,
     /// The resume limit, from 1 to [`LAST_BASE`].
     limit: Cell<u32>,
     /// The resume count that stands for "not resumed in stage 4 of this pass".
@@ -123,6 +124,7 @@ impl Default for Resumes {
         Self {
             count: Cell::new(0),
             instant_work: Cell::new(0),
+            stopped_work: Cell::new(0),
             limit: Cell::new(DEFAULT_LIMIT),
             base: Cell::new(0),
             highest_count: Cell::new(0),
@@ -142,16 +144,27 @@ impl Resumes {
     }
 
     /// A measure of this run's work, by which a skip decides when it has had enough extra frames.
-    /// It counts resumes, and the rounds of loops that [`instant`] has had to stop. It may wrap, so
+    /// It counts resumes, and waits that end at once. It may wrap, so
     /// use only the difference of two values from one run.
     pub fn work_so_far(&self) -> usize {
         self.count.get().wrapping_add(self.instant_work.get())
     }
 
-    /// Adds the rounds of a loop that has been stopped to [`Self::work_so_far`].
-    pub(in crate::runtime) fn add_instant_work(&self, count: u32) {
+    /// Adds a wait or a combinator that has ended at once to [`Self::work_so_far`].
+    #[inline]
+    pub fn count_instant_work(&self) {
         self.instant_work
-            .set(self.instant_work.get().wrapping_add(count as usize));
+            .set(self.instant_work.get().wrapping_add(1));
+    }
+
+    /// What `skip/format_1.rs` uses in place of [`Self::work_so_far`].
+    pub fn work_of_format_1(&self) -> usize {
+        self.count.get().wrapping_add(self.stopped_work.get())
+    }
+
+    /// Adds the rounds of a loop that has been stopped to [`Self::work_of_format_1`].
+    fn add_stopped_work(&self, count: u32) {
+        (self.stopped_work).set(self.stopped_work.get().wrapping_add(count as usize));
     }
 
     /// Counts resumes for the run's report. A loop counts all of its entries in advance, which

@@ -269,6 +269,7 @@ impl Node {
     fn follow_settings(self: &Rc<Self>, settings: &Settings, before: Stops) -> bool {
         let after = settings.stops();
         self.follow_with_clock(settings.own_scale(), after.any());
+        self.recheck_skips();
         before != after && self.update_permissions(settings, before, after)
     }
 
@@ -280,6 +281,7 @@ impl Node {
         count_scope_needing_checks(core, isize::from(after.any()) - isize::from(before.any()));
         if after.has_any_not_in(before) {
             settings.stopped_at.set(core.tree.logical_time());
+            self.note_stop_above_scenes();
             core.note_stop(!self.is_empty() || self.has_children() || self.has_pooled_waits());
             settings.stopped_before.set(core.tree.clock_version() + 1);
         }

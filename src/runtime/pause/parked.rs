@@ -18,6 +18,7 @@ use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::permission::{Permission, blocker_in_queue};
 use crate::runtime::scope::deadlines::file_as_frame_deadline;
 use crate::runtime::scope::node::Node;
+use crate::runtime::skip::ParkedScene;
 use crate::runtime::task::queue::call_wake_hook;
 use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::State;
@@ -54,6 +55,8 @@ pub(crate) enum ParkedItem {
     /// A wait that was taken out of the queue for a phase or for the budget. On release it goes
     /// back to its old place in that queue.
     QueuedWait(Entry),
+    /// The scope is skipping or fast-forwarding. On release, the run checks whether it has extra frames.
+    Scene(ParkedScene),
 }
 
 impl Parked {
@@ -63,6 +66,7 @@ impl Parked {
         match &self.item {
             ParkedItem::Wake(task) => !task.has(bit::ENDED),
             ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => entry.is_live(),
+            ParkedItem::Scene(note) => note.scope().is_some(),
         }
     }
 }
@@ -213,11 +217,18 @@ impl Node {
         })
     }
 
-    /// Whether [`Self::take_parked`] would find a wake, a turn, or a descendant's frame list for
-    /// which `has_work` is true.
-    pub fn any_parked(self: &Rc<Self>, has_work: impl Fn(&FrameList) -> bool) -> bool {
-        let is_work =
-            |parked: &Parked| parked.is_live() && !matches!(parked.item, ParkedItem::QueuedWait(_));
+    /// Whether [`Self::take_parked`] would find a wake, a turn, a descendant's frame list for which
+    /// `has_work` is true, or a skipping scope for which `hurries` is true.
+    pub fn any_parked(
+        self: &Rc<Self>,
+        has_work: impl Fn(&FrameList) -> bool,
+        hurries: impl Fn(&Rc<Self>) -> bool,
+    ) -> bool {
+        let is_work = |parked: &Parked| match &parked.item {
+            ParkedItem::Wake(_) | ParkedItem::Turn(_) => parked.is_live(),
+            ParkedItem::QueuedWait(_) => false,
+            ParkedItem::Scene(note) => note.scope().is_some_and(|scope| hurries(&scope)),
+        };
         self.scopes_with_parked_work().any(|node| {
             let frame_list = node.own_frame_list().filter(|_| !Rc::ptr_eq(&node, self));
             let has_items = node.detail().parked.items.borrow().iter().any(is_work);

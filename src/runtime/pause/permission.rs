@@ -435,6 +435,7 @@ pub(in crate::runtime) fn blocker(item: &ParkedItem) -> Option<Rc<Node>> {
         ParkedItem::Wake(task) => blocker_of(task),
         ParkedItem::Turn(entry) => blocker_of_turn(&entry.slot),
         ParkedItem::QueuedWait(entry) => blocker_in_queue(&entry.slot),
+        ParkedItem::Scene(_) => None,
     }
 }
 

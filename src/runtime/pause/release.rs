@@ -109,7 +109,8 @@ pub(crate) fn gather_parked(base: &Rc<Node>, frame_lists: &mut Vec<Rc<FrameList>
         false => base.take_parked(&mut items, |frame_list| frame_lists.push(frame_list)),
     }
     // Released work and queued wakes must run in one common order, so they are sorted together.
-    let must_merge = !items.is_empty();
+    // The note of a skipping scope has no place in the order of resumes.
+    let must_merge = (items.iter()).any(|parked| !matches!(parked.item, ParkedItem::Scene(_)));
     sort_out_queue(core, |task, place| match must_merge {
         false => core.queue.push(task),
         true => items.push(Parked {
@@ -174,6 +175,9 @@ fn deliver(core: &Core, mut items: Vec<Parked>, paused_at: Option<u64>) {
         let since = parked.paused_since.or(paused_at);
         match parked.item {
             ParkedItem::QueuedWait(entry) => rejoin_queue(entry),
+            ParkedItem::Scene(note) => {
+                has_work |= note.scope().inspect(Node::list_to_check).is_some()
+            }
             _ if index < overdue_end => has_work |= push_overdue(core, parked),
             ParkedItem::Turn(_) => unreachable!("a turn is overdue"),
             ParkedItem::Wake(task) => {
@@ -251,6 +255,7 @@ pub(crate) fn next_overdue(core: &Core) -> Option<ParkedItem> {
     let task = match &parked.item {
         ParkedItem::Wake(task) => Some(task.clone()),
         ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => entry.slot.live_poller(),
+        ParkedItem::Scene(_) => None,
     };
     task.inspect(|task| task.scope().return_to_last_frame(parked.interrupted_in));
     Some(parked.item)

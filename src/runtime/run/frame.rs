@@ -4,9 +4,9 @@
 //! step or an extra frame. For each frame the caller does three things in order. It calls
 //! [`Runner::catch_up`], moves the clock of `base`, and calls [`Runner::run_all_stages`].
 
-use std::mem;
 use std::rc::Rc;
 use std::task::Waker;
+use std::{mem, slice};
 
 use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::lifecycle::close::drop_returned_values;
@@ -20,6 +20,7 @@ use crate::runtime::scope::deadlines;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::deadlines::due::{Collector, cascade_ahead};
 use crate::runtime::scope::node::Node;
+use crate::runtime::skip::extra_frames::SkipBuffers;
 use crate::runtime::task::Task;
 use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::{FrameList, hold_frame_waits, open_own_frame_list};
@@ -48,6 +49,7 @@ pub(crate) struct Buffers {
     wakes: Vec<Waker>,
     /// The contents of the ready queue, while [`Runner::run_only_overdue`] runs.
     pub set_aside: Vec<Task>,
+    pub skips: SkipBuffers,
 }
 
 impl Runner {
@@ -63,6 +65,14 @@ impl Runner {
             open_own_frame_list(base);
         }
         self.gather(base);
+        restart_resume_limit(&self.root);
+        self.core.tree.begin_pass();
+    }
+
+    /// Ends the pass that is going on, and begins another for the same scopes. Unlike
+    /// [`Self::begin_pass`], it does not visit their frame lists.
+    pub(in crate::runtime) fn restart_pass(&mut self) {
+        self.core.tree.end_pass();
         restart_resume_limit(&self.root);
         self.core.tree.begin_pass();
     }
@@ -84,7 +94,7 @@ impl Runner {
     /// Runs the overdue work, and all that it wakes or spawns. The coroutines that were already
     /// queued belong to the coming frame, so they are set aside meanwhile.
     #[cold]
-    fn run_only_overdue(&mut self) {
+    pub(in crate::runtime) fn run_only_overdue(&mut self) {
         let (queue, buffers) = (&self.core.queue, &mut self.buffers);
         queue.take_into(&mut buffers.set_aside);
         buffers.batch.run_all(&self.core);
@@ -150,7 +160,7 @@ impl Runner {
         let (began, pauses_ended_before) = (order::now(), pauses_ended());
         self.buffers.take_due_waits(base);
         self.run_frame(base, true);
-        if self.core.tree.skip_count() != 0 {
+        if self.core.tree.has_skips_to_check() {
             self.extra_frames(base, filter);
         }
         let (core, own) = (&*self.core, base.own_frame_list());
@@ -198,6 +208,31 @@ impl Runner {
             turns::take_first_in(core, queue);
             has_resumed = true;
         }
+    }
+
+    /// The housekeeping and stages 1 to 4 of an extra frame, which has moved the clocks of `scenes`.
+    /// None of them is inside another, and each has its own frame list.
+    pub(in crate::runtime) fn run_frame_of(&mut self, scenes: &[Rc<Node>]) {
+        let buffers = &mut self.buffers;
+        buffers.frame_lists.clear();
+        for (index, scene) in scenes.iter().enumerate() {
+            // The first scene is the base of the frame, so its own list takes the fast path.
+            (buffers.frame_lists).extend(scene.own_frame_list().filter(|_| index != 0));
+            if scene.has_parked() {
+                gather_parked(scene, &mut buffers.frame_lists);
+            }
+        }
+        buffers
+            .collector
+            .collect(scenes, Axis::Frames, &mut buffers.other_frames);
+        buffers
+            .collector
+            .collect(scenes, Axis::Time, &mut buffers.timers);
+        if let Some(first) = scenes.first() {
+            buffers.take_frame_lists(first);
+        }
+        let base = Rc::clone(scenes.first().unwrap_or(&self.root));
+        self.run_frame(&base, false);
     }
 
     /// The housekeeping and stages 1 to 4. The caller has called [`Buffers::take_due_waits`].
@@ -262,13 +297,13 @@ impl Buffers {
     /// these buffers. Call it once the clock has moved and before any user code runs, so that a
     /// wait which begins in this frame cannot be due in it.
     pub(in crate::runtime) fn take_due_waits(&mut self, base: &Rc<Node>) {
-        let (core, now) = (base.core(), base.read());
+        let now = base.read();
         for (axis, turns) in [
             (Axis::Frames, &mut self.other_frames),
             (Axis::Time, &mut self.timers),
         ] {
             if base.first_due(axis) <= axis.of(now).0 {
-                self.collector.collect(base, axis, turns);
+                self.collector.collect(slice::from_ref(base), axis, turns);
             }
         }
         // A stepped scope's clock has moved while its parent's has not, so its next deadline now
@@ -276,6 +311,14 @@ impl Buffers {
         if !base.is_real_clock() && !base.is_manual() {
             deadlines::refile_upwards(base);
         }
+        self.take_frame_lists(base);
+    }
+
+    /// Takes the waits out of the frame list of `base`, and out of [`Self::frame_lists`]. The
+    /// deadlines that are due must have been collected.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn take_frame_lists(&mut self, base: &Rc<Node>) {
+        let core = base.core();
         let take = |frame_list: &FrameList, turns: &mut Vec<Entry>| {
             take_out_stopped_frame_waits(core, frame_list);
             frame_list.swap_frame_waits(turns);

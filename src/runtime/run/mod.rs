@@ -91,7 +91,6 @@ use crate::runtime::run::frame::Buffers;
 use crate::runtime::run::resume::run_overdue;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
-use crate::runtime::skip::extra_frames::DEFAULT_SKIP_DT;
 use crate::runtime::task::{current, panics};
 use crate::runtime::wait::next_frame::close_own_frame_list;
 use crate::runtime::wait::order;
@@ -108,8 +107,10 @@ pub(crate) struct Runner {
     real_clock: Rc<Node>,
     /// The host has set a wake hook: see [`sleep`].
     has_hook: bool,
-    /// The length of an extra frame of a skip.
-    pub skip_dt: Dt,
+    /// The length of an extra frame of a skip, if the host has set one.
+    pub skip_dt: Option<Dt>,
+    /// The `dt` of the last `tick_scope`. Without `skip_dt`, the extra frames of that step follow it.
+    pub step_dt: Option<Dt>,
     pub buffers: Buffers,
 }
 
@@ -123,7 +124,8 @@ impl Runner {
             real_clock: root.core().tree.real_clock(),
             root,
             has_hook: false,
-            skip_dt: DEFAULT_SKIP_DT,
+            skip_dt: None,
+            step_dt: None,
             buffers: Buffers::default(),
         }
     }
@@ -157,7 +159,7 @@ impl Runner {
             || !core.tree.main_frame_list().budget().is_empty()
             || core.guards.has_any()
             || self.has_hook
-            || core.tree.skip_count() != 0
+            || core.tree.has_skips_to_check()
             || core.tree.is_watching_frame_lists()
     }
 
@@ -232,6 +234,7 @@ impl Runner {
     /// scope's own scale is applied, or `None` if the host gave an invalid value.
     pub fn tick_scope(&mut self, scope: &Rc<Node>, dt: Option<Dt>) -> TickReport {
         let mut is_valid = true;
+        self.step_dt = Some(dt.unwrap_or_default());
         let mut report = self.step(scope, |scope| {
             let formula = scope.own_formula();
             let dt = dt.filter(|&(nanos, _)| formula.time(nanos) <= END_OF_TIME);
@@ -270,7 +273,7 @@ impl Runner {
             // The overdue work may have dropped the scope.
             if scope.is_closed() || advance.frames == 0 {
                 runner.do_housekeeping_and_run_queue();
-                if runner.core.tree.skip_count() != 0 {
+                if runner.core.tree.has_skips_to_check() {
                     runner.extra_frames(scope, filter);
                 }
             } else if heeds_pauses && scope.path_to_root().any(Node::is_paused) {
@@ -279,6 +282,8 @@ impl Runner {
                 runner.do_housekeeping_and_run_queue();
             } else {
                 scope.advance(advance);
+                // The waits in the scope's own frame list are resumed on a fast path.
+                scope.recheck_skips();
                 runner.run_all_stages(scope, filter);
             }
             runner.core.tree.replace_real_delta(real_delta);
@@ -332,7 +337,8 @@ impl Runner {
             resumed,
             finished: (core.exits.finished() - finished_before) as usize,
             deferred,
-            invalid_dt: false,
+            skips_given_up: core.tree.skips.given_up.take(),
+            ..TickReport::default()
         };
         self.arm_hook_after_run();
         core.has_housekeeping.set(self.find_housekeeping());

@@ -34,6 +34,7 @@ pub(in crate::runtime) const MARKED: State = State::Waiting(Place::Marked);
 /// its scope may run.
 #[inline(never)]
 pub(in crate::runtime) fn resume(core: &Core, task: Task) {
+    task.scope().recheck_skips();
     let span = enter_span(&task);
     // A `tracing` subscriber is user code, and may have cancelled the coroutine just now.
     let count = |_: &Task| core.limits.resumes.add(1);
@@ -247,6 +248,7 @@ pub(in crate::runtime) fn run_overdue(core: &Core) {
                 ParkedItem::Turn(entry) | ParkedItem::QueuedWait(entry) => {
                     turns::take_unblocked(core, entry.slot);
                 }
+                ParkedItem::Scene(_) => unreachable!("the note of a skip is never overdue"),
             }
         }
     }

@@ -68,7 +68,7 @@ fn wants_a_frame(core: &Core, real_clock: &Rc<Node>) -> bool {
         || has_work(core.tree.main_frame_list())
         || has_queued(core)
         || core.overdue.has_work()
-        || real_clock.any_parked(has_work)
+        || real_clock.any_parked(has_work, Node::hurries)
         || core.phases.any_may_run()
         || has_extra_frames(core)
 }
@@ -107,7 +107,7 @@ impl Runner {
             self.arm_hook(
                 !core.queue.is_empty()
                     || core.guards.has_new()
-                    || self.real_clock.any_parked(|_| false)
+                    || self.real_clock.any_parked(|_| false, Node::hurries)
                     || has_extra_frames(core),
             );
         }

@@ -139,6 +139,7 @@ fn take_with_checks(core: &Core, entry: Entry) {
     if core.slow_paths.has(SlowPath::Overdue) || !entry.slot.scope().may_run() {
         return take_slow(core, entry);
     }
+    entry.slot.scope().recheck_skips();
     take_in_header(
         core,
         entry,

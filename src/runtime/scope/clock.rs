@@ -116,6 +116,12 @@ impl Clock {
 }
 
 impl Tree {
+    /// Begins a new clock version and returns it. Each clock is then worked out anew when it is read.
+    #[inline]
+    pub fn begin_clock_version(&self) -> u64 {
+        bump(&self.clocks.clock_version) + 1
+    }
+
     /// How many ticks and steps there have been.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clock_version(&self) -> u64 {
@@ -253,7 +259,7 @@ impl Node {
         let above = &parent.detail().clock;
         let version = above.moved_by.get().version;
         if clock.followed.replace(version) == version {
-            return;
+            return self.follow_extra_frames();
         }
         if clock.formula().is_direct() {
             clock.reading.set(above.reading.get());
@@ -300,10 +306,23 @@ impl Node {
     /// Begins a step: moves this scope's clock, and so the clocks of its descendants, while all
     /// other clocks stand still. The caller must then collect the waits that have become due.
     pub fn advance(&self, advance: Advance) {
+        self.detail();
+        self.read();
+        self.advance_in(advance, self.core().tree.clock_version() + 1);
+        self.detail()
+            .clock
+            .read_in
+            .set(self.core().tree.begin_clock_version());
+    }
+
+    /// Moves this scope's clock while its parent's stands still. `version` is the clock version of
+    /// the last frame of `advance`. The clock must have been read in the present version.
+    #[inline]
+    pub(in crate::runtime) fn advance_in(&self, advance: Advance, version: u64) {
         let (clock, Some(parent)) = (&self.detail().clock, self.parent()) else {
             return;
         };
-        let (before, above) = (self.read(), parent.read());
+        let (before, above) = (clock.reading.get(), parent.detail().clock.reading.get());
         let reading = Reading {
             now: before.now.saturating_add(advance.elapsed).min(END_OF_TIME),
             delta: advance.delta,
@@ -312,11 +331,12 @@ impl Node {
         let delta = reading.delta.min(reading.now - before.now);
         let shared = &self.core().tree.clocks;
         let movement = Movement {
-            version: bump(&shared.clock_version) + 1,
+            version,
             nanos: advance.delta,
             seconds: advance.seconds,
         };
-        clock.set(Reading { delta, ..reading }, movement);
+        clock.reading.set(Reading { delta, ..reading });
+        clock.moved_by.set(movement);
         clock
             .formula
             .set(clock.formula.get().moved_to(reading, advance.carry, above));

@@ -1,181 +1,468 @@
-//! The extra frames of scopes that skip or fast-forward.
+//! Runs the extra frames of the scenes that hurry.
 //!
-//! Frames in which nothing is due are jumped over: one stride counts them all, and only its last
-//! frame is run.
+//! The scenes that share their extra frames form a [`Group`]. One round of [`Runner::extra_frames`]
+//! goes as follows:
+//!
+//! 1. Check the scenes that have changed. Each one that hurries is filed in its group, under the first
+//!    frame in which it has work.
+//! 2. Take the group of the most deeply nested scenes, and its first frame with work. The frames
+//!    before that one are counted, and not run. If a scene in the group has an engine, no frame is
+//!    left out, and the engine is called.
+//! 3. Run that frame for the scenes that have work in it.
+//!
+//! A round does not touch the other scenes of the group. Their clocks follow the group's count of
+//! frames when they are next read: see [`Node::follow_extra_frames`]. So a thousand scenes with one
+//! timer each cost a thousand rounds of one scene, and not a thousand rounds of a thousand.
 
-use std::ptr;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::mem;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use crate::runtime::core::Core;
+use super::pace::skip_hurries;
+use super::{Listed, ParkedScene, Scene, Status, drop_engines, format_1};
+use crate::cells::{cloned, look};
+use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::pause::parked::{ParkedItem, park};
 use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
-use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::deadlines::{self, Axis};
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::bit;
+use crate::runtime::task::{bit, panics};
 use crate::runtime::wait::next_frame::{has_live_frame_wait, open_own_frame_list};
-use crate::time::{Advance, Dt, END_OF_TIME, NEVER};
+use crate::time::{ClockFormula, Dt, END_OF_TIME, NEVER};
 
-pub(in crate::runtime) const DEFAULT_SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
+/// The length of an extra frame if the run's own `dt` is not in [`USUAL_DT`].
+const DEFAULT_SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
 
-/// A run begins no more extra frames once they have made this many resumes. It bounds their number
-/// too, since guards and foreign wakers can ask for frames that resume nobody.
-const MOST_RESUMES: usize = 100_000;
+/// From 1 to 50 ms. A `dt` outside this range is a hitch or a frame of no time, not the game's pace.
+const USUAL_DT: RangeInclusive<u64> = 1_000_000..=50_000_000;
 
-/// What a run may still spend on extra frames.
-struct Allowance {
-    resumes: usize,
-    frames: usize,
+/// A run begins no more extra frames after this many units of work. A resume is one unit, and so is a
+/// wait that ends at once.
+pub(crate) const MOST_WORK: usize = 100_000;
+
+/// How many units of work one call of an engine counts as.
+pub(crate) const ENGINE_WORK: usize = 100;
+
+/// The length of the extra frames that follow a frame of length `dt`.
+pub(crate) fn extra_frame_dt(dt: Dt) -> Dt {
+    if USUAL_DT.contains(&dt.0) {
+        dt
+    } else {
+        DEFAULT_SKIP_DT
+    }
 }
 
-/// When a scope next has something to do. It is never late, and may be early.
+/// The hurrying scenes that have the same number of scenes above them. Between runs, a group is empty.
+pub(super) struct Group {
+    /// The length of an extra frame in the present run.
+    dt: Cell<Dt>,
+    /// How many extra frames the group has had, those that were only counted included.
+    frames: Cell<u128>,
+    /// The clock version that the last of those frames began.
+    moved_in: Cell<u64>,
+    /// The scenes whose status is `DueIn`, by that frame and then by their numbers.
+    schedule: RefCell<BTreeMap<(u128, u64), Rc<Node>>>,
+    /// The scenes that have an engine, by their numbers.
+    with_engines: RefCell<BTreeMap<u64, Rc<Node>>>,
+}
+
+/// The groups, by how many scenes there are at and above their members.
+type Groups = BTreeMap<usize, Rc<Group>>;
+
+/// The working lists of [`Runner::extra_frames`]. They are reused, so that a run need not allocate.
+#[derive(Default)]
+pub(crate) struct SkipBuffers {
+    groups: Groups,
+    /// Room for the scenes of one group. It is empty between uses.
+    scenes: Vec<Rc<Node>>,
+}
+
+impl Group {
+    pub fn new(dt: Dt) -> Rc<Self> {
+        Rc::new(Self {
+            dt: Cell::new(dt),
+            frames: Cell::new(0),
+            moved_in: Cell::new(0),
+            schedule: RefCell::default(),
+            with_engines: RefCell::default(),
+        })
+    }
+
+    pub fn unschedule(&self, frame: u128, scene: &Scene) {
+        (self.schedule.borrow_mut()).remove(&(frame, scene.number.get()));
+    }
+
+    /// The scene that is due first, and its frame.
+    fn first(&self) -> Option<(u128, Rc<Node>)> {
+        let schedule = self.schedule.borrow();
+        let (&(frame, _), scope) = schedule.first_key_value()?;
+        Some((frame, Rc::clone(scope)))
+    }
+
+    /// Gives the scenes that are due by `frame` the status `ToCheck`. They stay in the group.
+    fn list_due_by(&self, frame: u128) {
+        while let Some((_, scope)) = self.first().filter(|first| first.0 <= frame) {
+            scope.list_to_check();
+        }
+    }
+}
+
+/// When a scope next has a wait to end. The deadlines are never late, and may be early.
+#[derive(Clone, Copy)]
 pub(crate) struct Work {
-    /// Something is queued, or waits for the next frame.
+    /// There is work for the very next frame.
     pub is_ready: bool,
-    /// The first frame and the first time on its own clock at which a wait may be due, or [`NEVER`].
+    /// The first frame, and the first time on the scope's clock, at which a wait may be due. Each is
+    /// [`NEVER`] if there is no such wait.
     pub frame: u64,
     pub time: u64,
 }
 
 impl Work {
-    /// The cover must be that of a pass for `scope`.
-    pub(in crate::runtime) fn of(scope: &Rc<Node>) -> Self {
-        let core = scope.core();
-        let is_ready = has_live_frame_wait(core, &open_own_frame_list(scope))
-            || scope.any_parked(|frame_list| has_live_frame_wait(core, frame_list))
-            || (core.queue).any(|task| !task.has(bit::ENDED) && task.scope().may_run())
-            || core.overdue.has_work()
-            || core.limits.resumes.has_deferred_that_may_run()
-            // No pause stops a guard.
-            || (core.guards).any_can_run(|guard| {
-                (guard.task().scope().path_to_root()).any(|above| ptr::eq(above, &**scope))
-            });
+    /// The waits of `scope` and of the scopes below it. The scope must be able to run.
+    pub fn of_waits(scope: &Rc<Node>) -> Self {
+        let has_waits = |list: &_| has_live_frame_wait(scope.core(), list);
         Self {
-            is_ready,
+            is_ready: has_waits(&open_own_frame_list(scope))
+                || scope.any_parked(has_waits, |_| false),
             frame: scope.first_due(Axis::Frames),
             time: scope.first_due(Axis::Time),
         }
     }
+
+    /// How many frames of length `dt` it is to this work, or [`NEVER`]. `formula` gives the scope's
+    /// time from the sum of those frames, and `frame` is the scope's present frame.
+    pub fn frames_away(&self, formula: &ClockFormula, frame: u64, dt: Dt) -> u64 {
+        let to_frame = match self.frame {
+            _ if self.is_ready => return 1,
+            NEVER => NEVER,
+            due => due.saturating_sub(frame).max(1),
+        };
+        to_frame.min(frames_until(formula, self.time, dt))
+    }
 }
 
-/// The way to the next extra frame that may have work, or to the end of a fast-forward.
-struct Plan {
-    advance: Advance,
-    /// How much of a fast-forward it pays off.
-    forwarded: u64,
-    /// The frame is to be run even if no deadline falls in it.
-    is_needed: bool,
+/// How many frames of length `dt` it takes a clock to reach `time`: at least one, or [`NEVER`].
+pub(super) fn frames_until(formula: &ClockFormula, time: u64, dt: Dt) -> u64 {
+    match formula.parent_time(time) {
+        NEVER => NEVER,
+        elapsed => elapsed.div_ceil(dt.0).max(1),
+    }
 }
 
-/// The cover must be that of a pass for `scope`.
-fn plan(scope: &Rc<Node>, step: Dt) -> Option<Plan> {
-    if !scope.wants_extra_frames() || !scope.may_run() || scope.own_time_scale() == 0.0 {
+/// Whether a coroutine that may run is queued, overdue or deferred, so that a frame would resume it.
+pub(crate) fn has_queued_work(core: &Core) -> bool {
+    (core.queue).any(|task| !task.has(bit::ENDED) && task.scope().may_run())
+        || core.overdue.has_work()
+        || core.limits.resumes.has_deferred_that_may_run()
+}
+
+impl Node {
+    /// Moves this scope's clock by the extra frames that its group has had since the clock was last
+    /// read. The clock calls this whenever it is read in a frame in which its parent has not moved.
+    #[inline]
+    pub fn follow_extra_frames(&self) {
+        #[cold]
+        #[inline(never)]
+        fn slow(scope: &Node, scene: &Scene) {
+            let Some(group) = cloned(&scene.group) else {
+                return;
+            };
+            let frames =
+                (group.frames.get() - scene.frames_followed.replace(group.frames.get())) as u64;
+            if frames == 0 {
+                return;
+            }
+            let mut advance = scope.own_formula().advance(frames, group.dt.get());
+            match scene.fast_forward_left.get() {
+                Some(left) => {
+                    // The last frame of a fast-forward is shortened, so that it lands exactly.
+                    let left = left.min(END_OF_TIME - scope.read().now);
+                    advance = advance.cut_to(left);
+                    scene.fast_forward_left.set(Some(left - advance.elapsed));
+                }
+                None => {
+                    let used = frames.saturating_mul(group.dt.get().0);
+                    (scene.skip_left).set(scene.skip_left.get().saturating_sub(used));
+                }
+            }
+            scope.advance_in(advance, group.moved_in.get());
+        }
+
+        if let Some(scene) = self.any_scene() {
+            slow(self, scene);
+        }
+    }
+
+    /// Takes this scene out of its group, if it is in one. Its status must not be `DueIn`.
+    pub(super) fn leave_group(self: &Rc<Self>) {
+        self.read();
+        if let Some(group) = self.scene().group.take() {
+            (group.with_engines.borrow_mut()).remove(&self.scene().number.get());
+            // The scene's clock has moved and its parent's has not. So on the parent's clock, the
+            // scene's deadlines are nearer than they were.
+            if !self.is_manual() {
+                deadlines::refile_upwards(self);
+            }
+            self.parent().inspect(|parent| parent.recheck_skips());
+        }
+    }
+
+    /// Whether this scene's clock can move in an extra frame of the present run.
+    fn can_have_extra_frames(&self) -> bool {
+        self.may_run() && self.own_time_scale() != 0.0
+    }
+
+    /// Whether this scene would hurry now.
+    pub fn hurries(self: &Rc<Self>) -> bool {
+        frames_to_go(self, DEFAULT_SKIP_DT).is_some()
+    }
+}
+
+/// If a scene hurries: how many extra frames it is to its next work, to the end of its fast-forward
+/// or to the end of its hour, whichever comes first. It is 0 if the hour is over.
+fn frames_to_go(scope: &Rc<Node>, dt: Dt) -> Option<u64> {
+    let (scene, now) = (scope.scene(), scope.read());
+    let fast_forward = scene.fast_forward_left.get();
+    if !scope.can_have_extra_frames() || fast_forward.is_none() && !skip_hurries(scope) {
         return None;
     }
-    let (work, now, formula) = (Work::of(scope), scope.read(), scope.own_formula());
-    let frames_until = |time| match formula.parent_time(time) {
-        NEVER => NEVER,
-        elapsed => elapsed.div_ceil(step.0).max(1),
+    let (work, formula) = (Work::of_waits(scope), scope.own_formula());
+    let to_end = match fast_forward {
+        Some(left) => frames_until(&formula, now.now.saturating_add(left).min(END_OF_TIME), dt),
+        None => scene.skip_left.get().div_ceil(dt.0),
     };
-    let to_work = match work.frame {
-        _ if work.is_ready => 1,
-        NEVER => frames_until(work.time),
-        frame => frames_until(work.time).min(frame.saturating_sub(now.frame).max(1)),
-    };
-    let owed = scope.fast_forward_left();
-    let end = now.now.saturating_add(owed).min(END_OF_TIME);
-    match frames_until(end) {
-        to_end if owed != 0 && to_end != NEVER && to_end <= to_work => Some(Plan {
-            advance: formula.advance(to_end, step).cut_to(end - now.now),
-            forwarded: owed,
-            is_needed: true,
-        }),
-        _ if to_work == NEVER => None,
-        _ => Some(formula.advance(to_work, step)).map(|advance| Plan {
-            advance,
-            forwarded: advance.elapsed,
-            is_needed: work.is_ready,
-        }),
-    }
+    Some(to_end.min(work.frames_away(&formula, now.frame, dt))).filter(|&frames| frames != NEVER)
 }
 
-/// Whether `scope` can have an extra frame in a run with this cover. If so, the cover is left
-/// narrowed to it.
-pub(in crate::runtime) fn is_due(scope: &Rc<Node>, filter: ScopeFilter, step: Dt) -> bool {
-    scope.core().set_filter(filter);
-    scope.may_run() && {
-        scope.core().set_filter(filter.narrowed_to(scope));
-        plan(scope, step).is_some()
+/// Ends a fast-forward that has had its last frame. Returns whether the scope is still a scene.
+pub(super) fn end_finished_fast_forward(scope: &Rc<Node>) -> bool {
+    let scene = scope.scene();
+    scope.read();
+    if scene.fast_forward_left.get() == Some(0) {
+        scene.fast_forward_left.set(None);
+        if !scene.is_until_empty.get() {
+            drop_engines(scope.core(), scope.end_scene());
+        }
     }
+    scope.is_scene()
 }
 
-/// Whether the next tick would give an extra frame. No pass may be going on.
+/// Checks a scene whose status is `ToCheck`. If it hurries, this gives the frames to its next work,
+/// and the caller must file it. Otherwise the scene has ended, or is now resting or parked.
+fn check(scope: &Rc<Node>, dt: Dt) -> Option<u64> {
+    if !end_finished_fast_forward(scope) {
+        return None;
+    }
+    let frames = frames_to_go(scope, dt);
+    if frames.is_none() {
+        scope.leave_group();
+        if scope.may_run() {
+            // With a frame list of its own, the scene hears of each resume: see `recheck_skips`.
+            open_own_frame_list(scope);
+            scope.set_status(Status::Resting);
+        } else {
+            scope.set_status(Status::Parked);
+            let note = ParkedScene {
+                scope: Rc::downgrade(scope),
+                number: scope.scene().number.get(),
+            };
+            park(scope, ParkedItem::Scene(note), false);
+        }
+    }
+    frames
+}
+
+fn pop_to_check(core: &Core) -> Option<Listed> {
+    let mut to_check = core.tree.skips.to_check.borrow_mut();
+    std::iter::from_fn(|| to_check.pop()).find(Listed::is_live)
+}
+
+/// Whether the next tick would have an extra frame. No pass may be going on.
 pub(crate) fn has_extra_frames(core: &Core) -> bool {
-    let is_due = |scope| is_due(scope, ScopeFilter::EVERYTHING, DEFAULT_SKIP_DT);
-    let has_any = core.tree.skipping().iter().any(is_due);
-    core.set_filter(ScopeFilter::EVERYTHING);
-    has_any
+    while let Some(listed) = pop_to_check(core) {
+        if check(&listed.scope, DEFAULT_SKIP_DT).is_some() {
+            core.tree.skips.to_check.borrow_mut().push(listed);
+            return true;
+        }
+    }
+    false
+}
+
+/// Checks all scenes that have changed, and files those that hurry in `groups`.
+fn check_all(core: &Core, buffers: &mut SkipBuffers, dt: Dt) {
+    regroup_if_needed(core, buffers);
+    while let Some(Listed { scope, number }) = pop_to_check(core) {
+        if let Some(frames) = check(&scope, dt) {
+            let scene = scope.scene();
+            let group = cloned(&scene.group).unwrap_or_else(|| {
+                let depth = scope.scenes_above().count();
+                let group = (buffers.groups.entry(depth)).or_insert_with(|| Group::new(dt));
+                group.dt.set(dt);
+                scene.frames_followed.set(group.frames.get());
+                scene.group.set(Some(Rc::clone(group)));
+                Rc::clone(group)
+            });
+            match look(&scene.engine, |engine| engine.is_some()) {
+                true => group
+                    .with_engines
+                    .borrow_mut()
+                    .insert(number, Rc::clone(&scope)),
+                false => group.with_engines.borrow_mut().remove(&number),
+            };
+            let due = group.frames.get() + u128::from(frames);
+            scope.set_status(Status::DueIn(due));
+            group.schedule.borrow_mut().insert((due, number), scope);
+        }
+        // The check may have ended a fast-forward that has scenes below it.
+        regroup_if_needed(core, buffers);
+    }
+}
+
+fn regroup_if_needed(core: &Core, buffers: &mut SkipBuffers) {
+    if core.tree.skips.must_regroup.take() {
+        dissolve(core, buffers);
+    }
+}
+
+/// Takes every scene out of its group, and gives it the status `ToCheck`.
+fn dissolve(core: &Core, SkipBuffers { groups, scenes }: &mut SkipBuffers) {
+    for group in groups.values().rev() {
+        group.list_due_by(u128::MAX);
+        listed_members(core, group, scenes);
+        scenes.drain(..).for_each(|scope| scope.leave_group());
+    }
+}
+
+/// Adds the members of `group` whose status is `ToCheck` to `members`.
+fn listed_members(core: &Core, group: &Rc<Group>, members: &mut Vec<Rc<Node>>) {
+    let is_member = |listed: &&Listed| {
+        let is_that = |own: Option<&Rc<Group>>| own.is_some_and(|own| Rc::ptr_eq(own, group));
+        listed.is_live() && look(&listed.scope.scene().group, is_that)
+    };
+    let to_check = core.tree.skips.to_check.borrow();
+    members.extend(
+        to_check
+            .iter()
+            .filter(is_member)
+            .map(|listed| Rc::clone(&listed.scope)),
+    );
 }
 
 impl Runner {
-    pub fn set_skip_step(&mut self, step: Dt) {
-        self.skip_dt = step;
-    }
-
-    /// Gives the skipping scopes in a run their frames, and resumes whom those wake outside. It ends
-    /// in a pass for `base`.
+    /// Gives the scenes of a run their extra frames. `base` is the run's highest scope, or the real
+    /// clock in a tick, and `filter` is the run's filter.
     #[cold]
-    pub(in crate::runtime) fn extra_frames(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
-        let mut left = Allowance {
-            resumes: MOST_RESUMES,
-            frames: MOST_RESUMES,
-        };
-        while self.take_turns(filter, &mut left) {
-            // Those who were held over stay so: for them this is still the same run.
-            let deferred_wakes = self.core.limits.resumes.take_deferred_wakes();
-            self.begin_pass(base, filter);
-            self.core.limits.resumes.put_deferred_wakes(deferred_wakes);
-            // No chores: a guard that the last extra frame left belongs to the scope's next frame.
-            self.core.limits.resumes.begin_spawns(&self.core);
-            self.buffers.batch.run_all(&self.core);
+    pub(crate) fn extra_frames(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+        let core = &*Rc::clone(&self.core);
+        if format_1::is_in_force(core) {
+            return self.extra_frames_of_format_1(base, filter);
         }
-        // Asking a scope whether it is due narrows the cover, and may give it a lane.
-        self.core.set_filter(filter);
+        let step_dt = self.step_dt.filter(|_| !base.is_real_clock());
+        let run_dt = step_dt.unwrap_or_else(|| (base.read().delta, base.delta_seconds()));
+        let dt = self.skip_dt.unwrap_or_else(|| extra_frame_dt(run_dt));
+        let real_delta = core.tree.replace_real_delta(0.0);
+        let (mut buffers, mut work) = (mem::take(&mut self.buffers.skips), 0);
+        loop {
+            check_all(core, &mut buffers, dt);
+            let SkipBuffers { groups, scenes } = &mut buffers;
+            let mut deepest_first = groups.values().rev();
+            let Some((group, (frame, first))) =
+                deepest_first.find_map(|it| Some((it, it.first()?)))
+            else {
+                break;
+            };
+            if frame == group.frames.get() {
+                give_up(&first);
+            } else if work < MOST_WORK {
+                work += self.extra_frame(base, (group, frame), groups, scenes);
+            } else {
+                break;
+            }
+        }
+        dissolve(core, &mut buffers);
+        self.buffers.skips = buffers;
+        core.tree.replace_real_delta(real_delta);
+        // The rest of the run serves the budget, from the frame lists of all its scopes.
         self.gather(base);
     }
 
-    /// Gives each a frame in turn, until none can have one or the resumes or frames that are `left`
-    /// are used up. Returns whether there was any.
-    fn take_turns(&mut self, filter: ScopeFilter, left: &mut Allowance) -> bool {
-        let (real_delta, step) = (self.core.tree.replace_real_delta(0.0), self.skip_dt);
-        let mut has_had_any = false;
-        while left.resumes != 0 && left.frames != 0 {
-            let Some(scope) = self.core.tree.next_skipping(|it| is_due(it, filter, step)) else {
-                break;
-            };
-            let before = self.core.limits.resumes.work_so_far();
-            self.extra_frame(&scope, filter.narrowed_to(&scope));
-            let resumed = self.core.limits.resumes.work_so_far().wrapping_sub(before);
-            left.resumes = left.resumes.saturating_sub(resumed);
-            left.frames -= 1;
-            has_had_any = true;
+    /// Runs the next frame of `group` that may have work: at the latest `frame`, in which its first
+    /// scene is due. `due` is an empty list to work in. Returns the units of work that it took.
+    fn extra_frame(
+        &mut self,
+        base: &Rc<Node>,
+        (group, mut frame): (&Rc<Group>, u128),
+        groups: &Groups,
+        due: &mut Vec<Rc<Node>>,
+    ) -> usize {
+        let core = &**base.core();
+        let work_before = core.limits.resumes.work_so_far();
+        core.note_silent_change();
+        core.tree.end_pass();
+        let has_engine = call_oldest_engine(group);
+        let has_guards = core.guards.any_can_run(|_| true);
+        if has_engine || has_guards || has_queued_work(core) {
+            frame = group.frames.get() + 1;
         }
-        self.core.tree.replace_real_delta(real_delta);
-        has_had_any
-    }
-
-    fn extra_frame(&mut self, scope: &Rc<Node>, filter: ScopeFilter) {
-        self.core.note_silent_change();
-        self.catch_up(scope, filter);
-        while let Some(plan) = plan(scope, self.skip_dt) {
-            scope.advance(plan.advance);
-            self.buffers.take_due_waits(scope);
-            if plan.is_needed || self.buffers.has_deadlines_due() {
-                return scope
-                    .run_fast_forward_frame(plan.forwarded, || self.run_frame(scope, false));
+        // The engine is like the host's code between two ticks: it may have queued or unpaused anything.
+        if !core.queue.is_empty() {
+            self.gather(base);
+        }
+        self.restart_pass();
+        if core.slow_paths.has(SlowPath::Overdue) {
+            self.run_only_overdue();
+            self.restart_pass();
+        }
+        if core.tree.skips.must_regroup.get() {
+            (groups.values()).for_each(|group| group.list_due_by(u128::MAX));
+        }
+        group.list_due_by(frame);
+        listed_members(core, group, due);
+        due.retain(|scope| {
+            let goes_on = scope.can_have_extra_frames();
+            if !goes_on {
+                scope.leave_group();
             }
-            // The deadline that it made for is gone. An empty frame must not cost it its turn.
-            scope.run_fast_forward_frame(plan.forwarded, || {});
-        }
-        self.buffers.batch.run_all(&self.core);
+            goes_on
+        });
+        group.frames.set(frame);
+        group.moved_in.set(core.tree.begin_clock_version());
+        self.run_frame_of(due);
+        // The scenes above may wait for what has happened in this frame.
+        due.drain(..).for_each(|scope| scope.recheck_skips());
+        let work = core.limits.resumes.work_so_far().wrapping_sub(work_before);
+        // A guard that leaves another guard would otherwise ask for frames for ever. A frame that was
+        // merely empty must count as nothing, because a replay may have jumped over it.
+        work.max(usize::from(has_guards)) + usize::from(has_engine) * ENGINE_WORK
     }
+}
+
+/// Calls the engine of the oldest scene in `group` that has one. Returns whether there is one.
+fn call_oldest_engine(group: &Group) -> bool {
+    let oldest = group.with_engines.borrow().values().next().cloned();
+    let Some((engine, scope)) = oldest.and_then(|it| Some((cloned(&it.scene().engine)?, it)))
+    else {
+        return false;
+    };
+    let mut has_returned = false;
+    panics::catch_for_site(scope.core(), engine.site, || {
+        engine.run.borrow_mut()(group.dt.get().1);
+        has_returned = true;
+    });
+    let ended = (!has_returned).then(|| scope.end_skip()).flatten();
+    drop_engines(scope.core(), ended.into_iter().chain([engine]));
+    true
+}
+
+/// Ends a skip that has used up its hour, and would still hurry.
+fn give_up(scope: &Rc<Node>) {
+    let core = scope.core();
+    scope.scene().gave_up.set(true);
+    (core.tree.skips.given_up).set(core.tree.skips.given_up.get() + 1);
+    core.note_silent_change();
+    drop_engines(core, scope.end_skip());
 }

@@ -192,7 +192,7 @@ impl Tree {
             let scope = frame_list
                 .scope
                 .upgrade()
-                .filter(|scope| !scope.is_manual());
+                .filter(|scope| !scope.keeps_frame_list());
             let is_used = frame_list.is_in_use.take();
             idle.extend(scope.clone().filter(|_| !is_used));
             scope.is_some() && is_used
@@ -203,6 +203,12 @@ impl Tree {
 }
 
 impl Node {
+    /// Whether the scope keeps its own frame list however long no step uses it. A manual scope does,
+    /// and so does a scope that is skipping.
+    fn keeps_frame_list(&self) -> bool {
+        self.is_manual() || self.is_scene()
+    }
+
     #[inline]
     pub fn own_frame_list(&self) -> Option<Rc<FrameList>> {
         cloned(&self.any_detail()?.frame_list)
@@ -240,7 +246,7 @@ impl Node {
     /// Arranges for the scope's own frame list to be closed once it is idle. Does nothing if the
     /// scope is manual, or has no list.
     pub fn watch_frame_list(&self) {
-        if let Some(frame_list) = self.own_frame_list().filter(|_| !self.is_manual()) {
+        if let Some(frame_list) = self.own_frame_list().filter(|_| !self.keeps_frame_list()) {
             let frame_lists = &self.core().tree.frame_lists;
             let is_live = |frame_list: &Weak<FrameList>| frame_list.strong_count() != 0;
             sweep_and_push(

@@ -21,6 +21,7 @@ use std::{mem, ptr};
 use crate::cells::{cloned, look, sweep_and_push};
 use crate::runtime::core::Core;
 use crate::runtime::pause::parked::queue_or_park;
+use crate::runtime::skip::pace::note_wait;
 use crate::runtime::task::{Task, bit, panics};
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::{State, Wait};
@@ -195,6 +196,7 @@ impl Wait {
             foreign.into_iter().for_each(Waker::wake);
             return false;
         }
+        note_wait(self);
         let old = self.take_target();
         self.store_target(poller, foreign);
         if let Some(poller) = poller.filter(|_| !is_same_poller) {
@@ -202,6 +204,7 @@ impl Wait {
             self.note_adoption(poller);
         }
         // Last, since dropping a foreign waker runs user code too.
+        note_wait(self);
         drop(old);
         !is_same_poller
     }

@@ -13,6 +13,7 @@ use crate::hint::unlikely;
 use crate::raw::WakerRef;
 use crate::runtime::scope::deadlines;
 use crate::runtime::scope::node::Node;
+use crate::runtime::skip::pace::{note_wait, waits_on_game};
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::task::{Task, bit, current};
 use crate::runtime::wait::list::{WaitList, join_queue};
@@ -229,12 +230,14 @@ impl Waiter {
         let moved = || Self::mark_next_frame(&waker, wait.kind(), wait.site());
         if let Some(moved) = is_own_clock.then(moved).flatten() {
             *self = moved;
+            self.wait().inspect(|wait| note_wait(wait));
             return;
         }
         // A frame wait that this poll began earlier must come first in the frame list.
         poller.as_ref().inspect(|task| list_marked_wait(task));
         list_for_next_frame(wait.clone());
         wait.retarget(poller.as_ref(), &waker);
+        note_wait(wait);
     }
 }
 
@@ -264,6 +267,7 @@ fn give_up(wait: Lease) {
 #[inline(never)]
 fn give_up_slow(wait: Lease) {
     if !wait.has_state(State::Fired) {
+        note_wait(&wait);
         deadlines::remove(&wait);
         wait.leave_lists_for_good();
     }
@@ -281,4 +285,15 @@ fn give_up_with_target(wait: Lease, reference: Wait) {
         wait.scope().remove_pooled_wait(&wait);
     }
     wait.end_and_drop(reference);
+}
+
+impl Waiter {
+    /// For a wait of this `kind` that has just begun. If only the game can end it, it must be made
+    /// known to the skips around it, which then stop hurrying.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn tell_skips(&self, kind: WaitKind) {
+        if waits_on_game(kind, false) {
+            self.wait().inspect(|wait| note_wait(wait));
+        }
+    }
 }

@@ -76,6 +76,10 @@ fn explain(function: Unsaveable) -> (&'static str, &'static str) {
             "use `delta`, or keep the real step in the world",
         ),
         Unsaveable::Phase => ("wait_phase", "send an event, and wait with `cx.event`"),
+        Unsaveable::SkipWith => (
+            "skip_with",
+            "skip the whole script, and give the engine to `Scripts::set_skip_engine`",
+        ),
         Unsaveable::Budget => (
             "yield_if_over_budget",
             "do a fixed amount of work, and then wait with `next_frame`",

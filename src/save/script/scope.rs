@@ -31,7 +31,7 @@ impl ScriptScope {
         Self {
             scope,
             shown: Cell::new(Moment::START),
-            skipping: InnerSkips::default(),
+            skipping: InnerSkips::of_format_1(),
         }
     }
 

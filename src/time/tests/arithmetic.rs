@@ -65,8 +65,8 @@ fn the_longest_ended_wait_is_the_inverse_of_a_deadline() {
     let mut random = Random(13);
     let edges = [0, 999_998, 999_999, 1_000_000, 1_999_997, 1_999_998];
     for elapsed in edges.into_iter().chain((0..1000).map(|_| random.sized(62))) {
-        let length = longest_ended_by(elapsed);
-        assert!(shortened(length) <= elapsed && shortened(length + 1) > elapsed);
+        let length = with_a_millionth(elapsed);
+        assert!(less_a_millionth(length) <= elapsed && less_a_millionth(length + 1) > elapsed);
     }
 }
 
@@ -82,9 +82,9 @@ fn a_scaled_clock_stops_short_of_the_deadline_that_never_comes() {
 
 #[test]
 fn a_wait_is_a_millionth_short_and_an_endless_one_never_ends() {
-    assert_eq!(shortened(3_000_000), 2_999_997);
-    assert_eq!(shortened(NEVER), NEVER);
-    assert_eq!(longest_ended_by(END_OF_TIME), NEVER - 1);
+    assert_eq!(less_a_millionth(3_000_000), 2_999_997);
+    assert_eq!(crate::wait::shortened(NEVER), NEVER);
+    assert_eq!(with_a_millionth(END_OF_TIME), NEVER - 1);
 }
 
 #[test]

@@ -58,16 +58,16 @@ const WHOLE_FRAME: f64 = u32::MAX as f64;
 const ROUNDER: f64 = (1_u64 << 52) as f64;
 
 impl Collector {
-    /// Takes out all waits that are due on `axis` in and below `base`, makes them `Due`, and adds
+    /// Takes out all waits that are due on `axis` in and below `bases`, makes them `Due`, and adds
     /// them to `turns` in the order of their turns.
     ///
-    /// If `base` is a scope and not the real clock, the caller must refile `base` afterwards.
+    /// No base may be below another. The caller must refile each base that is a scope afterwards.
     #[inline(never)]
-    pub fn collect(&mut self, base: &Rc<Node>, axis: Axis, turns: &mut Vec<Entry>) {
+    pub fn collect(&mut self, bases: &[Rc<Node>], axis: Axis, turns: &mut Vec<Entry>) {
         match axis {
-            Axis::Time => self.collect_timers(base, turns),
+            Axis::Time => self.collect_timers(bases, turns),
             Axis::Frames => {
-                self.walk.visit(base, axis, |waits, now, _| {
+                self.walk.visit(bases, axis, |waits, now, _| {
                     waits.expire(now, |_, wait| turns.push(turn_of(wait)));
                 });
                 turns.sort_unstable_by_key(|entry| entry.number);
@@ -76,9 +76,9 @@ impl Collector {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn collect_timers(&mut self, base: &Rc<Node>, turns: &mut Vec<Entry>) {
+    fn collect_timers(&mut self, bases: &[Rc<Node>], turns: &mut Vec<Entry>) {
         let Self { due, order, .. } = self;
-        self.walk.visit(base, Axis::Time, |waits, now, dt| {
+        self.walk.visit(bases, Axis::Time, |waits, now, dt| {
             let (before, span) = (now - dt, dt.max(1));
             // A signed integer converts to a float faster. If `span` does not fit an `i64`, both
             // `span` and the offsets are halved.
@@ -175,33 +175,35 @@ impl Walk {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit(
         &mut self,
-        base: &Rc<Node>,
+        bases: &[Rc<Node>],
         axis: Axis,
         mut take: impl FnMut(&mut Queue<Wait>, u64, u64),
     ) {
-        self.to_visit.push(Rc::clone(base));
-        while let Some(node) = self.to_visit.pop() {
-            let (now, dt) = axis.of(node.read());
-            let deadlines = node.deadlines(axis);
-            if deadlines.waits.borrow().earliest() <= now {
-                take(&mut deadlines.waits.borrow_mut(), now, dt);
-            }
-            let waiting = self.to_visit.len();
-            deadlines.children.borrow_mut().expire(now, |_, child| {
-                child.0.deadlines(axis).filed_at.set(NEVER);
-                self.to_visit.push(child.0);
-            });
-            let tree = &node.core().tree;
-            if node.is_real_clock() && tree.root_due(axis) <= now {
-                self.to_visit.push(tree.root());
-            }
-            // The root and the real clock must always be refiled, because the `Tree` still holds
-            // their old deadlines. Any other descendant has just lost its entry, and needs a new
-            // one only if it may have more deadlines.
-            let is_filed = node.parent().is_none_or(|parent| parent.is_real_clock());
-            let has_more = self.to_visit.len() != waiting || deadlines.earliest() != NEVER;
-            if is_filed || has_more && !Rc::ptr_eq(&node, base) {
-                self.to_refile.push(node);
+        for base in bases {
+            self.to_visit.push(Rc::clone(base));
+            while let Some(node) = self.to_visit.pop() {
+                let (now, dt) = axis.of(node.read());
+                let deadlines = node.deadlines(axis);
+                if deadlines.waits.borrow().earliest() <= now {
+                    take(&mut deadlines.waits.borrow_mut(), now, dt);
+                }
+                let waiting = self.to_visit.len();
+                deadlines.children.borrow_mut().expire(now, |_, child| {
+                    child.0.deadlines(axis).filed_at.set(NEVER);
+                    self.to_visit.push(child.0);
+                });
+                let tree = &node.core().tree;
+                if node.is_real_clock() && tree.root_due(axis) <= now {
+                    self.to_visit.push(tree.root());
+                }
+                // The root and the real clock must always be refiled, because the `Tree` still holds
+                // their old deadlines. Any other descendant has just lost its entry, and needs a new
+                // one only if it may have more deadlines.
+                let is_filed = node.parent().is_none_or(|parent| parent.is_real_clock());
+                let has_more = self.to_visit.len() != waiting || deadlines.earliest() != NEVER;
+                if is_filed || has_more && !Rc::ptr_eq(&node, base) {
+                    self.to_refile.push(node);
+                }
             }
         }
         // Children come first, because a child's new entry can change its parent's first deadline.

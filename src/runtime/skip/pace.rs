@@ -1,0 +1,266 @@
+//! Decides whether a skip hurries. It does if both of these hold:
+//!
+//! 1. **No coroutine in the scene waits on the game**, unless that coroutine is paused. A wait on the
+//!    game is one that only the world outside can end: see [`waits_on_game`]. Extra frames would not
+//!    end such a wait. They would only let the scene's other coroutines run on for too long.
+//! 2. **A main coroutine waits on the scene's own time**: on a timer, on frames or on a tween. The
+//!    main coroutines are those that the scene is waiting for: see [`is_main`]. So a loop that plays
+//!    bird song in a child scope does not keep a skip going while the scene waits for a click.
+//!
+//! The answer depends only on the waits as they are now. [`KnownWaits`] merely spares a search of the
+//! whole scene before each extra frame.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::ptr;
+use std::rc::Rc;
+
+use crate::cells::{cloned, look, sweep_and_push};
+use crate::runtime::lifecycle::joiners;
+use crate::runtime::scope::node::Node;
+use crate::runtime::task::{Task, bit};
+use crate::runtime::wait::{Place, State, Wait};
+use crate::values::WaitKind;
+
+/// A skip, as far as its pace depends on it.
+#[derive(Clone, Copy)]
+pub(crate) struct SkipOf<'a> {
+    pub scope: &'a Rc<Node>,
+    /// The one coroutine that the skip is waiting for, as for a saveable script. With `None`, the skip
+    /// is waiting for all of the scope's own coroutines.
+    pub main: Option<&'a Task>,
+    /// An engine moves the game before each extra frame, so a condition can come true in one.
+    pub has_engine: bool,
+}
+
+/// What a scene remembers of its waits from one check to the next.
+#[derive(Default)]
+pub(super) struct KnownWaits {
+    /// Every wait in the scene that may wait on the game, and some that have ended. It is `None`
+    /// until the first check has searched the scene. From then on, [`note_wait`] adds the new ones.
+    on_game: RefCell<Option<Vec<Wait>>>,
+    /// The wait by which the last check saw that the scene hurries. The next wait of the same
+    /// coroutine usually has the same slot, so the next check tries this slot first.
+    on_time: Cell<Option<Wait>>,
+}
+
+impl KnownWaits {
+    pub fn forget(&self) {
+        self.on_game.take();
+        self.on_time.take();
+    }
+}
+
+/// Tells the scenes around a wait that it has begun, or that another coroutine is polling it.
+///
+/// It must be called for every wait that may wait on the game, and for every wait on the clock of
+/// another scope than its coroutine's.
+#[inline]
+pub(crate) fn note_wait(wait: &Wait) {
+    #[cold]
+    #[inline(never)]
+    fn slow(wait: &Wait) {
+        wait.scope().recheck_skips();
+        let Some(poller) = wait.live_poller() else {
+            return;
+        };
+        poller.scope().recheck_skips();
+        for scope in poller
+            .scope()
+            .scenes_above()
+            .filter(|_| may_wait_on_game(wait))
+        {
+            if let Some(known) = &mut *scope.scene().known_waits.on_game.borrow_mut() {
+                if known.len() == known.capacity() {
+                    known.sort_unstable_by_key(Wait::address);
+                    known.dedup();
+                }
+                sweep_and_push(known, wait.clone(), may_wait_on_game);
+            }
+        }
+    }
+
+    if wait.scope().core().tree.skips.count.get() != 0 {
+        slow(wait);
+    }
+}
+
+/// Whether the `skip` of a scope hurries now. The scope must be able to run.
+pub(super) fn skip_hurries(scope: &Rc<Node>) -> bool {
+    let (skip, known) = (SkipOf::scene(scope), &scope.scene().known_waits);
+    let mut on_game = known.on_game.borrow_mut();
+    let on_game = on_game.get_or_insert_with(|| skip.possible_waits_on_game());
+    // From the back, so that ended waits are dropped cheaply, and a resting scene stops at once.
+    for index in (0..on_game.len()).rev() {
+        if !may_wait_on_game(&on_game[index]) {
+            on_game.swap_remove(index);
+        } else if skip.is_held_back_by(&on_game[index]) {
+            return false;
+        }
+    }
+    let last = cloned(&known.on_time).filter(|wait| skip.hurries_for(wait, &mut BTreeSet::new()));
+    known.on_time.set(last.or_else(|| skip.find_wait_on_time()));
+    look(&known.on_time, |wait| wait.is_some())
+}
+
+/// For a snapshot: the wait on the game that keeps the `skip` of a scope at normal speed.
+pub(crate) fn wait_that_holds_back(scope: &Rc<Node>) -> Option<Wait> {
+    let scene = scope.any_scene()?;
+    let is_only_skip = scene.is_until_empty.get() && scene.fast_forward_left.get().is_none();
+    is_only_skip.then(|| SkipOf::scene(scope).oldest_wait_on_game())?
+}
+
+impl<'a> SkipOf<'a> {
+    fn scene(scope: &'a Rc<Node>) -> Self {
+        Self {
+            scope,
+            main: None,
+            has_engine: look(&scope.scene().engine, |engine| engine.is_some()),
+        }
+    }
+
+    /// Whether the skip hurries now, found by a search of the whole scope.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
+    pub fn hurries(self) -> bool {
+        self.oldest_wait_on_game().is_none() && self.find_wait_on_time().is_some()
+    }
+
+    /// The oldest of the waits on the game that hold the skip back.
+    pub fn oldest_wait_on_game(self) -> Option<Wait> {
+        let waits = self.possible_waits_on_game().into_iter();
+        (waits.filter(|wait| self.is_held_back_by(wait))).min_by_key(|wait| wait.order())
+    }
+
+    fn possible_waits_on_game(self) -> Vec<Wait> {
+        let scopes = self.scope.subtree(|child| !child.is_empty());
+        let waits = scopes.iter().flat_map(|scope| waits_of(scope));
+        waits.filter(may_wait_on_game).collect()
+    }
+
+    fn is_held_back_by(self, wait: &Wait) -> bool {
+        waits_on_game(wait.kind(), self.has_engine)
+            && !matches!(wait.state(), State::Free | State::Fired)
+            && (wait.live_poller()).is_some_and(|poller| self.runs(poller.scope()))
+    }
+
+    /// Whether the scene's frames are frames of `scope` too: `scope` is inside the scene, and no scope
+    /// between them is paused or manual.
+    fn runs(self, scope: &Node) -> bool {
+        self.reaches(scope, |node| !node.is_stopped())
+    }
+
+    /// Whether `scope` is inside the scene, and `holds` is true of each scope on the way up from
+    /// `scope` to the scene, not counting the scene.
+    fn reaches(self, scope: &Node, holds: impl Fn(&Node) -> bool) -> bool {
+        let is_scene = |node: &Node| ptr::eq(node, &**self.scope);
+        (scope
+            .path_to_root()
+            .find(|node| is_scene(node) || !holds(node)))
+        .is_some_and(is_scene)
+    }
+
+    /// A wait of a main coroutine on the scene's own time.
+    fn find_wait_on_time(self) -> Option<Wait> {
+        let (mut not_main, mut waits_for_others) = (BTreeSet::new(), false);
+        for wait in waits_of(self.scope) {
+            if self.hurries_for(&wait, &mut not_main) {
+                return Some(wait);
+            }
+            waits_for_others |= matches!(wait.kind(), WaitKind::Join | WaitKind::ScopeEmpty);
+        }
+        // If the scope's own coroutines wait for no others, then no coroutine below is a main one.
+        if !waits_for_others && self.scope.tasks().next().is_some() {
+            return None;
+        }
+        let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
+        let mut waits = scopes[1..].iter().flat_map(|scope| waits_of(scope));
+        waits.find(|wait| self.hurries_for(wait, &mut not_main))
+    }
+
+    /// Whether a slot shows that a main coroutine waits on the scene's own time. `not_main` has the
+    /// ids of the coroutines that earlier calls have ruled out.
+    fn hurries_for(self, slot: &Wait, not_main: &mut BTreeSet<u64>) -> bool {
+        // A coroutine that is still queued has been deferred by a limit, and so waits for a frame.
+        let queued = (slot.as_task()).filter(|task| task.has(bit::QUEUED) && !task.has(bit::ENDED));
+        let waiting = self.is_on_own_time(slot).then(|| slot.live_poller());
+        (queued.cloned().into_iter().chain(waiting.flatten()))
+            .any(|task| self.runs(task.scope()) && is_main(self, task, not_main))
+    }
+
+    fn is_on_own_time(self, wait: &Wait) -> bool {
+        let needs_time = match wait.state() {
+            State::Waiting(Place::Timers | Place::ParentTimers) => true,
+            State::Waiting(Place::NextFrame | Place::FrameCounts | Place::ParentFrameCounts) => {
+                wait.kind() == WaitKind::Tween
+            }
+            // `cx.until` waits in a list of its script's, and is checked in each of the script's frames.
+            State::Waiting(Place::List) if self.has_engine && is_condition(wait.kind()) => false,
+            _ => return false,
+        };
+        let is_moving =
+            |node: &Node| !node.is_stopped() && (!needs_time || node.own_time_scale() != 0.0);
+        self.reaches(wait.scope(), is_moving)
+    }
+}
+
+/// Whether `task` is a main coroutine of the scene.
+///
+/// - The main coroutines of a scope are its own. If it has none, they are the main coroutines of the
+///   scopes directly below it.
+/// - A coroutine in the scene is also a main one if a main one joins it, or if a main one waits for a
+///   scope to empty in which it is a main one.
+///
+/// The search goes backwards, from `task` to those who wait for it, because only that direction is on
+/// record. If the answer is no, all coroutines that the search has met are added to `not_main`.
+fn is_main(skip: SkipOf, task: Task, not_main: &mut BTreeSet<u64>) -> bool {
+    let (mut next, mut waits_for_it) = (Some(task), Vec::new());
+    loop {
+        if let Some(task) = next.filter(|task| skip.reaches(task.scope(), |_| true)) {
+            let own_scope = &**task.scope();
+            let is_main_in =
+                |scope: &&Node| ptr::eq(*scope, own_scope) || scope.tasks().next().is_none();
+            let main_in = || own_scope.path_to_root().take_while(is_main_in);
+            let is_scene = |scope: &Node| ptr::eq(scope, &**skip.scope);
+            if (skip.main).map_or_else(|| main_in().any(is_scene), |main| *main == task) {
+                return true;
+            }
+            if not_main.insert(task.id) {
+                joiners::for_each(&task, |wait| waits_for_it.push(wait.clone()));
+                let inside = main_in().take_while(|scope| !is_scene(scope));
+                for scope in inside.filter(|scope| !scope.is_plain()) {
+                    (scope.empty_waiters()).for_each(|entry| waits_for_it.push(entry.slot.clone()));
+                }
+            }
+        }
+        match waits_for_it.pop() {
+            Some(wait) => next = wait.live_poller(),
+            None => return false,
+        }
+    }
+}
+
+/// The slots that the coroutines of one scope may be waiting with: those on the scope's clock, and
+/// those that have been moved to its coroutines from elsewhere.
+fn waits_of(scope: &Node) -> impl Iterator<Item = Wait> + use<> {
+    let moved = scope.tasks().flat_map(|task| task.adopted_waits());
+    scope.all_waits().chain(moved)
+}
+
+/// Whether a wait of this kind tests a condition of the game once a frame.
+fn is_condition(kind: WaitKind) -> bool {
+    matches!(kind, WaitKind::Until | WaitKind::While | WaitKind::For)
+}
+
+/// Whether extra frames cannot end a wait of this kind.
+#[inline]
+pub(crate) fn waits_on_game(kind: WaitKind, has_engine: bool) -> bool {
+    use WaitKind::{Budget, Phase, PollEveryFrame, RealSeconds};
+    matches!(kind, PollEveryFrame | RealSeconds | Phase | Budget)
+        || is_condition(kind) && !has_engine
+}
+
+/// Whether the slot holds a wait that would hold back a skip that has no engine. A `wait_until` that
+/// is being polled counts, since it may go on waiting without another call of [`note_wait`].
+fn may_wait_on_game(wait: &Wait) -> bool {
+    wait.state() != State::Free && waits_on_game(wait.kind(), false)
+}

@@ -67,6 +67,8 @@ pub(crate) struct FrameList {
     scope: Weak<Node>,
     /// A step has used this list since the last check for idle lists.
     is_in_use: Cell<bool>,
+    /// This list is among those that are checked for being idle.
+    is_watched: Cell<bool>,
 }
 
 /// Where a scope stores its own frame list, if it has one.
@@ -195,7 +197,8 @@ impl Tree {
                 .filter(|scope| !scope.keeps_frame_list());
             let is_used = frame_list.is_in_use.take();
             idle.extend(scope.clone().filter(|_| !is_used));
-            scope.is_some() && is_used
+            frame_list.is_watched.set(scope.is_some() && is_used);
+            frame_list.is_watched.get()
         });
         self.frame_lists.is_watching.set(!watched.is_empty());
         idle
@@ -246,7 +249,8 @@ impl Node {
     /// Arranges for the scope's own frame list to be closed once it is idle. Does nothing if the
     /// scope is manual, or has no list.
     pub fn watch_frame_list(&self) {
-        if let Some(frame_list) = self.own_frame_list().filter(|_| !self.keeps_frame_list()) {
+        let own = self.own_frame_list().filter(|_| !self.keeps_frame_list());
+        if let Some(frame_list) = own.filter(|list| !list.is_watched.replace(true)) {
             let frame_lists = &self.core().tree.frame_lists;
             let is_live = |frame_list: &Weak<FrameList>| frame_list.strong_count() != 0;
             sweep_and_push(

@@ -177,7 +177,7 @@ fn each_of_many_timers_has_its_own_time_left_after_others_are_cancelled() {
         let snapshot = executor.snapshot();
         for (handle, length) in timers {
             let wait = &snapshot.coroutine(handle.id()).unwrap().waits()[0];
-            assert_eq!(wait.time_left(), Some(length - length / 1_000_000 - DT * 9));
+            assert_eq!(wait.time_left(), Some(deadline_of(length) - DT * 9));
         }
     }
 }

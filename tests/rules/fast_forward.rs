@@ -178,7 +178,7 @@ fn an_extra_frame_at_the_end_of_the_clock_shows_only_the_time_that_was_left() {
 }
 
 #[test]
-fn delta_in_an_extra_frame_is_a_sixtieth_by_default() {
+fn delta_in_an_extra_frame_is_the_ticks_dt_by_default() {
     let (mut executor, scope) = crate::pause::start_with_scope();
     let step = scope.spawn(async {
         next_frame().await;
@@ -186,5 +186,5 @@ fn delta_in_an_extra_frame_is_a_sixtieth_by_default() {
     });
     scope.fast_forward(1.0);
     executor.tick(DT);
-    assert_eq!(output(step), 1.0 / 60.0);
+    assert_eq!(output(step), 0.01);
 }

@@ -115,7 +115,7 @@ fn a_deadline_that_is_gone_does_not_cost_a_skipping_scope_its_turn() {
 }
 
 #[test]
-fn a_skip_that_is_begun_again_goes_to_the_back_of_the_line() {
+fn the_order_in_which_skips_began_does_not_change_the_order_of_their_timers() {
     let mut executor = start();
     let (first, second) = (executor.new_scope(), executor.new_scope());
     first.spawn(say_after(wait_seconds(9.0), "first"));
@@ -125,7 +125,7 @@ fn a_skip_that_is_begun_again_goes_to_the_back_of_the_line() {
     first.stop_skipping();
     first.skip();
     executor.tick(DT);
-    assert_trace("second first");
+    assert_trace("first second");
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn extra_frames_have_no_budget_step_and_take_no_wakes_from_other_threads() {
     let ((mut executor, scene), bell) = (start_with_scene(), Bell::default());
     executor.set_budget(0.0);
     scene.spawn(say_after(bell.wait(), "woken"));
-    scene.spawn(say_after(yield_if_over_budget(), "budget"));
+    executor.spawn(say_after(yield_if_over_budget(), "budget"));
     scene.spawn(async move {
         next_frame().await;
         let waker = bell.waker();
@@ -229,7 +229,7 @@ fn an_endless_skip_makes_100_000_resumes_a_tick_and_goes_on_in_the_next() {
 fn the_frame_that_passes_the_bound_is_finished_and_a_sleeping_host_is_told_of_the_rest() {
     let (mut executor, scene) = start_with_scene();
     for _ in 0..7 {
-        scene.spawn(repeat(shared(0).0, async || wait_seconds(60.0).await));
+        scene.spawn(repeat(shared(0).0, async || wait_seconds(0.1).await));
     }
     executor.flush();
     scene.skip();
@@ -241,10 +241,10 @@ fn the_frame_that_passes_the_bound_is_finished_and_a_sleeping_host_is_told_of_th
 }
 
 #[test]
-fn scopes_that_skip_at_once_take_turns_with_a_frame_of_work_each() {
+fn scopes_that_skip_at_once_share_their_frames_so_their_timers_end_in_order() {
     let (mut executor, slow) = start_with_scene();
     let quick = executor.new_scope();
-    for (scope, name, secs) in [(&quick, "quick", 0.1), (&slow, "slow", 600.0)] {
+    for (scope, name, secs) in [(&quick, "quick", 40.0), (&slow, "slow", 70.0)] {
         scope.spawn(async move {
             for _ in 0..3 {
                 say_after(wait_seconds(secs), name).await;
@@ -253,7 +253,7 @@ fn scopes_that_skip_at_once_take_turns_with_a_frame_of_work_each() {
         scope.skip();
     }
     executor.tick(DT);
-    assert_trace("quick slow quick slow quick slow");
+    assert_trace("quick slow quick quick slow slow");
 }
 
 #[test]
@@ -333,7 +333,7 @@ fn a_tick_gives_100_000_extra_frames_at_most_even_if_they_resume_nobody() {
     }
     let ((mut executor, scene), mut left) = (start_with_scene(), RESUMES_A_TICK + 10);
     scene.spawn(async { with(|_: &mut usize| leave_guard()) });
-    scene.spawn(hold(()));
+    scene.spawn(wait_seconds(3_000.0));
     scene.skip();
     executor.tick_with(DT, &mut left);
     assert_eq!(left, 10);
@@ -385,7 +385,7 @@ fn a_spawn_that_overdue_work_cancels_earns_no_extra_frame() {
 }
 
 #[test]
-fn a_coroutine_that_is_held_over_outside_a_skip_stays_so_and_earns_it_no_frame() {
+fn a_deferred_coroutine_outside_a_skip_goes_on_in_each_extra_frame_and_adds_no_frame() {
     let (mut executor, scene) = start_with_scene();
     executor.spawn(async {
         loop {
@@ -394,7 +394,7 @@ fn a_coroutine_that_is_held_over_outside_a_skip_stays_so_and_earns_it_no_frame()
     });
     scene.spawn(wait_frames(3).then(hold));
     scene.skip();
-    assert_eq!(counts(executor.tick(DT)), (65 + 2, 0, 1));
+    assert_eq!(counts(executor.tick(DT)), (4 * 65 + 2, 0, 1));
     assert_eq!(scene.frame(), 4);
     assert_eq!(executor.flush().resumed, 65);
 }

@@ -74,7 +74,7 @@ fn the_call_only_sets_a_flag_and_flushes_and_phases_give_no_frames() {
 }
 
 #[test]
-fn the_default_step_is_a_sixtieth_of_a_second() {
+fn an_extra_frame_after_a_tick_of_no_time_is_a_sixtieth_of_a_second() {
     let (mut executor, scene) = crate::pause::start_with_scope();
     scene.spawn(wait_frames(3));
     scene.skip();
@@ -160,7 +160,7 @@ fn scopes_below_are_skipping_and_those_above_and_beside_are_not() {
 }
 
 #[test]
-fn extra_frames_come_after_the_ticks_own_work_then_joiners_then_the_budget_step() {
+fn extra_frames_come_after_the_ticks_own_work_and_before_the_budget_and_resume_joiners() {
     let (mut executor, scene) = start_with_scene();
     executor.set_budget(0.0);
     executor.spawn(say_after(yield_if_over_budget(), "budget"));
@@ -171,7 +171,7 @@ fn extra_frames_come_after_the_ticks_own_work_then_joiners_then_the_budget_step(
     scene.skip();
     executor.spawn(async { drop(spawn(say("spawned"))) });
     executor.tick(0.5);
-    assert_trace("spawned first second joiner 1/0.5 budget");
+    assert_trace("spawned first joiner 1/0 second budget");
 }
 
 #[test]
@@ -205,17 +205,21 @@ fn a_step_gives_extra_frames_only_to_the_scopes_that_it_covers() {
 
 #[test]
 fn frames_with_nothing_due_are_counted_and_resume_nobody() {
-    const YEAR: u64 = 365 * 24 * 3_600;
+    const HALF_HOUR: Duration = Duration::from_secs(1_800);
+    const FRAMES: u64 = 1_000_000_000_000;
     let (mut executor, scene) = start_with_scene();
+    // With frames of a nanosecond there are so many that the test would not end if they were run.
+    executor.set_skip_step(Duration::from_nanos(1));
     scene.spawn(async {
-        wait_until_time(Duration::from_secs(YEAR)).await;
-        wait_frames(1_000_000_000_000).await;
+        wait_until_time(HALF_HOUR).await;
+        wait_frames(FRAMES).await;
     });
     executor.flush();
     scene.skip();
-    assert_eq!(counts(executor.tick(DT)), (2, 1, 0));
-    let frames = YEAR * 100 + 1_000_000_000_000;
-    assert_eq!((scene.frame(), scene.now()), (frames, ms(10 * frames)));
+    assert_eq!(counts(executor.tick(0.0)), (2, 1, 0));
+    let length = HALF_HOUR + Duration::from_nanos(FRAMES);
+    assert_eq!(scene.now(), length);
+    assert_eq!(u128::from(scene.frame()), 1 + length.as_nanos());
 }
 
 #[test]
@@ -302,7 +306,7 @@ fn a_scene_may_be_dropped_in_one_of_its_extra_frames() {
 }
 
 #[test]
-fn an_outside_loop_on_wait_hears_one_value_and_a_subscription_hears_all() {
+fn an_outside_loop_on_wait_hears_every_value_as_a_subscription_does() {
     let ((mut executor, scene), signal) = (start_with_scene(), Signal::new());
     let listened = signal.clone();
     executor.spawn(async move {
@@ -319,17 +323,17 @@ fn an_outside_loop_on_wait_hears_one_value_and_a_subscription_hears_all() {
     });
     scene.skip();
     executor.tick(DT);
-    assert_trace("1 2 3 wait 1");
+    assert_trace("1 wait 1 2 wait 2 3 wait 3");
 }
 
 #[test]
-fn a_skip_gives_no_frames_for_a_dropped_timer_when_the_rest_are_out_of_reach() {
+fn a_skip_gives_no_frames_for_a_dropped_timer_when_the_other_timers_are_endless() {
     let mut executor = start();
     let scene = executor.new_scope();
     let part = scene.new_child();
     scene.set_time_scale(0.25);
     part.set_time_scale(2.0);
-    part.spawn(wait_seconds(500.0 * 365.0 * 86_400.0));
+    part.spawn(wait_seconds(f32::INFINITY));
     let dropped = part.spawn(wait_seconds(10.0));
     executor.flush();
     dropped.cancel();

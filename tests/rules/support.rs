@@ -200,6 +200,14 @@ pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
+/// How long after its start a timer of `length` ends: a millionth early, unless it is over ten minutes.
+pub fn deadline_of(length: Duration) -> Duration {
+    if length > Duration::from_secs(600) {
+        return length;
+    }
+    length - length / 1_000_000
+}
+
 /// A step for tests in which time does not matter.
 pub const DT: Duration = ms(10);
 

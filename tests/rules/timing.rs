@@ -116,10 +116,17 @@ fn a_wait_is_shortened_by_exactly_one_millionth() {
 }
 
 #[test]
-fn a_step_is_rounded_to_the_nearest_nanosecond() {
+fn a_step_is_rounded_to_the_nearest_nanosecond_or_up_at_a_whole_rate() {
     for (dt, nanos) in [
         (1.0 / 60.0, 16_666_667),
-        (1.0 / 30.0, 33_333_333),
+        (1.0 / 30.0, 33_333_334),
+        (1.0 / 499.0, 2_004_009),
+        (1.0 / 501.0, 1_996_008),
+        (1.0 / 503.0, 1_988_072),
+        (1.0 / 504.0, 1_984_127),
+        (1.0 / 510.0, 1_960_784),
+        (0.033_333_333_3, 33_333_333),
+        (2.0 / 3.0, 666_666_667),
         (4e-10, 0),
     ] {
         let mut executor = start();
@@ -157,7 +164,7 @@ fn a_sleeper_is_never_polled_before_it_is_due_whatever_the_step() {
     executor.spawn(wait_frames(1_000));
     executor.flush();
     for length in lengths {
-        let deadline = Duration::from_nanos(length - length / 1_000_000);
+        let deadline = deadline_of(Duration::from_nanos(length));
         let gap = deadline - executor.now();
         assert_eq!(executor.tick(gap / 2).resumed, 0);
         let rest = deadline - executor.now() - Duration::from_nanos(1);

@@ -24,6 +24,7 @@ use crate::runtime::limits::Limits;
 use crate::runtime::limits::budget::Budget;
 use crate::runtime::limits::instant::note_interruption;
 use crate::runtime::pause::release::Overdue;
+use crate::runtime::run::sleep::RealTimers;
 use crate::runtime::scope::Tree;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::panics::Panics;
@@ -69,6 +70,7 @@ pub(crate) struct Core {
     pub budget: Budget,
     pub exits: Exits,
     pub guards: Guards,
+    pub real_timers: RealTimers,
     /// How often [`Self::note_silent_change`] has been called. Always 0 without the feature `save`.
     pub silent_changes: Cell<u64>,
 }

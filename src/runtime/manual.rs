@@ -8,6 +8,7 @@
 use std::any::{TypeId, type_name};
 use std::rc::Rc;
 
+use crate::cells::bump;
 use crate::raw::Action;
 use crate::runtime::core::Core;
 use crate::runtime::lifecycle;
@@ -80,7 +81,7 @@ impl ManualExecutor {
     /// Empties the list of deferred coroutines that snapshots show. A tick would do that.
     #[inline]
     pub fn forget_runaways(&self) {
-        self.0.core.limits.resumes.runaways.borrow_mut().1.clear();
+        bump(&self.0.core.limits.resumes.ticks_of_scripts);
     }
 
     /// Spawns `future` into `scope`, which is inside the manual scope `manual`.

@@ -76,6 +76,7 @@
 //! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list is cached with its permission, and is found by the links that find parked work. A scope that is no longer manual may give up its list. |
 //! | `scope` | `skip` | A clock that is read calls `Node::follow_extra_frames`. | The clock of a skipping scope is worked out when it is read, like any other. |
 //! | `pause`, `wait`, `poller`, `lifecycle`, `run` | `skip` | They report changes with `Node::recheck_skips`, `note_wait` and `Node::list_to_check`, and end skips with `end_skips_of_emptied` and `Node::end_scene`. | A skip is checked only after something in its scope has changed, and it ends at the moment when its scope is empty or closed. |
+//! | `scope`, `wait` | `run` | They tell `RealTimers` of a wait for real time that is filed, removed or moved. | `next_wake` has an index of those waits, so that it need not search the paused ones. |
 //! | `run` | `skip` | A frame calls `Runner::extra_frames`. `sleep.rs` calls `has_extra_frames`. | Extra frames run inside a frame and are frames themselves, so the two parts call each other. |
 //!
 //! Any part can also reach `wait`, `limits` or `lifecycle` indirectly, by waking a coroutine, by

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
-use crate::runtime::skip::{count_skip_hold, stop_skips_here_and_above};
+use crate::runtime::skip::{count_skip_hold, format_1, stop_skips_here_and_above};
 use crate::runtime::wait::order;
+use crate::time::Factors;
 use crate::wait::opaque_debug;
 
 /// Keeps a scope paused: see [`hold_pause`](crate::Scope::hold_pause).
@@ -71,7 +72,10 @@ impl TimeScaleHold {
             scope: Rc::clone(scope),
             number: order::next(),
         };
-        hold.change(|holds| holds.push((hold.number, factor)));
+        hold.change(|factors| {
+            factors.never_uses_tree |= format_1::is_in_force(scope.core());
+            factors.add(hold.number, factor);
+        });
         hold
     }
 
@@ -83,23 +87,20 @@ impl TimeScaleHold {
     #[track_caller]
     pub fn set(&self, factor: f32) {
         check_scale(factor, "TimeScaleHold::set");
-        self.change(|holds| {
-            if let Some(own) = holds.iter_mut().find(|hold| hold.0 == self.number) {
-                own.1 = factor;
-            }
-        });
+        self.change(|factors| factors.set(self.number, factor));
     }
 
-    fn change(&self, change: impl FnOnce(&mut Vec<(u64, f32)>)) {
+    fn change(&self, change: impl FnOnce(&mut Factors)) {
         change_scope_settings(&self.scope, |settings| {
-            change(&mut settings.scale_holds.borrow_mut());
+            let mut holds = settings.scale_holds.borrow_mut();
+            change(holds.get_or_insert_default());
         });
     }
 }
 
 impl Drop for TimeScaleHold {
     fn drop(&mut self) {
-        self.change(|holds| holds.retain(|hold| hold.0 != self.number));
+        self.change(|factors| factors.remove(self.number));
     }
 }
 

@@ -44,7 +44,7 @@ impl Snapshot {
         &self.coroutines
     }
 
-    /// The coroutines that were [deferred](crate::TickReport::deferred) in the last tick or since,
+    /// The live coroutines that were [deferred](crate::TickReport::deferred) in the last tick or since,
     /// because they would have kept a run from ending.
     pub fn deferred(&self) -> &[CoroutineId] {
         &self.deferred

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 use crate::runtime::inspect;
 use crate::runtime::inspect::OpenWait;
+use crate::runtime::limits::was_lately_deferred;
 use crate::runtime::scope::node::{Node, tasks_of};
 use crate::runtime::skip::pace::wait_that_holds_back;
 use crate::runtime::task::{Task, bit};
@@ -14,7 +15,7 @@ use crate::values::{ScopeId, WaitKind};
 
 /// Takes a snapshot of `top` and the scopes below it.
 pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
-    let (core, is_whole) = (top.core(), top.id() == ScopeId::ROOT);
+    let is_whole = top.id() == ScopeId::ROOT;
     let mut nodes = top.subtree(|_| true);
     nodes.sort_unstable_by_key(|node| node.id());
     let tasks = tasks_of(&nodes);
@@ -24,14 +25,13 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
         let own = waits.next_if(|waits| waits[0].coroutine == task.coroutine_id());
         coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
     });
-    let mut deferred = core.limits.resumes.runaways(core);
-    deferred.retain(|id| is_whole || tasks.binary_search_by_key(id, Task::coroutine_id).is_ok());
+    let deferred = tasks.iter().filter(|task| was_lately_deferred(task));
     Snapshot {
         frame: top.read().frame,
         now: Duration::from_nanos(top.read().now),
         scopes: nodes.iter().map(scope).collect(),
         coroutines: coroutines.collect(),
-        deferred,
+        deferred: deferred.map(Task::coroutine_id).collect(),
         waiting_guards: waiting_guards(top, is_whole),
     }
 }

@@ -1,6 +1,6 @@
 //! Lets a limited number of coroutines through at a time.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
@@ -14,13 +14,14 @@ use crate::observer::{
 };
 use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::task_being_resumed;
-use crate::runtime::pause::permission::{is_paused_for_permits, pauses_ended};
+use crate::runtime::pause::permission::pause_that_denies_permits;
 use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::runtime::wait::State;
-use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::list::{Entry, WaitList};
 use crate::runtime::wait::target::{fire, wake_without_ending};
 use crate::runtime::wait::waiter::Waiter;
+use crate::time::{Agenda, Key};
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
 
@@ -52,33 +53,49 @@ struct Shared {
     free: Cell<usize>,
     /// The waits for a permit, in the order in which they began.
     queue: WaitList,
-    /// The waits that reached the front of `queue` while their coroutines were paused. They go back
-    /// to their places in `queue` when any pause on this thread has ended.
-    passed_over: WaitList,
-    /// The value of [`pauses_ended`] at which all waits in `passed_over` were known to be paused.
-    /// `None` makes the next `hand_out` check them again.
-    passed_over_at: Cell<Option<u64>>,
+    /// The waits that have reached the front of `queue` while their coroutines were paused. Each is set
+    /// aside until that pause ends, and then has its old place in the order again. This is made when
+    /// the first wait is passed over.
+    passed_over: OnceCell<Rc<Agenda<Entry>>>,
+}
+
+/// The key in [`Shared::passed_over`] of the wait with this number.
+fn key(number: u64) -> Key {
+    (0, number)
 }
 
 impl Shared {
+    /// Takes out the oldest wait that is not set aside.
+    fn pop(&self) -> Option<Entry> {
+        let queued = self.queue.pop();
+        let is_older = |back| (queued.as_ref()).is_none_or(|queued| back < key(queued.number));
+        match self.passed_over.get() {
+            Some(passed_over) if passed_over.first_key().is_some_and(is_older) => {
+                queued.into_iter().for_each(|entry| self.queue.unpop(entry));
+                passed_over.pop().map(|(_, entry)| entry)
+            }
+            _ => queued,
+        }
+    }
+
     /// Gives the free permits to the first waits whose coroutines are not paused. A wait is given
     /// its permit by being fired.
     fn hand_out(&self) {
         while self.free.get() != 0 {
-            if self.passed_over_at.replace(Some(pauses_ended())) != Some(pauses_ended()) {
-                self.passed_over.drain(|entry| self.queue.push(entry));
-            }
-            let Some(entry) = self.queue.pop() else {
+            let Some(entry) = self.pop() else {
                 return;
             };
             let wait = entry.slot.clone();
             // Use the coroutine that last polled the wait even if that coroutine has ended. Its end
             // does not bring a wait back from `passed_over`, so its end must not keep a wait from
             // going there either.
-            if (wait.last_poller())
-                .is_some_and(|poller| is_paused_for_permits(poller.scope(), task_being_resumed))
+            let poller = wait.last_poller();
+            let scope = poller.as_ref().map(|poller| poller.scope());
+            if let Some(pause) =
+                scope.and_then(|it| pause_that_denies_permits(it, task_being_resumed))
             {
-                self.passed_over.push(entry);
+                let passed_over = self.passed_over.get_or_init(Rc::default);
+                passed_over.set_aside(key(entry.number), entry, [pause]);
                 // The pause parks this wake. So when the pause ends, the coroutine is resumed and
                 // looks for a free permit.
                 wake_without_ending(&wait);
@@ -109,8 +126,7 @@ impl Semaphore {
         Self(Rc::new(Shared {
             free: Cell::new(permits),
             queue: WaitList::default(),
-            passed_over: WaitList::default(),
-            passed_over_at: Cell::new(None),
+            passed_over: OnceCell::new(),
         }))
     }
 
@@ -176,10 +192,11 @@ impl Acquire {
             .is_none_or(|wait| instant::began_in_this_resume(&poller.task, wait.order()));
         if self.is_in_queue {
             if !self.has_permit() && !self.waiter.is_asleep_for(waker) {
-                // The wait may have moved from a paused coroutine to one that is not paused, so
-                // `passed_over` must be checked again.
+                // The wait may have moved from a paused coroutine to one that is not paused.
                 self.waiter.keep_waiting(Some(&poller.task), waker);
-                shared.passed_over_at.set(None);
+                if let Some((passed_over, key)) = self.place_if_passed_over(shared) {
+                    passed_over.bring_back(key);
+                }
             }
             shared.hand_out();
             ready!(self.waiter.poll(waker, poller.kind));
@@ -198,6 +215,11 @@ impl Acquire {
             poller.count_instant();
         }
         Poll::Ready(())
+    }
+
+    /// Where this wait is stored, in case the semaphore has passed it over.
+    fn place_if_passed_over<'a>(&self, shared: &'a Shared) -> Option<(&'a Agenda<Entry>, Key)> {
+        Some((shared.passed_over.get()?, key(self.waiter.wait()?.order())))
     }
 
     /// Whether `hand_out` has given this wait a permit, which has not become a [`Permit`] yet.
@@ -226,8 +248,10 @@ impl Drop for Acquire {
             return;
         };
         let _unused = self.has_permit().then(|| Permit(Rc::clone(&shared)));
+        if let Some((passed_over, key)) = self.place_if_passed_over(&shared) {
+            passed_over.remove(key);
+        }
         self.waiter.leave(&shared.queue);
-        shared.passed_over.trim();
     }
 }
 

@@ -19,10 +19,12 @@
 //! |---|---|
 //! | `seconds.rs` | The conversion of seconds to nanoseconds, and the allowance for rounding |
 //! | `formula.rs` | How a clock follows its parent, with a time scale and pauses |
+//! | `factors.rs` | The product of the factors that holds put on a time scale |
 //! | `queue.rs` | A queue of deadlines, which grows from one entry to a list and then to a wheel |
 //! | `wheel.rs` | The timer wheel of a large queue: rings of *buckets*, each for one span of time |
 //! | `chunks.rs` | The memory of the buckets: linked *chunks* of 32 entries each |
 //! | `spread.rs` | The bucket sort that puts the due timers of one frame in order |
+//! | `agenda.rs` | A sorted list whose items can be set aside while a pause lasts |
 //!
 //! # A worked case
 //!
@@ -42,7 +44,9 @@
 //! 5. In the first frame in which the scope's clock has reached the deadline, [`Queue::expire`]
 //!    gives the entry out. [`SpreadSorter`] orders the timer among the others of that frame.
 
+mod agenda;
 mod chunks;
+mod factors;
 mod formula;
 mod queue;
 mod seconds;
@@ -52,6 +56,8 @@ mod wheel;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use agenda::{Agenda, Key, Tickets};
+pub(crate) use factors::{Factors, product};
 pub(crate) use formula::{Advance, ClockFormula, Reading};
 pub(crate) use queue::Queue;
 pub use seconds::Seconds;

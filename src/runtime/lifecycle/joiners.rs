@@ -121,7 +121,8 @@ pub(in crate::runtime) fn wake_first(core: &Core, target: &Task) {
 /// Fires the joiners in the `Extra` of `target`, which has ended.
 ///
 /// It also drops the target's list of adopted waits (`Extra::adopted`). Those waits refer back to
-/// the target, and the cycle would leak both.
+/// the target, and the cycle would leak both. And it tells `next_wake` that the target no longer
+/// blocks any real timer.
 #[cold]
 #[inline(never)]
 pub(in crate::runtime) fn wake_later(target: Task) {
@@ -130,6 +131,7 @@ pub(in crate::runtime) fn wake_later(target: Task) {
     };
     let joiners = mem::take(&mut extra.later_joiners);
     let _adopted = mem::take(&mut extra.adopted);
+    extra.real_timers.return_all();
     drop(extra);
     fire_all(&joiners);
 }

@@ -50,6 +50,8 @@ pub(crate) struct PollCounters {
     pub instant_waits: u32,
     /// How many combinators have ended at their first poll.
     pub instant_combinators: u32,
+    /// How many values have been emitted to subscriptions: see `sync/signal/storm.rs`.
+    pub emitted: u64,
     /// The poll has passed a `yield_if_over_budget`, so its time is being charged to the budget.
     pub is_timed: bool,
 }

@@ -19,6 +19,9 @@
 //! The 64 is the *resume limit*, which the host can set. *Instant* means ending without suspending.
 //! A *deferred* coroutine is resumed in the next pass that runs its scope.
 //!
+//! A storm of messages cannot be delayed, since its unread values would go on piling up. It ends in a
+//! panic instead: see `sync/signal/storm.rs`.
+//!
 //! # Ground rules
 //!
 //! - A limit only delays. It loses no wake or value, and never picks the winner of a race.
@@ -53,7 +56,6 @@ pub(crate) mod budget;
 pub(crate) mod instant;
 
 use std::cell::{Cell, RefCell};
-use std::mem;
 use std::rc::Rc;
 
 use crate::hint::unlikely;
@@ -62,7 +64,6 @@ use crate::runtime::limits::instant::PollCounters;
 use crate::runtime::scope::node::{Node, tasks_of};
 use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::target::wake;
-use crate::values::CoroutineId;
 
 /// The resume limit, unless the host sets another.
 const DEFAULT_LIMIT: u32 = 64;
@@ -80,6 +81,18 @@ pub(crate) struct Limits {
     /// The coroutine that is being resumed, once other code has run inside its poll: for example,
     /// the destructors of a coroutine that it has cancelled. See [`instant::task_being_resumed`].
     interrupted: Cell<Option<Task>>,
+    pub emitted: Cell<Emitted>,
+}
+
+/// How many values the coroutines of one pass have emitted to subscriptions. `sync/signal/storm.rs`
+/// counts them, and ends a storm of messages.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Emitted {
+    /// The `Tree::logical_time` of the pass. In any later pass, both counts stand for 0.
+    pub pass: u64,
+    pub values: u64,
+    /// The part of `values` that was emitted while [`Resumes::is_past_first_batch`] held.
+    pub answers: u64,
 }
 
 /// Counts resumes, enforces the resume limit, and holds the coroutines that it has deferred.
@@ -114,9 +127,9 @@ pub(crate) struct Resumes {
     /// Every coroutine that any of the four limits has stopped in this run, for the run's report.
     /// It may have duplicates.
     deferred: RefCell<Vec<Task>>,
-    /// For snapshots: the number of a tick, and the coroutines that limits have stopped since that
-    /// tick began. Once a later tick has begun, the list is out of date.
-    pub runaways: RefCell<(u64, Vec<CoroutineId>)>,
+    /// How many ticks of `Scripts` have begun. `Scripts` only steps scopes, so the real clock does not
+    /// count its ticks. See [`tick_number`].
+    pub ticks_of_scripts: Cell<u64>,
 }
 
 impl Default for Resumes {
@@ -133,7 +146,7 @@ impl Default for Resumes {
             resuming: Cell::new(0),
             deferred_wakes: RefCell::default(),
             deferred: RefCell::default(),
-            runaways: RefCell::default(),
+            ticks_of_scripts: Cell::new(0),
         }
     }
 }
@@ -215,6 +228,12 @@ impl Resumes {
         self.resuming.set(0);
     }
 
+    /// Whether stage 4 is resuming a coroutine, and is past its first batch. Such a coroutine was woken
+    /// or spawned by another resume of stage 4.
+    pub fn is_past_first_batch(&self) -> bool {
+        self.resuming.get() != 0 && self.highest_count.get() > self.base.get() + 1
+    }
+
     /// Whether a spawn now is nested: stage 4 is resuming a coroutine that was itself spawned in
     /// this pass.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -266,19 +285,10 @@ impl Resumes {
         self.deferred_wakes.borrow().iter().any(may_run)
     }
 
-    /// The coroutines that limits have stopped since the last tick began, in the order of their
-    /// ids.
-    pub fn runaways(&self, core: &Core) -> Vec<CoroutineId> {
-        let (tick, ids) = &*self.runaways.borrow();
-        let is_recent = *tick == core.tree.ticks();
-        if is_recent { ids.clone() } else { Vec::new() }
-    }
-
     pub fn shrink_to_fit(&self) {
         self.depths.take();
         self.deferred_wakes.take();
         self.deferred.take();
-        self.runaways.borrow_mut().1.shrink_to_fit();
     }
 
     /// Lets a test begin near [`LAST_BASE`]. Returns the old `highest_count`.
@@ -352,7 +362,7 @@ pub(crate) fn end_resume_accounts(core: &Core) -> (usize, usize) {
     (resumes.count.take(), deferred)
 }
 
-/// Wakes the deferred coroutines, and updates `runaways`. Returns how many live coroutines the
+/// Wakes the deferred coroutines, and marks them for snapshots. Returns how many live coroutines the
 /// limits have stopped in this run, counting each once.
 #[cold]
 fn requeue_deferred(core: &Core) -> usize {
@@ -361,17 +371,24 @@ fn requeue_deferred(core: &Core) -> usize {
         task.clear(bit::QUEUED);
         wake(&task);
     }
-    let (tick, runaways) = &mut *resumes.runaways.borrow_mut();
-    if mem::replace(tick, core.tree.ticks()) != core.tree.ticks() {
-        runaways.clear();
-    }
     let mut deferred = resumes.deferred.borrow_mut();
     deferred.retain(|task| !task.has(bit::ENDED));
     deferred.sort_unstable_by_key(|task| task.id);
     deferred.dedup();
     let count = deferred.len();
-    runaways.extend(deferred.drain(..).map(|task| task.coroutine_id()));
-    runaways.sort_unstable();
-    runaways.dedup();
+    for task in deferred.drain(..) {
+        task.extra().deferred_in_tick = Some(tick_number(core));
+    }
     count
+}
+
+/// The number of the last tick of the executor, or of the `Scripts` that the executor belongs to.
+fn tick_number(core: &Core) -> u64 {
+    core.tree.ticks() + core.limits.resumes.ticks_of_scripts.get()
+}
+
+/// For snapshots: whether a limit has stopped the coroutine in a run since the last tick began.
+#[inline]
+pub(crate) fn was_lately_deferred(task: &Task) -> bool {
+    (task.any_extra()).is_some_and(|extra| extra.deferred_in_tick == Some(tick_number(task.core())))
 }

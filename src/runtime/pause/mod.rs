@@ -102,7 +102,7 @@
 //! | `run/sleep.rs`, `skip/`, `limits/`, `manual.rs` | Whether any work could run: `may_run`, `any_parked`, `Overdue::has_work` |
 //! | `scope/clock.rs` | For `delta()`: `has_sat_out` |
 //! | `lifecycle/close.rs` | Resets the settings of a dropped scope, and calls `release_parked` |
-//! | Semaphores | `is_paused_for_permits`, `pauses_ended` |
+//! | Semaphores | `pause_that_denies_permits` |
 //! | Snapshots, `run_to_end` | `is_under_pause` |
 
 pub(crate) mod parked;
@@ -113,10 +113,12 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::cells::bump;
-use crate::runtime::pause::permission::{count_scope_needing_checks, note_ended_pause};
+use crate::runtime::pause::permission::count_scope_needing_checks;
 use crate::runtime::pause::release::release_parked;
-use crate::runtime::scope::clock::{Clock, product};
+use crate::runtime::scope::clock::Clock;
 use crate::runtime::scope::node::Node;
+use crate::runtime::wait::list::Entry;
+use crate::time::{Factors, Tickets};
 
 /// Applies `change` to a scope's settings, and releases the scope's parked work if the change has
 /// unpaused the scope or made it not manual. A closed (dropped) scope ignores all changes.
@@ -129,6 +131,8 @@ pub(crate) fn change_scope_settings(scope: &Rc<Node>, change: impl FnOnce(&Setti
             // A manual scope keeps its frame list for good. Any other scope gives the list up once
             // steps no longer use it.
             scope.watch_frame_list();
+            // Being manual can decide whether a pause above denies permits: see `pause_that_denies_permits`.
+            scope.return_passed_over_waits();
         }
         release_parked(scope);
     }
@@ -146,9 +150,12 @@ pub(crate) struct Settings {
     pub is_manual: Cell<bool>,
     /// The last value given to `set_time_scale`, without the factors of holds.
     pub scale: Cell<f32>,
-    /// The id and the factor of each live `TimeScaleHold`, oldest first. The order matters, because
-    /// a product of floats depends on it.
-    pub scale_holds: RefCell<Vec<(u64, f32)>>,
+    /// The factor of each live `TimeScaleHold`. `None` until the scope has had such a hold.
+    pub scale_holds: RefCell<Option<Box<Factors>>>,
+    /// For the waits for a permit that a semaphore has passed over because of this scope's pause.
+    pub passed_over: Tickets<Entry>,
+    /// For the real timers that `next_wake` has set aside because this scope is stopped.
+    pub real_timers: Tickets<Entry>,
     /// The logical time at which the scope was last paused or made manual, or 0 if it never was.
     stopped_at: Cell<u64>,
     /// One more than the clock version at that same event, or 0 if there was no such event.
@@ -163,6 +170,8 @@ impl Default for Settings {
             is_manual: Cell::new(false),
             scale: Cell::new(1.0),
             scale_holds: RefCell::default(),
+            passed_over: Tickets::default(),
+            real_timers: Tickets::default(),
             stopped_at: Cell::new(0),
             stopped_before: Cell::new(0),
         }
@@ -183,8 +192,8 @@ impl Settings {
     /// The scale multiplied by the factors of all holds.
     #[inline]
     fn own_scale(&self) -> f32 {
-        let holds = self.scale_holds.borrow();
-        (holds.iter()).fold(self.scale.get(), |scale, hold| product(scale, hold.1))
+        let (scale, holds) = (self.scale.get(), self.scale_holds.borrow());
+        holds.as_ref().map_or(scale, |holds| holds.times(scale))
     }
 
     /// Restores the user's settings to those of a new scope. The record of the last stop stays.
@@ -286,9 +295,19 @@ impl Node {
             settings.stopped_before.set(core.tree.clock_version() + 1);
         }
         if before.has_any_not_in(after) {
-            note_ended_pause();
+            core.tree.note_ended_pause();
+            settings.passed_over.return_all();
+            settings.real_timers.return_all();
         }
         before.has_any_not_in(after)
+    }
+
+    /// Has the semaphores look again at the waits that they have passed over because of a pause on this
+    /// scope or on an ancestor. Call it before a step ignores those pauses.
+    pub(in crate::runtime) fn return_passed_over_waits(&self) {
+        for settings in self.path_to_root().filter_map(Self::settings) {
+            settings.passed_over.return_all();
+        }
     }
 
     /// The clock version of the tick or step that last gave this scope a frame.

@@ -19,8 +19,9 @@ use crate::runtime::scope::Tree;
 use crate::runtime::scope::node::{Node, REAL_CLOCK_ID};
 use crate::runtime::task::Task;
 use crate::runtime::wait::Wait;
+use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::FrameList;
-use crate::time::NEVER;
+use crate::time::{NEVER, Tickets};
 use crate::values::WaitKind;
 
 /// Whether a scope's coroutines may be resumed now. The variants are ordered from least to most
@@ -116,6 +117,8 @@ pub(crate) struct Permissions {
     /// 1 while the filter is not `EVERYTHING`. `SlowPath::MayBeBlocked` is on while this is above
     /// 0.
     count: Cell<usize>,
+    /// How many times a scope has ceased to be paused or manual.
+    pauses_ended: Cell<u64>,
     /// Grows whenever a cached answer may have become wrong, for any reason but a new filter.
     version: Cell<u64>,
     /// How many times a scope that may have waits has been paused or made manual.
@@ -132,23 +135,6 @@ pub(crate) struct Permissions {
     /// True from the first overdue item that a pass runs until the end of that pass. The pass is
     /// then finishing frames that earlier passes began.
     is_finishing: Cell<bool>,
-}
-
-thread_local!(static PAUSES_ENDED: Cell<u64> = const { Cell::new(0) });
-
-/// A counter that grows whenever a scope on this thread may have ceased to be paused or manual.
-///
-/// Code that has set paused waiters aside need not look at them again until the counter changes.
-/// The counter belongs to the thread, because one semaphore can have waiters from several
-/// executors.
-pub(crate) fn pauses_ended() -> u64 {
-    PAUSES_ENDED.get()
-}
-
-/// Makes [`pauses_ended`] grow.
-#[inline]
-pub(in crate::runtime) fn note_ended_pause() {
-    PAUSES_ENDED.set(PAUSES_ENDED.get() + 1);
 }
 
 /// Adds `change` to [`Permissions::count`], and makes all cached answers stale.
@@ -181,6 +167,18 @@ impl Tree {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn stop_count(&self) -> u64 {
         self.permissions.stops.get()
+    }
+
+    /// A counter that grows whenever a scope ceases to be paused or manual.
+    #[inline]
+    pub fn pauses_ended(&self) -> u64 {
+        self.permissions.pauses_ended.get()
+    }
+
+    /// Makes [`Self::pauses_ended`] grow.
+    #[inline]
+    pub(in crate::runtime) fn note_ended_pause(&self) {
+        bump(&self.permissions.pauses_ended);
     }
 
     /// Starts a pass. A scope that is stopped during the pass is `Interrupted`, and a scope that
@@ -232,10 +230,6 @@ impl Core {
         if old != filter {
             let is_narrow = |filter| isize::from(filter != ScopeFilter::EVERYTHING);
             add_to_count(self, is_narrow(filter) - is_narrow(old));
-            if filter.overridden != old.overridden && filter.overridden != REAL_CLOCK_ID {
-                // For the coroutines inside the filter, an ignored pause has ended.
-                note_ended_pause();
-            }
         }
     }
 }
@@ -439,22 +433,25 @@ pub(in crate::runtime) fn blocker(item: &ParkedItem) -> Option<Rc<Node>> {
     }
 }
 
-/// Whether a semaphore should pass over a waiter in `scope` because of a pause. `being_resumed`
-/// returns the coroutine that is being polled, if any.
+/// If a semaphore should pass over a waiter in `scope` because of a pause: the tickets of the nearest
+/// paused scope. That scope returns its tickets when its pause ends, or is ignored by a step.
+/// `being_resumed` returns the coroutine that is being polled, if any.
 ///
 /// A pause that has just been put on that coroutine's scope, or on an ancestor, does not count
 /// until the resume has ended. For example, a coroutine pauses its own scope, gives back a permit
 /// and asks for one again. If the waiters in its scope were passed over, the coroutine would
 /// overtake them, which it could not do without the pause.
-pub(crate) fn is_paused_for_permits(
+pub(crate) fn pause_that_denies_permits(
     scope: &Node,
     being_resumed: impl FnOnce(&Core) -> Option<Task>,
-) -> bool {
+) -> Option<&Tickets<Entry>> {
     let is_paused_apart_from = |resumed: &Node| {
         let is_apart = |node: &&Node| !resumed.path_to_root().any(|above| ptr::eq(above, *node));
         scope.permission() == Permission::Blocked
             || (scope.path_to_root().take_while(is_apart)).any(Node::is_paused)
     };
-    scope.is_held_by_pause()
-        && being_resumed(scope.core()).is_none_or(|task| is_paused_apart_from(task.scope()))
+    let is_denied = scope.is_held_by_pause()
+        && being_resumed(scope.core()).is_none_or(|task| is_paused_apart_from(task.scope()));
+    let paused = is_denied.then(|| scope.path_to_root().find(|node| node.is_paused()))??;
+    Some(&paused.settings()?.passed_over)
 }

@@ -12,7 +12,7 @@ use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::lifecycle::close::drop_returned_values;
 use crate::runtime::limits::{budget, restart_resume_limit};
 use crate::runtime::pause::parked::{first_that_may_run, take_out_stopped_frame_waits};
-use crate::runtime::pause::permission::{ScopeFilter, pauses_ended};
+use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::pause::release::gather_parked;
 use crate::runtime::run::resume::{Batch, run_overdue};
 use crate::runtime::run::{Runner, turns};
@@ -157,7 +157,7 @@ impl Runner {
     /// and stage 5.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn run_all_stages(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
-        let (began, pauses_ended_before) = (order::now(), pauses_ended());
+        let (began, pauses_ended_before) = (order::now(), self.core.tree.pauses_ended());
         self.buffers.take_due_waits(base);
         self.run_frame(base, true);
         if self.core.tree.has_skips_to_check() {
@@ -169,7 +169,7 @@ impl Runner {
         // Waits for the budget may also be in a frame list below, or have come back from a pause.
         if has_waiters
             || !self.buffers.frame_lists.is_empty()
-            || pauses_ended() != pauses_ended_before
+            || core.tree.pauses_ended() != pauses_ended_before
         {
             self.serve_budget(base, began, pauses_ended_before);
             self.buffers.batch.run_all(&self.core);
@@ -180,14 +180,15 @@ impl Runner {
     /// The first gets its turn in any case, so that heavy work always makes progress.
     ///
     /// `began` is the [`order`] number at the start of the frame. A wait that began later is left
-    /// for the next frame. `pauses_ended_before` is what [`pauses_ended`] gave at that point.
+    /// for the next frame. `pauses_ended_before` is what `Tree::pauses_ended` gave at that point.
     #[cold]
     fn serve_budget(&mut self, base: &Rc<Node>, began: u64, mut pauses_ended_before: u64) {
         let (core, own, mut has_resumed) = (&**base.core(), base.own_frame_list(), false);
         run_overdue(core);
         while !has_resumed || budget::is_left(core) {
             // If a pause has ended, the frame list of that scope has to be searched too.
-            if mem::replace(&mut pauses_ended_before, pauses_ended()) != pauses_ended() {
+            let pauses_ended = core.tree.pauses_ended();
+            if mem::replace(&mut pauses_ended_before, pauses_ended) != pauses_ended {
                 self.gather(base);
             }
             let below = self

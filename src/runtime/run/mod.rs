@@ -264,7 +264,10 @@ impl Runner {
         let heeds_pauses = scope.is_manual();
         let filter = match heeds_pauses {
             true => ScopeFilter::EVERYTHING.narrowed_to(scope),
-            false => ScopeFilter::overriding(scope),
+            false => {
+                scope.return_passed_over_waits();
+                ScopeFilter::overriding(scope)
+            }
         };
         self.run(|runner, _| {
             let real_delta = runner.core.tree.replace_real_delta(0.0);
@@ -358,6 +361,7 @@ impl Runner {
         core.limits.resumes.shrink_to_fit();
         core.exits.shrink_to_fit();
         core.guards.shrink_to_fit();
+        core.real_timers.forget();
         core.tree.shrink_to_fit(&self.root);
         core.pool.inbox().shrink_to_fit();
         core.pool.shrink_to_fit();

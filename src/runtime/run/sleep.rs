@@ -5,20 +5,24 @@
 //! hook is called only while it is *armed*, and a call disarms it. It is disarmed during a run, and
 //! armed again when the run ends.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cells::cloned;
 use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::parked::first_that_may_run;
 use crate::runtime::pause::permission::blocker_of_turn;
 use crate::runtime::run::Runner;
-use crate::runtime::scope::deadlines::Axis;
+use crate::runtime::scope::deadlines::{self, Axis};
 use crate::runtime::scope::node::Node;
 use crate::runtime::skip::extra_frames::has_extra_frames;
-use crate::runtime::task::{bit, panics};
+use crate::runtime::task::{Task, bit, panics};
+use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::{FrameList, has_live_frame_wait};
-use crate::time::NEVER;
+use crate::runtime::wait::{Place, State, Wait};
+use crate::time::{Agenda, Key, NEVER};
 use crate::values::NextWake;
 
 /// Works out when the executor next needs a tick. The answer may be early, and is never late.
@@ -41,18 +45,94 @@ pub(crate) fn next_wake(core: &Core) -> NextWake {
 /// The earliest time on the real clock at which a timer may have its turn, or [`NEVER`].
 fn first_timer(core: &Core, real_clock: &Node) -> u64 {
     let due = core.tree.first_due(Axis::Time);
-    let mut first = core.tree.root_due(Axis::Time);
+    let first = core.tree.root_due(Axis::Time);
     if !core.slow_paths.has(SlowPath::MayBeBlocked) || first <= due {
         return due;
     }
     // The first deadline is that of a `wait_real_seconds`. Unlike other timers, such a wait stays
     // filed while its scope is paused, so look for the first one that is not blocked.
-    real_clock.for_each_timer(|deadline, wait| {
-        if deadline < first && blocker_of_turn(wait).is_none() {
-            first = deadline;
+    first.min(core.real_timers.first_not_blocked(real_clock))
+}
+
+/// An index of the waits for real time, by which [`next_wake`] finds the first one that is not blocked.
+///
+/// The index is made when [`next_wake`] first needs it, so a host that never sleeps does not pay for
+/// it. It holds every wait in the real clock's queue, and perhaps some that have fallen due. A timer
+/// that is found to be blocked is set aside until one of these happens:
+///
+/// - The paused or manual scope that blocks the timer ceases to be paused or manual.
+/// - Another coroutine polls the timer.
+/// - The coroutine that last polled the timer ends, and the timer wakes another crate's waker.
+#[derive(Default)]
+pub(crate) struct RealTimers(Cell<Option<Rc<Agenda<Entry>>>>);
+
+impl RealTimers {
+    /// The earliest deadline of a real timer that is not blocked, or [`NEVER`].
+    fn first_not_blocked(&self, real_clock: &Node) -> u64 {
+        let index = self.without_due_timers().unwrap_or_else(|| {
+            let index = Rc::new(Agenda::default());
+            real_clock.for_each_timer(|deadline, wait| {
+                index.insert((deadline, wait.order()), wait.clone().into_entry());
+            });
+            self.0.set(Some(Rc::clone(&index)));
+            index
+        });
+        while let Some((key, entry)) = index.pop() {
+            let blocker = blocker_of_turn(&entry.slot);
+            let stopped =
+                (blocker.as_ref()).and_then(|it| it.path_to_root().find(|it| it.is_stopped()));
+            let Some(settings) = stopped.and_then(Node::settings) else {
+                index.insert(key, entry);
+                return key.0;
+            };
+            let poller = entry.slot.live_poller().filter(|_| entry.slot.is_foreign());
+            let extra = poller.as_ref().map(Task::extra);
+            let of_poller = extra.as_ref().map(|extra| &extra.real_timers);
+            index.set_aside(
+                key,
+                entry,
+                of_poller.into_iter().chain([&settings.real_timers]),
+            );
         }
-    });
-    first
+        NEVER
+    }
+
+    /// The index, if there is one. The timers that have fallen due are its first, and are dropped here.
+    fn without_due_timers(&self) -> Option<Rc<Agenda<Entry>>> {
+        let is_over = |entry: &Entry| !entry.is_live() || !is_real_timer(&entry.slot);
+        cloned(&self.0).inspect(|index| while index.remove_first_if(is_over).is_some() {})
+    }
+
+    /// Adds a wait to the index if it is a real timer, or brings it back if it was set aside. Call this
+    /// when a real timer has been filed, and when another coroutine has polled one.
+    pub fn note(&self, wait: &Wait) {
+        if let Some((index, key)) = self.place_of(wait) {
+            index.remove(key);
+            index.insert(key, wait.clone().into_entry());
+        }
+    }
+
+    /// Call this before a wait leaves the real clock's queue without being due.
+    pub fn remove(&self, wait: &Wait) {
+        (self.place_of(wait)).and_then(|(index, key)| index.remove(key));
+    }
+
+    fn place_of(&self, wait: &Wait) -> Option<(Rc<Agenda<Entry>>, Key)> {
+        let index = is_real_timer(wait).then(|| self.without_due_timers())??;
+        let (_, left) = deadlines::left(wait)?;
+        let deadline = wait.scope().core().tree.real_time() + left;
+        Some((index, (deadline, wait.order())))
+    }
+
+    /// Drops the index. [`next_wake`] makes a new one if it needs one.
+    pub fn forget(&self) {
+        self.0.take();
+    }
+}
+
+/// Whether the wait is in the real clock's queue.
+fn is_real_timer(wait: &Wait) -> bool {
+    wait.has_state(State::Waiting(Place::RealTimers))
 }
 
 /// Whether there is work for the very next tick, whatever its `dt`. A deadline in frames counts,

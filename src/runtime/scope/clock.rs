@@ -18,7 +18,7 @@ use crate::cells::bump;
 use crate::runtime::scope::node::Node;
 use crate::runtime::scope::{Tree, deadlines};
 use crate::time;
-use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, HALF_OF_TIME, NEVER, Reading};
+use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, HALF_OF_TIME, NEVER, Reading, product};
 
 /// The clock of one node. `reading`, `moved_by` and `sat_out` are up to date only while `read_in`
 /// is the current clock version, so get the clock from [`Node::fresh_clock`].
@@ -394,10 +394,4 @@ impl Node {
             deadlines::leave_parents_pace(self);
         }
     }
-}
-
-/// Multiplies two scales. The result is kept finite, so that a later factor of 0 gives 0 and not
-/// NaN.
-pub(in crate::runtime) fn product(a: f32, b: f32) -> f32 {
-    (a * b).min(f32::MAX)
 }

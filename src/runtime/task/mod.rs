@@ -56,8 +56,9 @@ use crate::raw;
 use crate::runtime::core::Core;
 use crate::runtime::scope::node::Node;
 use crate::runtime::wait::Wait;
-use crate::runtime::wait::list::WaitList;
+use crate::runtime::wait::list::{Entry, WaitList};
 use crate::runtime::wait::target::Target;
+use crate::time::Tickets;
 use crate::values::{CoroutineId, Name, PanicReport, Status};
 
 /// A counted reference to a coroutine. It dereferences to the coroutine's [`Record`]. It keeps the
@@ -111,6 +112,11 @@ pub(crate) struct Extra {
     /// The last frame of its scope in which the coroutine hit a limit and was deferred. An interval
     /// reads this, so as not to skip the beats that the limit delayed.
     pub deferred_in: Option<u64>,
+    /// The number of the last tick in or after which a run deferred the coroutine. Snapshots read this.
+    pub deferred_in_tick: Option<u64>,
+    /// For the real timers that `next_wake` has set aside because this coroutine may not run, and that
+    /// wake another crate's waker. Such a timer can outlive this coroutine, and then wakes others.
+    pub real_timers: Tickets<Entry>,
 }
 
 /// What one executor stores about its coroutines outside their headers.

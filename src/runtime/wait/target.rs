@@ -203,8 +203,9 @@ impl Wait {
             poller.core().note_silent_change();
             self.note_adoption(poller);
         }
-        // Last, since dropping a foreign waker runs user code too.
+        self.scope().core().real_timers.note(self);
         note_wait(self);
+        // Last, since dropping a foreign waker runs user code too.
         drop(old);
         !is_same_poller
     }

@@ -12,6 +12,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::mem;
 use std::rc::Rc;
 
+use super::storm;
 use crate::runtime::limits::instant;
 use crate::runtime::wait::list::WaitList;
 use crate::runtime::wait::target::fire_all;
@@ -136,19 +137,27 @@ impl<T> Channel<T> {
         (self.last_link.borrow().as_ref()).is_some_and(|link| Rc::strong_count(link) > 1)
     }
 
-    pub fn has_listeners(&self) -> bool {
+    fn has_waits(&self) -> bool {
         // Two references are no listener's: the channel's own, and the one that `next_value()` has
         // just made.
-        Rc::strong_count(&self.next_value()) > 2 || self.has_subscriptions()
+        Rc::strong_count(&self.next_value()) > 2
     }
 
+    pub fn has_listeners(&self) -> bool {
+        self.has_waits() || self.has_subscriptions()
+    }
+
+    #[track_caller]
     pub fn emit(&self, value: T) {
-        if !self.has_listeners() {
+        let has_subscriptions = self.has_subscriptions();
+        if has_subscriptions {
+            storm::count_value();
+        } else if !self.has_waits() {
             return;
         }
-        let shared = self.next_value.take().unwrap_or_default();
+        let shared = self.next_value.take().unwrap_or_else(|| self.empty_value());
         shared.get_or_init(|| (value, instant::stamp()));
-        if self.has_subscriptions() {
+        if has_subscriptions {
             let next = self.spare_links.borrow_mut().pop().unwrap_or_default();
             let last = self.last_link.replace(Some(Rc::clone(&next)));
             last.inspect(|last| _ = last.0.get_or_init(|| (shared, next)));

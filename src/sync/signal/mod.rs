@@ -2,6 +2,7 @@
 
 mod channel;
 mod listener;
+mod storm;
 
 use std::pin::Pin;
 use std::rc::Rc;
@@ -44,6 +45,19 @@ impl<T: Clone> Signal<T> {
 
     /// Gives `value` to all listeners, and queues their coroutines in the order in which the
     /// listening began. No coroutine runs inside this call.
+    ///
+    /// # Panics
+    ///
+    /// In a storm of messages, as when subscribers keep passing what they hear on to each other. The
+    /// panic ends the coroutine that emits, before the values use up all memory. It comes in two cases:
+    ///
+    /// - The frame has emitted a million values to subscribers, and the coroutine has itself emitted
+    ///   over 1,024 since it was last resumed.
+    /// - The frame has emitted two million values to subscribers in chain reactions: from coroutines
+    ///   that were woken or spawned by coroutines that this frame had woken or spawned.
+    ///
+    /// Values that are emitted outside a coroutine never count.
+    #[track_caller]
     pub fn emit(&self, value: T) {
         self.0.emit(value);
     }

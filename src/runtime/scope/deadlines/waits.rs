@@ -95,6 +95,7 @@ pub(crate) fn insert(wait: &Wait, axis: Axis, ahead: u64) {
 pub(crate) fn insert_real(wait: &Wait, ahead: u64) {
     let real_clock = wait.scope().core().tree.real_clock();
     insert_in(&real_clock, wait, Axis::Time, ahead, Place::RealTimers);
+    real_clock.core().real_timers.note(wait);
 }
 
 /// Files a wait in the queue of `node`, which `place` must describe, and refiles the node if
@@ -175,6 +176,9 @@ pub(crate) fn try_remove_timer(wait: &Wait) -> Option<Wait> {
 /// queue, so the caller must change the state.
 pub(crate) fn remove(wait: &Wait) {
     with_holder(wait, |node, axis| {
+        if node.is_real_clock() {
+            node.core().real_timers.remove(wait);
+        }
         let mut waits = node.deadlines(axis).waits.borrow_mut();
         waits.remove(wait.position());
         let is_far = waits.earliest() >= FAR;

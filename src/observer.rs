@@ -76,6 +76,9 @@ pub(crate) enum Unsaveable {
 pub(crate) trait Observer {
     /// The script has built a wait.
     fn note(&self, call: Call, site: Site);
+    /// The script has built the wait `call(length)`. Returns the length that the wait is to have,
+    /// which in a replay is the saved one. `None` makes a `wait_seconds` end at once.
+    fn note_length(&self, call: fn(u64) -> Call, length: u64, site: Site) -> Option<u64>;
     /// The script has spawned into `scope` or changed it. The scope may belong to another executor.
     fn note_on(&self, scope: &Node, call: Call, site: Site);
     /// Panics, unless `function` is allowed in the place where the script has called it.
@@ -114,12 +117,31 @@ pub(crate) fn note(call: Call) {
     }
 }
 
-/// Reports that a wait with a length has been built, and returns the length.
+/// Reports that the wait `call(length)` has been built. Returns the length that the wait is to
+/// have, which in a replay is the saved one.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
-pub(crate) fn note_length(call: fn(u64) -> Call, nanos: u64) -> u64 {
-    note(call(nanos));
-    nanos
+pub(crate) fn note_length(call: fn(u64) -> Call, length: u64) -> u64 {
+    note_passable_length(call, length).unwrap_or(length)
+}
+
+/// As [`note_length`], for `wait_seconds`. Returns `None` if the wait is to end at once, because
+/// `load_anyway` has passed it.
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+pub(crate) fn note_passable_length(call: fn(u64) -> Call, length: u64) -> Option<u64> {
+    #[cold]
+    #[inline(never)]
+    fn slow(call: fn(u64) -> Call, length: u64, site: Site) -> Option<u64> {
+        (OBSERVER.get()).map_or(Some(length), |observer| {
+            observer.note_length(call, length, site)
+        })
+    }
+
+    match is_observed() {
+        true => slow(call, length, Location::caller()),
+        false => Some(length),
+    }
 }
 
 /// Reports a spawn into `scope`, or a change to `scope`.

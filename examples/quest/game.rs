@@ -6,51 +6,52 @@ use std::time::Duration;
 use corotick::save::{Save, Scripts};
 use serde::{Deserialize, Serialize};
 
-use super::scripts::{Quest, Reply, Village, mend};
+use super::village::{Button, Village, VillageQuest};
 
-/// Written by a build in which the potion took five seconds.
-pub const OLDER_SAVE: &str = include_str!("older-build.json");
+/// The player presses "yes" once in this many frames.
+const PRESS_EVERY: u64 = 20;
 
-/// When the player answers, and when they quit, in frames.
-const ANSWER_AT: u64 = 30;
+/// The frame in which the player quits, while the potion is on the fire.
 pub const QUIT_AT: u64 = 150;
 
 #[derive(Serialize, Deserialize)]
-struct File<V> {
+struct File<V, S> {
     village: V,
-    scripts: Save<Quest>,
+    scripts: S,
 }
 
-pub struct Game {
+/// `Q` is the quest of the first build, or of the second.
+pub struct Game<Q: VillageQuest> {
     pub village: Village,
-    pub scripts: Scripts<Quest>,
+    pub scripts: Scripts<Q>,
 }
 
-impl Game {
+impl<Q: VillageQuest + Default> Game<Q> {
     pub fn new() -> Self {
         let (village, mut scripts) = (Village::default(), Scripts::new());
-        scripts.start(Quest::Offer);
+        scripts.start(Q::default());
         Self { village, scripts }
     }
 
-    pub fn from_json(text: &str) -> Result<Self, Box<dyn Error>> {
+    pub fn load(text: &str) -> Result<Self, Box<dyn Error>> {
         // Some editors put a byte order mark first.
-        let file: File<Village> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-        let (mut village, mut scripts) = (file.village, Scripts::new());
-        scripts.load_with(&file.scripts, |old| mend(old, &mut village))?;
+        let file: File<Village, Save<Q>> = ron::from_str(text.trim_start_matches('\u{feff}'))?;
+        let (village, mut scripts) = (file.village, Scripts::new());
+        scripts.load(&file.scripts)?;
         Ok(Self { village, scripts })
     }
 
-    pub fn to_json(&self) -> serde_json::Result<String> {
-        serde_json::to_string_pretty(&File {
+    pub fn save(&self) -> ron::Result<String> {
+        let file = File {
             village: &self.village,
             scripts: self.scripts.save(),
-        })
+        };
+        ron::ser::to_string_pretty(&file, ron::ser::PrettyConfig::default())
     }
 
     pub fn play_frame(&mut self, dt: Duration) {
-        if self.scripts.frame() == ANSWER_AT {
-            self.scripts.broadcast(Reply::Yes);
+        if self.scripts.frame() % PRESS_EVERY == 0 {
+            self.scripts.broadcast(Button::Yes);
         }
         self.scripts.tick(dt, &mut self.village);
     }

@@ -1,17 +1,19 @@
-//! A quest that is saved in the middle of a wait. Run it twice.
+//! A quest that is saved in the middle of a wait, and goes on after the game has been patched.
 //!
 //! ```text
-//! cargo run --example quest --features save                     play, save to quest.json, and quit
-//! cargo run --example quest --features save                     go on with the time that was left
-//! cargo run --example quest --features save -- --older-build    mend a save from older code
+//! cargo run --example quest --features save                 play, save to quest.ron, and quit
+//! cargo run --example quest --features save                 go on with the time that was left
+//! cargo run --example quest --features save -- --patched    go on in the second build instead
 //! ```
 //!
-//! Another path for the save may be given as the argument.
+//! Another path for the save may be given as the last argument.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod first_build;
 mod game;
-mod scripts;
+mod second_build;
+mod village;
 
 use std::error::Error;
 use std::fs;
@@ -20,15 +22,20 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use common::{FRAME, Screen, bar};
-use game::{Game, OLDER_SAVE, QUIT_AT};
+use game::{Game, QUIT_AT};
+use village::VillageQuest;
 
 fn main() -> ExitCode {
-    let argument = std::env::args_os().nth(1);
-    let path = PathBuf::from(argument.unwrap_or("quest.json".into()));
-    let outcome = match path.to_str() {
-        Some("--older-build") => Game::from_json(OLDER_SAVE).map(|mut game| play(&mut game, None)),
-        Some(option) if option.starts_with('-') => Err("the only option is --older-build".into()),
-        _ => begin_or_go_on(&path),
+    let mut arguments = std::env::args_os().skip(1).peekable();
+    let is_patched = arguments.next_if(|it| it == "--patched").is_some();
+    let path = PathBuf::from(arguments.next().unwrap_or("quest.ron".into()));
+    if path.to_string_lossy().starts_with('-') || arguments.next().is_some() {
+        eprintln!("usage: quest [--patched] [SAVE_FILE]");
+        return ExitCode::FAILURE;
+    }
+    let outcome = match is_patched {
+        false => begin_or_go_on::<first_build::Quest>(&path),
+        true => begin_or_go_on::<second_build::Quest>(&path),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {}: {error}", path.display());
@@ -36,32 +43,32 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(outcome.is_err()))
 }
 
-fn begin_or_go_on(path: &Path) -> Result<(), Box<dyn Error>> {
+fn begin_or_go_on<Q: VillageQuest + Default>(path: &Path) -> Result<(), Box<dyn Error>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            let mut game = Game::new();
+            let mut game = Game::<Q>::new();
             play(&mut game, Some(QUIT_AT));
-            fs::write(path, game.to_json()?)?;
+            fs::write(path, game.save()?)?;
             println!("Saved to {}. Run this again to go on.", path.display());
         }
         text => {
-            let mut game = Game::from_json(&text?)?;
+            let mut game = Game::<Q>::load(&text?)?;
             println!("Loaded:\n{}", game.scripts.snapshot());
             play(&mut game, None);
-            println!("Delete the save to start again, or try --older-build.");
+            println!("Delete the save to start again. With --patched, the second build runs.");
         }
     }
     Ok(())
 }
 
-fn play(game: &mut Game, quit_at: Option<u64>) {
+fn play<Q: VillageQuest + Default>(game: &mut Game<Q>, quit_at: Option<u64>) {
     let mut screen = Screen::new();
     while !game.scripts.is_empty() && Some(game.scripts.frame()) != quit_at {
         game.play_frame(FRAME);
         let village = &mut game.village;
         let fire = if village.is_fire_lit { "lit" } else { "cold" };
-        let road = bar(village.walked, 20);
-        let picture = format!("road {road}   fire {fire}   gold {}", village.gold);
+        let (road, gold, text) = (bar(village.walked, 20), village.gold, &village.text_box);
+        let picture = format!("road {road}   fire {fire}   gold {gold}\n{text}");
         screen.present(game.scripts.now(), &mut village.log, &picture);
     }
 }

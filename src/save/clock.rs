@@ -10,8 +10,10 @@ use crate::runtime::manual::Work;
 use crate::save::orders::is_time_scale;
 use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, NEVER, Reading, as_f32};
 
-/// Neither a skip nor a loaded save takes a frame count past this limit, so sums cannot overflow.
-const FRAME_LIMIT: u64 = 1 << 62;
+/// The last frame of `Scripts`, and the most by which skips can put a script's frame ahead of that.
+/// So sums of frames cannot overflow. Only a forged save gets near the limit. The clock then stops,
+/// as it does at the end of time, because a save from a later frame would not load.
+pub(super) const FRAME_LIMIT: u64 = 1 << 62;
 
 /// The `dt` of a skip's extra frames. Saved games depend on this value.
 const SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
@@ -184,7 +186,7 @@ impl ScriptClock {
         let is_possible = |anchor: Anchor| {
             anchor.outer_frame <= outer.frame
                 && anchor.outer_now <= outer.now
-                && anchor.frame <= 2 * FRAME_LIMIT
+                && anchor.frame.saturating_sub(anchor.outer_frame) <= FRAME_LIMIT
                 && anchor.now <= END_OF_TIME
                 && is_time_scale(anchor.scale)
         };

@@ -28,17 +28,18 @@
 //! scripts.start(Harvest { field: 7 });
 //! scripts.tick(1.0, &mut log);
 //! scripts.tick(1.0, &mut log);
-//! let file = serde_json::to_string(&scripts.save())?;
+//! let file = ron::to_string(&scripts.save())?;
 //!
 //! let mut scripts = Scripts::<Harvest>::new();
-//! scripts.load(&serde_json::from_str(&file)?)?;
+//! scripts.load(&ron::from_str(&file)?)?;
 //! scripts.tick(2.0, &mut log);
 //! assert_eq!(log, ["sown 7", "reaped 7"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! **A script may depend only on its state, its `cx` and corotick's clock**: not on statics, hash
-//! order, outside channels or `futures::select!`. `docs/saving.md` shows how to check one.
+//! order, outside channels or `futures::select!`. `docs/saving.md` shows how to check a script,
+//! and how [`Cx::show`], [`Cx::mark`] and [`Cx::patched`] keep saves loading when the game is patched.
 
 mod clock;
 mod format;
@@ -51,6 +52,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::format::error::{LoadError, Mismatch};
+pub use self::format::record::NESTING_LIMIT;
 pub use self::format::saved::Save;
 pub use self::id::ScriptId;
 pub use self::scheduler::Scripts;
@@ -59,7 +61,7 @@ pub use self::script::journal::JOURNAL_LIMIT;
 pub use self::script::waits::{Listen, Record, Until};
 
 /// The version of the format in which saves are written. Saves of every version up to it load.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// A state of a script: plain data, and the code that runs from there. Usually an `enum` of all the
 /// game's states.
@@ -77,8 +79,8 @@ pub trait Saveable: Clone + Serialize + DeserializeOwned + 'static {
     /// clock, pause, scale and unread events outlive a state.
     fn run(self, cx: Cx<Self>) -> impl Future<Output = Option<Self>>;
 
-    /// Raise this when the state's code changes in a way that a replay cannot see, such as in a
-    /// closure. A script that was saved at another version is a [`Mismatch`].
+    /// Raise this when the state's code changes in a way that a replay cannot see, and old saves
+    /// must not go on. A script that was saved at another version is a [`Mismatch`].
     fn version(&self) -> u32 {
         0
     }

@@ -59,6 +59,14 @@ impl<S: Saveable> State<S> {
             value: Arc::new(value),
         }
     }
+
+    /// This state, with the version that today's code gives it.
+    pub fn at_current_version(&self) -> Self {
+        Self {
+            version: self.value.version(),
+            value: Arc::clone(&self.value),
+        }
+    }
 }
 
 impl<S> Clone for State<S> {
@@ -92,6 +100,11 @@ impl<S: Saveable> Orders<S> {
 
     pub fn start(&mut self, state: State<S>) -> ScriptId {
         let id = self.next_id;
+        // A save with a higher count would not load. Only a forged save leads here.
+        assert!(
+            id.0 + 1 < ScriptId::LIMIT.0,
+            "no script can be started, because all 2^53 ids have been used"
+        );
         self.next_id.0 += 1;
         self.queue.push_back(Order::Start);
         self.starting.push_back((id, state));

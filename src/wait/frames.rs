@@ -51,8 +51,7 @@ pub fn next_frame() -> NextFrame {
 #[inline]
 #[track_caller]
 pub fn wait_frames(count: u64) -> WaitFrames {
-    observer::note(Call::Frames(count));
-    WaitFrames(Once::new(count))
+    WaitFrames(Once::new(observer::note_length(Call::Frames, count)))
 }
 
 /// The future of [`next_frame`].

@@ -4,12 +4,15 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use super::tolerance::shortened;
-use crate::observer::{
-    Call, Unsaveable, {self},
-};
-use crate::time::{Seconds, length_of};
+use crate::hint::unlikely;
+use crate::observer::{self, Call, Unsaveable};
+use crate::runtime::wait::waiter::Waiter;
+use crate::time::{NEVER, Seconds, length_of, shortened};
 use crate::values::WaitKind;
+
+/// Stands for the length of a [`wait_seconds`] that ends at its first poll, because `load_anyway`
+/// has passed the wait. No real length is shortened to this value.
+const PASSED: u64 = NEVER - 1;
 
 /// Waits for `secs` on the clock of the coroutine's scope. It costs nothing until it is due.
 ///
@@ -42,10 +45,8 @@ use crate::values::WaitKind;
 #[inline]
 #[track_caller]
 pub fn wait_seconds(secs: impl Seconds) -> WaitSeconds {
-    WaitSeconds(Once::new(shortened(observer::note_length(
-        Call::Seconds,
-        length_of(secs, "wait_seconds"),
-    ))))
+    let length = observer::note_passable_length(Call::Seconds, length_of(secs, "wait_seconds"));
+    WaitSeconds(Once::new(length.map_or(PASSED, shortened)))
 }
 
 /// Like [`wait_seconds`], but counts the `dt` of each tick, whatever the time scales and pauses.
@@ -105,6 +106,10 @@ impl Future for WaitSeconds {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if cfg!(feature = "save") && unlikely(matches!(self.0, Once::Built(PASSED, _))) {
+            self.0 = Once::Begun(Waiter::IDLE);
+            return Poll::Ready(());
+        }
         self.0.poll_timer(cx.waker(), WaitKind::Seconds)
     }
 }

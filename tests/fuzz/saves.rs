@@ -17,5 +17,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let as_json = serde_json::from_slice(bytes).ok();
     for save in as_postcard.into_iter().chain(as_json) {
         _ = Scripts::new().load(&save);
+        _ = Scripts::new().load_anyway(&save);
     }
 });

@@ -33,6 +33,7 @@ fn any_flipped_bit_of_the_journals_is_noticed_and_others_do_no_harm() {
     let ((_, journals), rest) = postcard::take_from_bytes::<(u32, &[u8])>(POSTCARD).unwrap();
     let end = POSTCARD.len() - rest.len();
     let mut scripts = beginning();
+    let before = postcard::to_allocvec(&scripts.save()).unwrap();
     for bit in 0..8 * POSTCARD.len() {
         let mut bytes = POSTCARD.to_vec();
         bytes[bit / 8] ^= 1 << (bit % 8);
@@ -47,7 +48,7 @@ fn any_flipped_bit_of_the_journals_is_noticed_and_others_do_no_harm() {
             assert!(!error.is_some_and(|error| error.to_string().contains("panics")));
         }
     }
-    assert_eq!(postcard::to_allocvec(&scripts.save()).unwrap(), POSTCARD);
+    assert_eq!(postcard::to_allocvec(&scripts.save()).unwrap(), before);
 }
 
 #[test]
@@ -93,17 +94,18 @@ fn each_kind_of_edit_to_json_is_named() {
 
 #[test]
 fn a_newer_version_is_refused_by_name_whatever_follows_it() {
-    let json = r#"{"corotick_save_version": 2, "journals": [1, 2], "states": {}, "more": null}"#;
-    let saves: [Save<Role>; 3] = [
+    let json = r#"{"corotick_save_version": 3, "journals": [1, 2], "states": {}, "more": null}"#;
+    let saves: [Save<Role>; 4] = [
+        ron::from_str("(corotick_save_version: 3, journals: [1], more: Some(New(a: 1)))").unwrap(),
         serde_json::from_str(json).unwrap(),
-        postcard::from_bytes(&[2, 0xff, 0xff]).unwrap(),
-        rmp_serde::from_slice(&rmp_serde::to_vec(&(2, "a", 1.5, (), 9)).unwrap()).unwrap(),
+        postcard::from_bytes(&[3, 0xff, 0xff]).unwrap(),
+        rmp_serde::from_slice(&rmp_serde::to_vec(&(3, "a", 1.5, (), 9)).unwrap()).unwrap(),
     ];
     for save in saves {
         let error = Scripts::new().load_with(&save, |_| None).unwrap_err();
-        assert!(matches!(error, LoadError::NewerVersion { version: 2, .. }));
-        assert_mentions(error, &["version 2", "newer", "version 1"]);
-        assert_mentions(serde_json::to_string(&save).unwrap_err(), &["version 2"]);
+        assert!(matches!(error, LoadError::NewerVersion { version: 3, .. }));
+        assert_mentions(error, &["version 3", "newer", "version 2"]);
+        assert_mentions(serde_json::to_string(&save).unwrap_err(), &["version 3"]);
     }
 }
 
@@ -138,6 +140,61 @@ fn a_length_that_a_save_claims_costs_neither_time_nor_memory() {
         let read = || assert!(postcard::from_bytes::<Save<Nothing>>(&bytes).is_err());
         assert!(allocation_counter::measure(read).bytes_total < 1_000);
     }
+}
+
+/// A save whose header and one unbegun script have these numbers. With `own_frame`, the script has
+/// a clock of its own, which showed that frame when `Scripts` was in frame 0.
+fn save_with(frame: u64, next_id: u64, own_frame: Option<u64>) -> Save<Act> {
+    let clock = own_frame.map(|own| (0_u64, 0_u64, own, 0_u64, 0_u64, 1.0_f32, false));
+    let script = (0_u8, 0_u64, 0_u32, clock, false, false, Vec::<u8>::new());
+    let mut journals = postcard::to_allocvec(&((frame, 0_u64, next_id), script)).unwrap();
+    journals.extend(crc32fast::hash(&journals).to_le_bytes());
+    let fields = (2_u32, journals, vec![Act::First], Vec::<u32>::new());
+    postcard::from_bytes(&postcard::to_allocvec(&fields).unwrap()).unwrap()
+}
+
+#[test]
+fn a_forged_frame_count_is_refused_or_leaves_every_later_save_readable() {
+    let near = |limit: u64| [limit - 3, limit - 1, limit, limit.saturating_add(1)];
+    let frames = [[0, 1, 2, 3], near(1 << 62), near(1 << 63), near(u64::MAX)].concat();
+    let own_frames = || frames.iter().copied().map(Some).chain([None]);
+    let mut loaded = 0;
+    for (&frame, own_frame) in frames
+        .iter()
+        .flat_map(|it| own_frames().map(move |own| (it, own)))
+    {
+        let mut play = Play::of(async |_, _| {
+            corotick::wait_frames(20).await;
+            Some(Act::First).filter(|_| !corotick::current_scope().is_skipping())
+        });
+        if let Err(error) = play.scripts.load(&save_with(frame, 1, own_frame)) {
+            assert_mentions(error, &["damaged", "clock is impossible"]);
+            continue;
+        }
+        loaded += 1;
+        let id = serde_json::from_str("0").unwrap();
+        for tick in 0..6 {
+            play.scripts.set_time_scale(id, tick as f32);
+            if tick == 4 {
+                play.scripts.skip(id);
+            }
+            assert_eq!(play.tick().invalid_dt, frame + tick >= 1 << 62);
+            play.reload();
+        }
+    }
+    assert_eq!(loaded, 7 * 8);
+}
+
+#[test]
+fn a_forged_count_of_ids_leaves_every_later_save_readable() {
+    let mut play = Play::of(async |_, _| std::future::pending().await);
+    play.scripts
+        .load(&save_with(0, (1 << 53) - 2, None))
+        .unwrap();
+    play.start();
+    assert_mentions(panic_of(|| play.start()), &["ids have been used"]);
+    play.reload();
+    assert_eq!(play.scripts.len(), 2);
 }
 
 #[test]

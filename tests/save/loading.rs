@@ -69,6 +69,32 @@ fn a_rollback_replays_only_the_scripts_that_have_changed() {
 }
 
 #[test]
+fn in_ron_a_state_keeps_an_infinite_wait_and_every_bit_of_a_float() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Nap(f32, f64);
+
+    impl Saveable for Nap {
+        type World = ();
+        type Event = ();
+
+        async fn run(self, _: Cx<Self>) -> Option<Self> {
+            wait_seconds(self.0).await;
+            None
+        }
+    }
+
+    let (mut scripts, mut loaded) = (Scripts::new(), Scripts::new());
+    let naps = (1..500).map(|n| Nap(f32::INFINITY, 1e-3 / f64::from(n)));
+    let started: Vec<_> = naps.map(|nap| (scripts.start(nap.clone()), nap)).collect();
+    scripts.tick(1.0, &mut ());
+    let file = ron::to_string(&scripts.save()).unwrap();
+    loaded.load(&ron::from_str(&file).unwrap()).unwrap();
+    for (id, nap) in &started {
+        assert_eq!(loaded.state(*id), Some(nap));
+    }
+}
+
+#[test]
 fn the_world_may_be_unsized_and_may_hold_scripts_of_its_own() {
     #[derive(Clone, Serialize, Deserialize)]
     struct Outer;

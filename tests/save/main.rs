@@ -1,12 +1,12 @@
 //! Saving, loading and rolling back: the rules of docs/saving.md.
 
-mod changed_code;
 mod damage;
 mod events;
 mod invisible;
 mod loading;
 mod misuse;
 mod orders;
+mod patches;
 mod quest;
 mod random;
 mod records;

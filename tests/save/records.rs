@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
+use std::net::SocketAddr;
 
-use corotick::save::JOURNAL_LIMIT;
+use corotick::save::{JOURNAL_LIMIT, NESTING_LIMIT, Save};
 use corotick::{next_frame, tween};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,183 @@ fn values_of_every_shape_come_back_as_they_were() {
         )
     });
     assert_exact(|| (Some(()), None::<()>, Ok::<(), ()>(())));
+}
+
+#[test]
+fn values_that_serde_buffers_come_back_as_they_were() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Nobody;
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Parts {
+        slot: Option<Option<u8>>,
+        done: Option<()>,
+        host: SocketAddr,
+        acts: [Act; 2],
+        nobody: Nobody,
+        by_number: BTreeMap<u8, char>,
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Flat {
+        outer: Option<Option<u8>>,
+        #[serde(flatten)]
+        parts: Parts,
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Tagged {
+        Some(Parts),
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(tag = "kind", content = "data")]
+    enum Adjacent {
+        Pair(Option<()>, Parts),
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Loose {
+        Nobody(Nobody),
+        Some(Parts),
+    }
+
+    fn parts() -> Parts {
+        Parts {
+            slot: Some(None),
+            done: Some(()),
+            host: SocketAddr::from(([192, 0, 2, 1], 80)),
+            acts: [Act::Count(1), Act::Second],
+            nobody: Nobody,
+            by_number: [(1, 'a')].into(),
+        }
+    }
+
+    assert_exact(|| Flat {
+        outer: Some(None),
+        parts: parts(),
+    });
+    assert_exact(|| (Tagged::Some(parts()), Adjacent::Pair(Some(()), parts())));
+    assert_exact(|| (Some(()), [Loose::Nobody(Nobody), Loose::Some(parts())]));
+}
+
+fn panic_of_recording<T: Serialize + DeserializeOwned + 'static>(value: fn() -> T) -> String {
+    let mut play = Play::of(move |_, cx| async move {
+        cx.record(|_| value()).await;
+        None
+    });
+    play.start();
+    panic_of(|| play.tick())
+}
+
+#[test]
+fn a_tuple_struct_that_skips_a_field_is_exact_or_panics() {
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(bound = "A: Serialize + DeserializeOwned, B: Serialize + DeserializeOwned + Default")]
+    struct First<A, B>(
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<A>,
+        #[serde(default)] B,
+    );
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Last(
+        u8,
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>,
+    );
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Both(
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>,
+    );
+
+    assert_exact(|| (First(Some(1_u8), 9_u8), Last(9, None), Both(None, None)));
+    for message in [
+        panic_of_recording(|| First(None::<u8>, 9_u8)),
+        panic_of_recording(|| Both(None, Some(9))),
+    ] {
+        assert_mentions(message, &["cx.record", "skip_serializing_if"]);
+    }
+}
+
+#[test]
+fn an_untagged_variant_that_would_come_back_as_another_panics() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Gold(u8);
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Wood(u8);
+
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Either<A, B> {
+        A(A),
+        B(B),
+    }
+
+    assert_exact(|| (Either::<u8, u32>::B(500), Either::<Gold, Wood>::A(Gold(5))));
+    for message in [
+        panic_of_recording(|| Either::<u8, u32>::B(5)),
+        panic_of_recording(|| Either::<f64, i64>::B(5)),
+        panic_of_recording(|| Either::<Gold, Wood>::B(Wood(5))),
+    ] {
+        assert_mentions(message, &["another value", "untagged"]);
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Tree {
+    Leaf,
+    Node(Box<Tree>),
+}
+
+fn tree(levels: usize) -> Tree {
+    (1..levels).fold(Tree::Leaf, |tree, _| Tree::Node(Box::new(tree)))
+}
+
+#[test]
+fn a_value_may_be_nested_up_to_the_limit() {
+    assert_exact(|| tree(NESTING_LIMIT));
+    for value in [|| tree(NESTING_LIMIT + 1), || tree(2 * NESTING_LIMIT)] {
+        assert_mentions(panic_of_recording(value), &["nested more than 256"]);
+    }
+}
+
+#[test]
+fn a_saved_value_that_is_nested_too_deeply_is_refused() {
+    /// Serde reads this type without end from any value that is not `None`.
+    #[derive(Serialize, Deserialize)]
+    struct Chain(Option<Box<Chain>>);
+
+    let journal = |tokens: Vec<u8>| postcard::to_allocvec(&(1_u8, 1_u64, 18_u8, tokens)).unwrap();
+    let save = |tokens| -> Save<Act> {
+        let script = (
+            0_u8,
+            0_u64,
+            0_u32,
+            None::<()>,
+            false,
+            false,
+            journal(tokens),
+        );
+        let mut journals = postcard::to_allocvec(&((1_u64, 1_u64, 1_u64), script)).unwrap();
+        journals.extend(crc32fast::hash(&journals).to_le_bytes());
+        let fields = (2_u32, journals, vec![Act::First], Vec::<u32>::new());
+        postcard::from_bytes(&postcard::to_allocvec(&fields).unwrap()).unwrap()
+    };
+    let mut play = Play::of(async |_, cx| {
+        cx.record(|_| tree(1)).await;
+        None
+    });
+    let nodes = b"\x15\x11\x04Node".repeat(1_000_000);
+    assert_mentions(play.refuse(&save(nodes)), &["nested more than 256"]);
+    let mut play = Play::of(async |_, cx| {
+        cx.record(|_| Chain(None)).await;
+        None
+    });
+    assert_mentions(play.refuse(&save(vec![0])), &["nested more than 256"]);
 }
 
 #[test]

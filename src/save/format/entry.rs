@@ -4,6 +4,7 @@
 //! file is part of the save format: add variants at the end, and never change or move one.
 
 use std::fmt;
+use std::ops::Range;
 
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
@@ -41,11 +42,11 @@ pub(crate) enum Entry<'a> {
     Effect,
     /// Two or more effects with no other entry between them.
     Effects(u64),
-    /// The value of a `cx.record`, in MessagePack.
-    Record(&'a [u8]),
-    /// The value of a `cx.record` in MessagePack, and again in postcard. The value has a
-    /// `Some(None)` or a `Some(())`, which MessagePack writes as `None`.
-    NestedRecord(&'a [u8], &'a [u8]),
+    /// The value of a `cx.record` as format 1 wrote it: in MessagePack.
+    OldRecord(&'a [u8]),
+    /// The value of a `cx.record` as format 1 wrote it if it had a `Some(None)` or a `Some(())`: in
+    /// MessagePack, and again in postcard.
+    OldNestedRecord(&'a [u8], &'a [u8]),
     /// A call of `cx.until`. `Until`s and `Listen`s are numbered together, from 0 in each state.
     Until,
     /// The `cx.until` with this number checked its condition, and the condition held.
@@ -62,6 +63,18 @@ pub(crate) enum Entry<'a> {
     IsSkipping(bool),
     /// A call of one of corotick's plain functions, such as `wait_seconds` or `spawn`.
     Call(Call),
+    /// The value of a `cx.record`, as the tokens of `record/`.
+    Record(&'a [u8]),
+    /// A call of `cx.mark`, or of `cx.patched` if it returned true.
+    Mark(&'a str),
+    /// A `wait_seconds` of this many nanoseconds that `load_anyway` has passed. It ends at once.
+    PassedWait(u64),
+    /// A trigger that runs nothing. `load_anyway` has left the script with waits that were due
+    /// before the save was made. While this is the last entry, a load accepts such waits.
+    Late,
+    /// Part of a trigger: the move of the clock that follows runs no due wait. A late script hears
+    /// an event before its due waits end, because the event came first when the game was played.
+    EventFirst,
 }
 
 /// An order other than `start`. The order's arguments are neither saved nor compared.
@@ -146,7 +159,37 @@ impl<'a> Entry<'a> {
 
     #[inline]
     pub fn is_trigger(self) -> bool {
-        self.moves_clock() || matches!(self, Self::Check | Self::Wanted(_) | Self::Event)
+        self.moves_clock()
+            || matches!(
+                self,
+                Self::Check | Self::Wanted(_) | Self::Event | Self::Late | Self::EventFirst
+            )
+    }
+
+    #[inline]
+    pub fn is_record(self) -> bool {
+        matches!(
+            self,
+            Self::Record(_) | Self::OldRecord(_) | Self::OldNestedRecord(..)
+        )
+    }
+
+    /// The entry for `count` consecutive effects.
+    #[inline]
+    pub fn of_effects(count: u64) -> Self {
+        match count {
+            1 => Self::Effect,
+            _ => Self::Effects(count),
+        }
+    }
+
+    /// How many effects this entry stands for.
+    pub fn effect_count(self) -> u64 {
+        match self {
+            Self::Effect => 1,
+            Self::Effects(count) => count,
+            _ => 0,
+        }
     }
 
     /// The first entry of `bytes`, and the bytes after that entry. Returns `None` at the end, or if
@@ -175,6 +218,16 @@ impl<'a> Entry<'a> {
             _ => append(bytes, &self),
         }
     }
+}
+
+/// Each entry of `journal`, with the range of its bytes.
+pub(crate) fn entries(journal: &[u8]) -> impl Iterator<Item = (Range<usize>, Entry<'_>)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let (entry, rest) = Entry::split_from(&journal[start..])?;
+        let end = journal.len() - rest.len();
+        Some((std::mem::replace(&mut start, end)..end, entry))
+    })
 }
 
 /// Adds `value`, one of the format's own types, to `bytes`.
@@ -213,12 +266,14 @@ impl Flavor for Append<'_> {
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::SameFrame | Self::NextFrame(_) | Self::Jump { .. } => "a frame",
+            Self::SameFrame | Self::NextFrame(_) | Self::Jump { .. } | Self::Late => "a frame",
             Self::Check => "a check of the world",
-            Self::Wanted(_) | Self::Event => "an event",
+            Self::Wanted(_) | Self::Event | Self::EventFirst => "an event",
             Self::Effect => "one effect (`cx.with` or a guard)",
             Self::Effects(count) => return write!(f, "{count} effects (`cx.with` or guards)"),
-            Self::Record(_) | Self::NestedRecord(..) => "`cx.record`",
+            Self::Record(_) | Self::OldRecord(_) | Self::OldNestedRecord(..) => "`cx.record`",
+            Self::Mark(name) => return write!(f, "the mark {name:?}"),
+            Self::PassedWait(nanos) => return write!(f, "`{}`", Call::Seconds(*nanos)),
             Self::Until => "`cx.until`",
             Self::UntilEnded(_) => "the end of a `cx.until`",
             Self::Listen => "`cx.event`",

@@ -2,11 +2,13 @@
 
 use std::error::Error;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use crate::save::FORMAT_VERSION;
-use crate::save::format::value::Named;
+use crate::save::format::name::Named;
 use crate::save::id::ScriptId;
+use crate::values::Site;
 
 /// Why [`Scripts::load`](crate::save::Scripts::load) refused a save. It has changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +32,7 @@ pub enum LoadError {
     Mismatch {
         /// The first such script.
         id: ScriptId,
-        /// Its state, and where the replay went astray.
+        /// Its state, and where the replay first differs.
         description: String,
     },
 }
@@ -55,17 +57,25 @@ impl fmt::Display for LoadError {
 
 impl Error for LoadError {}
 
-/// A saved script that today's code does not replay: see [`load_with`](crate::save::Scripts::load_with).
+/// A saved script that today's code does not replay: see [`load_with`](crate::save::Scripts::load_with)
+/// and [`load_anyway`](crate::save::Scripts::load_anyway).
 ///
-/// It displays where the replay went astray.
+/// It displays where the replay first differs.
 pub struct Mismatch<S> {
     id: ScriptId,
     state: Arc<S>,
     description: String,
+    site: Option<Site>,
+    went_back: bool,
 }
 
 impl<S> Mismatch<S> {
-    pub(in crate::save) fn new(id: ScriptId, state: &Arc<S>, difference: &str) -> Self
+    pub(in crate::save) fn new(
+        id: ScriptId,
+        state: &Arc<S>,
+        difference: &str,
+        site: Option<Site>,
+    ) -> Self
     where
         S: Named,
     {
@@ -74,6 +84,8 @@ impl<S> Mismatch<S> {
             id,
             state: Arc::clone(state),
             description: format!("script {id} in `{name}` does not match its save: {difference}"),
+            site,
+            went_back: false,
         }
     }
 
@@ -85,6 +97,24 @@ impl<S> Mismatch<S> {
     /// The state that it was saved in.
     pub fn state(&self) -> &S {
         &self.state
+    }
+
+    /// The line of the call that differs from the save, or else of the last call that matched.
+    /// It is `None` for another [`version`](crate::save::Saveable::version), and if the script has
+    /// made no call.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.site
+    }
+
+    /// Whether [`load_anyway`](crate::save::Scripts::load_anyway) could not keep the script's
+    /// place. The script then went back to where it last resumed before the difference, so the
+    /// effects that it has had since then will run again.
+    pub fn went_back(&self) -> bool {
+        self.went_back
+    }
+
+    pub(in crate::save) fn with_went_back(self, went_back: bool) -> Self {
+        Self { went_back, ..self }
     }
 
     pub(in crate::save) fn into_error(self) -> LoadError {
@@ -106,6 +136,7 @@ impl<S> fmt::Debug for Mismatch<S> {
         f.debug_struct("Mismatch")
             .field("id", &self.id)
             .field("description", &self.description)
+            .field("went_back", &self.went_back)
             .finish_non_exhaustive()
     }
 }

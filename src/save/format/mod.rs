@@ -18,7 +18,10 @@
 //! | `entry.rs` | The entries of one script's journal |
 //! | `saved.rs` | A save in memory |
 //! | `wire.rs` | A save as serde sees it |
-//! | `value.rs`, `digest.rs` | The values of `cx.record`, and the names of states in messages |
+//! | `record/` | The values of `cx.record` |
+//! | `edit.rs` | Cutting entries out of a journal, for `load_anyway` |
+//! | `version_1.rs` | Reading saves of format 1 |
+//! | `name.rs` | The names of states in messages |
 //! | `error.rs` | Why a save does not load |
 //!
 //! # A worked case
@@ -34,20 +37,21 @@
 //!    `Item::Script` takes the next state from its list, and `Item::Send` takes the next event. If
 //!    anything is wrong, the `Save` holds the error, and `Scripts::load` returns it.
 
-mod digest;
+mod edit;
 pub(super) mod entry;
 pub(super) mod error;
+pub(super) mod name;
+pub(super) mod record;
 pub(super) mod saved;
 #[cfg(test)]
 mod tests;
-pub(super) mod value;
+mod version_1;
 mod wire;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::save::Saveable;
 use crate::save::clock::{Moment, ScriptClock};
 use crate::save::format::entry::{Entry, append};
 use crate::save::format::error::{LoadError, damaged};
@@ -55,6 +59,7 @@ use crate::save::format::saved::{Contents, SavedScript};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State, is_time_scale};
 use crate::save::script::journal::{JOURNAL_LIMIT, journal_len};
+use crate::save::{FORMAT_VERSION, Saveable};
 
 /// The clock of `Scripts`, and the id of the next script to be started.
 #[derive(Serialize, Deserialize)]
@@ -75,6 +80,7 @@ enum Item<'a> {
         version: u32,
         clock: ScriptClock,
         is_skipping: bool,
+        began_in_format_1: bool,
         journal: &'a [u8],
     },
     /// An event that the preceding `Script` has been sent and has not yet read.
@@ -91,9 +97,11 @@ enum Item<'a> {
     SetSkipping(ScriptId, bool),
 }
 
-/// A save in the three parts that go to serde. Each state and each event accounts for at least one
+/// A save in the four parts that go to serde. Each state and each event accounts for at least one
 /// byte of `journals`, which limits the length of both lists.
 struct Parts<S, E> {
+    /// The version of the format that `journals` is in.
+    version: u32,
     journals: Vec<u8>,
     states: Vec<S>,
     events: Vec<E>,
@@ -114,6 +122,7 @@ fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
             version: script.state.version,
             clock: script.clock,
             is_skipping: script.is_skipping,
+            began_in_format_1: script.began_in_format_1,
             journal: &script.journal,
         };
         append(&mut journals, &item);
@@ -147,6 +156,7 @@ fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
     }
     journals.extend(crc32fast::hash(&journals).to_le_bytes());
     Parts {
+        version: FORMAT_VERSION,
         journals,
         states,
         events,
@@ -168,7 +178,10 @@ fn unpack<S: Saveable>(parts: Parts<S, S::Event>) -> Result<Contents<S>, LoadErr
     };
     while !bytes.is_empty() {
         let item;
-        (item, bytes) = take(bytes)?;
+        (item, bytes) = match parts.version {
+            1 => version_1::take_item(bytes)?,
+            _ => take(bytes)?,
+        };
         unpacker.add(item)?;
     }
     unpacker.finish(header.next_id)
@@ -210,8 +223,12 @@ impl<S: Saveable> Unpacker<S> {
                 version,
                 clock,
                 is_skipping,
+                began_in_format_1,
                 journal,
             } => {
+                if began_in_format_1 && journal.is_empty() {
+                    return Err(damaged("a state has begun, and has no journal"));
+                }
                 let present = clock.checked_read(self.present);
                 let present = present.ok_or(damaged("a script's clock is impossible"))?;
                 let heard = (0..check_journal(journal, present)?).map(|_| self.event());
@@ -223,6 +240,7 @@ impl<S: Saveable> Unpacker<S> {
                     id,
                     clock,
                     is_skipping,
+                    began_in_format_1,
                 };
                 self.scripts.push(script);
                 return Ok(());
@@ -294,18 +312,19 @@ impl<S: Saveable> Unpacker<S> {
 
 /// Checks the form of a journal whose script's clock shows `present`. Returns the number of `Event`
 /// entries in the journal.
-fn check_journal(journal: &[u8], present: Moment) -> Result<usize, LoadError> {
+pub(super) fn check_journal(journal: &[u8], present: Moment) -> Result<usize, LoadError> {
     let (mut bytes, mut moment, mut events) = (journal, Moment::START, 0);
     let mut last = None;
     while !bytes.is_empty() {
         let entry;
         (entry, bytes) = Entry::split_from(bytes).ok_or(damaged("a journal cannot be read"))?;
         let is_in_place = match last {
-            None => entry.moves_clock(),
+            None | Some(Entry::EventFirst) => entry.moves_clock(),
             Some(Entry::Wanted(_)) => matches!(entry, Entry::Wanted(_) | Entry::Event),
             Some(_) => entry != Entry::Event,
         };
-        if !is_in_place || (bytes.is_empty() && matches!(entry, Entry::Wanted(_))) {
+        let needs_more = matches!(entry, Entry::Wanted(_) | Entry::EventFirst);
+        if !is_in_place || (bytes.is_empty() && needs_more) {
             return Err(damaged("a journal's entries are out of order"));
         }
         if entry.moves_clock() {

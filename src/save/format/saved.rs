@@ -31,12 +31,15 @@ pub(crate) struct Contents<S: Saveable> {
 
 /// One script in a save. Nothing here changes while the script sleeps, so successive saves share
 /// the value.
+#[derive(Clone)]
 pub(crate) struct SavedScript<S: Saveable> {
     pub id: ScriptId,
     pub state: State<S>,
     pub clock: ScriptClock,
     /// `Scripts::skip` is skipping the script.
     pub is_skipping: bool,
+    /// See the field of `Script` that has this name.
+    pub began_in_format_1: bool,
     /// Empty if the state has not begun.
     pub journal: Box<[u8]>,
     /// One event for each of the journal's `Event` entries.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::save::format::entry::Entry;
-use crate::save::format::{Header, Item};
+use crate::save::format::{Header, Item, version_1};
 
 /// The first `depth` bytes are the numbers of a value's variant, and of the variant inside that.
 fn variant_of(value: &impl serde::Serialize, depth: usize) -> Vec<u8> {
@@ -18,7 +18,7 @@ fn the_save_of_version_1_has_every_kind_of_item_entry_order_and_call() {
     let (mut items, mut entries) = (BTreeSet::new(), BTreeSet::new());
     while rest.len() > 4 {
         let item;
-        (item, rest) = postcard::take_from_bytes::<Item>(rest).unwrap();
+        (item, rest) = version_1::take_item(rest).unwrap();
         items.insert(variant_of(&item, 1));
         let Item::Script { mut journal, .. } = item else {
             continue;
@@ -33,13 +33,13 @@ fn the_save_of_version_1_has_every_kind_of_item_entry_order_and_call() {
     // Zeros make a value of any variant that exists.
     let padded = |numbers: &[u8]| [numbers, &[0; 16]].concat();
     for first in 0..128 {
-        let is_item = postcard::from_bytes::<Item>(&padded(&[first])).is_ok();
+        let is_item = version_1::take_item(&padded(&[first])).is_ok();
         assert_eq!(items.contains(&vec![first]), is_item, "item {first}");
         for second in 0..128 {
             if let Some((entry, _)) = Entry::split_from(&padded(&[first, second])) {
                 let is_pinned =
                     entries.contains(&vec![first]) || entries.contains(&vec![first, second]);
-                assert!(is_pinned, "{entry:?}");
+                assert_eq!(is_pinned, version_1::has_entry(entry), "{entry:?}");
             }
         }
     }

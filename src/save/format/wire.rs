@@ -38,7 +38,7 @@ impl<S: Saveable> Serialize for Save<S> {
     fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
         let parts = pack(self.0.as_ref().map_err(ser::Error::custom)?);
         let mut save = serializer.serialize_struct("Save", FIELDS.len())?;
-        save.serialize_field(VERSION, &FORMAT_VERSION)?;
+        save.serialize_field(VERSION, &parts.version)?;
         save.serialize_field(JOURNALS, &Bytes(parts.journals))?;
         save.serialize_field(STATES, &parts.states)?;
         save.serialize_field(EVENTS, &parts.events)?;
@@ -56,7 +56,7 @@ impl<'de, S: Saveable> Deserialize<'de> for Save<S> {
 fn check_version(version: u32) -> Result<(), LoadError> {
     match version {
         0 => Err(damaged("its format version is 0, which never existed")),
-        FORMAT_VERSION => Ok(()),
+        1..=FORMAT_VERSION => Ok(()),
         _ => Err(LoadError::NewerVersion { version }),
     }
 }
@@ -85,6 +85,7 @@ impl<'de, S: Saveable> Visitor<'de> for PartsVisitor<S> {
         let states = fields.next_element_seed(AtMost(journals.len(), PhantomData))?;
         let events = fields.next_element_seed(AtMost(journals.len(), PhantomData))?;
         Ok(Ok(Parts {
+            version,
             journals,
             states: states.ok_or_else(|| missing(STATES))?,
             events: events.ok_or_else(|| missing(EVENTS))?,
@@ -107,9 +108,10 @@ impl<'de, S: Saveable> Visitor<'de> for PartsVisitor<S> {
             }
         }
         let missing = <A::Error as de::Error>::missing_field;
-        version.ok_or_else(|| missing(VERSION))?;
+        let version = version.ok_or_else(|| missing(VERSION))?;
         let Bytes(journals) = journals.ok_or_else(|| missing(JOURNALS))?;
         Ok(Ok(Parts {
+            version,
             journals,
             states: states.ok_or_else(|| missing(STATES))?,
             events: events.ok_or_else(|| missing(EVENTS))?,

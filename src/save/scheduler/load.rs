@@ -12,11 +12,18 @@ use crate::save::orders::{Order, Orders, State};
 use crate::save::scheduler::Scripts;
 use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::Script;
+use crate::save::script::repair::Repair;
 use crate::save::script::replay::{check_version, restart, restore};
 
-/// Decides what becomes of a script that does not replay. Returns the state in which the script
-/// starts afresh, or `None` to drop the script, or an error to give up the load.
-type Mend<'a, S> = dyn FnMut(Mismatch<S>) -> Result<Option<State<S>>, LoadError> + 'a;
+/// What a load does with a script that today's code does not replay.
+pub(super) enum OnMismatch<'a, S> {
+    /// Gives up the load.
+    Refuse,
+    /// Asks for the state in which the script starts afresh. `None` drops the script.
+    Mend(&'a mut dyn FnMut(&Mismatch<S>) -> Option<S>),
+    /// Makes the script fit, and adds the mismatch to this list.
+    Repair(&'a mut Vec<Mismatch<S>>),
+}
 
 /// A script of the save that is ready to be put into `Scripts`.
 enum Loaded<S: Saveable> {
@@ -45,7 +52,7 @@ impl<S: Saveable> Scripts<S> {
     pub(super) fn replace_all(
         &mut self,
         save: &Save<S>,
-        mend: &mut Mend<S>,
+        mut on_mismatch: OnMismatch<S>,
     ) -> Result<(), LoadError> {
         let contents = save.0.as_deref().map_err(LoadError::clone)?;
         let present = Moment {
@@ -54,26 +61,35 @@ impl<S: Saveable> Scripts<S> {
             ..Moment::START
         };
         let mut loaded_scripts = Vec::with_capacity(contents.scripts.len());
+        // `load_anyway` is for changed code, and a script that was kept would run the old code.
+        let may_keep = !matches!(on_mismatch, OnMismatch::Repair(_));
         let mut old = self.scripts.iter().peekable();
         for saved in &contents.scripts {
             while old.next_if(|script| script.id() < saved.id).is_some() {}
             if old
-                .next_if(|script| script.is_unchanged_since(saved, present))
+                .next_if(|script| may_keep && script.is_unchanged_since(saved, present))
                 .is_some()
             {
                 loaded_scripts.push(Loaded::Kept(saved.id));
                 continue;
             }
-            let script = match restore(saved, present, &mut self.executor, self.site) {
-                Ok(script) => Some(script),
-                Err(mismatch) => {
-                    mend(mismatch)?.map(|state| restart(saved, state, &self.executor, self.site))
+            let (executor, site) = (&mut self.executor, self.site);
+            let script = match (restore(saved, present, executor, site), &mut on_mismatch) {
+                (Ok(script), _) => Some(script),
+                (Err(mismatch), OnMismatch::Refuse) => return Err(mismatch.into_error()),
+                (Err(mismatch), OnMismatch::Mend(mend)) => {
+                    mend(&mismatch).map(|state| restart(saved, State::new(state), executor, site))
+                }
+                (Err(mismatch), OnMismatch::Repair(mismatches)) => {
+                    let (script, went_back) = Repair::new(executor, site).run(saved, present);
+                    mismatches.push(mismatch.with_went_back(went_back));
+                    Some(script)
                 }
             };
             loaded_scripts.extend(script.map(Loaded::New));
         }
         drop(old);
-        self.orders = mend_orders(&contents.orders, mend)?;
+        self.orders = load_orders(&contents.orders, &mut on_mismatch)?;
         self.set_present(present);
         self.replace_scripts(loaded_scripts);
         Ok(())
@@ -114,7 +130,10 @@ impl<S: Saveable> Scripts<S> {
 
 /// Copies the saved orders. A script that has yet to start has no journal, but its version may
 /// still be a mismatch.
-fn mend_orders<S: Saveable>(saved: &Orders<S>, mend: &mut Mend<S>) -> Result<Orders<S>, LoadError> {
+fn load_orders<S: Saveable>(
+    saved: &Orders<S>,
+    on_mismatch: &mut OnMismatch<S>,
+) -> Result<Orders<S>, LoadError> {
     let (mut orders, mut starting) = (Orders::new(), saved.starting.iter());
     orders.next_id = saved.next_id;
     for order in &saved.queue {
@@ -122,9 +141,17 @@ fn mend_orders<S: Saveable>(saved: &Orders<S>, mend: &mut Mend<S>) -> Result<Ord
             .then(|| starting.next())
             .flatten()
         {
-            let state = check_version(*id, state).map(|()| Some(state.clone()));
-            let Some(state) = state.or_else(&mut *mend)? else {
-                continue;
+            let state = match (check_version(*id, state), &mut *on_mismatch) {
+                (Ok(()), _) => state.clone(),
+                (Err(mismatch), OnMismatch::Refuse) => return Err(mismatch.into_error()),
+                (Err(mismatch), OnMismatch::Mend(mend)) => match mend(&mismatch) {
+                    Some(state) => State::new(state),
+                    None => continue,
+                },
+                (Err(mismatch), OnMismatch::Repair(mismatches)) => {
+                    mismatches.push(mismatch);
+                    state.at_current_version()
+                }
             };
             orders.starting.push_back((*id, state));
         }

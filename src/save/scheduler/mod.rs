@@ -54,8 +54,10 @@ use crate::save::format::error::{LoadError, Mismatch};
 use crate::save::format::saved::{Contents, Save};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State};
+use crate::save::scheduler::load::OnMismatch;
 use crate::save::scheduler::roster::Roster;
 use crate::save::scheduler::schedule::Schedule;
+use crate::save::script::context::Playback;
 use crate::save::script::{Script, catch, end_running_state};
 use crate::snapshot::{self, ScriptInfo, Snapshot};
 use crate::state::lend;
@@ -85,6 +87,7 @@ pub struct Scripts<S: Saveable> {
     /// The scripts of the current round. The list is a field only so that its allocation is reused.
     round: Vec<ScriptId>,
     failures: Failures,
+    playback: Playback,
     /// Runs the coroutines of all scripts. Each script has one manual scope there.
     executor: ManualExecutor,
     /// The line that called `Scripts::new`.
@@ -119,6 +122,7 @@ impl<S: Saveable> Scripts<S> {
             clock_version: 1,
             round: Vec::new(),
             failures: Failures::default(),
+            playback: Playback::default(),
             executor,
             site,
             handler: None,
@@ -185,7 +189,7 @@ impl<S: Saveable> Scripts<S> {
     /// If the save is damaged, is from a newer corotick, or has a script whose code has changed.
     /// Then nothing is replaced.
     pub fn load(&mut self, save: &Save<S>) -> Result<(), LoadError> {
-        self.replace_all(save, &mut |mismatch| Err(mismatch.into_error()))
+        self.replace_all(save, OnMismatch::Refuse)
     }
 
     /// Loads a save that may be from an older build of the game.
@@ -203,7 +207,50 @@ impl<S: Saveable> Scripts<S> {
         save: &Save<S>,
         mut mend: impl FnMut(&Mismatch<S>) -> Option<S>,
     ) -> Result<(), LoadError> {
-        self.replace_all(save, &mut |mismatch| Ok(mend(&mismatch).map(State::new)))
+        self.replace_all(save, OnMismatch::Mend(&mut mend))
+    }
+
+    /// Loads a save whatever has become of the code, and keeps each script's place as well as it
+    /// can. This is for development: it guesses, so an effect may be lost or repeated.
+    ///
+    /// It replays every script, and returns a [`Mismatch`] for each that [`load`](Self::load) would
+    /// refuse. Such a script is kept, and goes on under today's [`version`](Saveable::version).
+    ///
+    /// - New effects, marks and guards before the saved place are passed without being run. The
+    ///   guards are armed. A new `wait_seconds` is passed too.
+    /// - Stretches that the code no longer has are forgotten. Marks make that reliable.
+    /// - At any other difference, the script [goes back](Mismatch::went_back) to where it last
+    ///   resumed before the difference. It plays on from there in the next tick. If an event had
+    ///   resumed it there, it hears that event again.
+    ///
+    /// A save that is made afterwards is an ordinary one, which `load` accepts.
+    ///
+    /// ```
+    /// # use corotick::save::{LoadError, Save, Saveable, Scripts};
+    /// fn quick_load<S: Saveable>(scripts: &mut Scripts<S>, save: &Save<S>) -> Result<(), LoadError> {
+    ///     for mismatch in scripts.load_anyway(save)? {
+    ///         let outcome = if mismatch.went_back() { "went back" } else { "kept its place" };
+    ///         eprintln!("{mismatch}; it {outcome}");
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the save is damaged, or is from a newer corotick. Then nothing is replaced.
+    pub fn load_anyway(&mut self, save: &Save<S>) -> Result<Vec<Mismatch<S>>, LoadError> {
+        let mut mismatches = Vec::new();
+        self.replace_all(save, OnMismatch::Repair(&mut mismatches))?;
+        Ok(mismatches)
+    }
+
+    /// While this is true, [`cx.show`](crate::save::Cx::show) does nothing. Set it for the frames
+    /// that a rollback plays again, so that their sounds are not heard twice.
+    ///
+    /// It applies at once. It is not saved, and a load does not change it.
+    pub fn set_muted(&mut self, is_muted: bool) {
+        self.playback.is_muted = is_muted;
     }
 
     /// Starts a script, whose clock starts at the frame and the time of `Scripts`. The script
@@ -305,7 +352,10 @@ impl<S: Saveable> Scripts<S> {
     /// It shows from its first tick on. The ages of coroutines are not saved, and are all 0.
     pub fn snapshot(&self) -> Snapshot {
         let scripts = self.scripts.iter().map(|script| {
-            script.scope.set_clock(script.clock.read(self.present));
+            // A late script has due waits, which only a step may take the clock past.
+            if !script.is_late {
+                script.scope.set_clock(script.clock.read(self.present));
+            }
             ScriptInfo {
                 scope: script.scope.node().id(),
                 name: script.name(),

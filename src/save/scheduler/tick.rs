@@ -5,7 +5,7 @@ use std::mem;
 use crate::raw::Payload;
 use crate::runtime::manual::Work;
 use crate::save::Saveable;
-use crate::save::clock::{Alarm, Moment};
+use crate::save::clock::{Alarm, FRAME_LIMIT, Moment};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order};
 use crate::save::scheduler::Scripts;
@@ -80,7 +80,10 @@ impl<S: Saveable> Scripts<S> {
         let mut report = TickReport::default();
         self.executor.forget_runaways();
         self.apply_orders();
-        let after = |(nanos, seconds)| self.present.after(1, 0, nanos, seconds);
+        let after = |(nanos, seconds)| {
+            let next = self.present.after(1, 0, nanos, seconds);
+            next.filter(|next| next.frame <= FRAME_LIMIT)
+        };
         let moved = dt.and_then(after);
         report.invalid_dt = moved.is_none();
         self.set_present(moved.or_else(|| after((0, 0.0))).unwrap_or(self.present));
@@ -88,7 +91,9 @@ impl<S: Saveable> Scripts<S> {
         self.run_round(Due::WaitsAndUntils, &mut report);
         self.follow_orders(&mut report);
         if !self.skipping.is_empty() {
+            self.playback.is_in_extra_frames = true;
             self.run_extra_frames(&mut report);
+            self.playback.is_in_extra_frames = false;
         }
         report.deferred += self.orders.queue.len();
         self.set_present(self.present.at_rest());
@@ -132,6 +137,7 @@ impl<S: Saveable> Scripts<S> {
             return;
         }
         script.refresh_this_frame(self.present, self.clock_version);
+        script.context.playback.set(self.playback);
         let may_have_work = script.is_awake || script.alarm.has_arrived(self.present);
         let due = if may_have_work { due } else { Due::Nothing };
         let visit = Visit {
@@ -155,6 +161,7 @@ impl<S: Saveable> Scripts<S> {
         };
         self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
         script.refresh_this_frame(self.present, self.clock_version);
+        script.context.playback.set(self.playback);
         let entered = script.enter();
         // The guards' closures can read the clock.
         script.scope.set_clock(script.this_frame.present);

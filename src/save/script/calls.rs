@@ -23,6 +23,15 @@ impl Observer for ScriptObserver {
         }
     }
 
+    fn note_length(&self, call: fn(u64) -> Call, length: u64, site: Site) -> Option<u64> {
+        let Some(context) = context::running().filter(|context| !context.is_in_closure()) else {
+            return Some(length);
+        };
+        let length = context.journal.borrow_mut().note_length(call, length, site);
+        context.check_limit();
+        length
+    }
+
     fn note_on(&self, scope: &Node, call: Call, site: Site) {
         let Some(context) = context::running().filter(|context| context.owns(scope)) else {
             return;
@@ -84,6 +93,23 @@ fn explain(function: Unsaveable) -> (&'static str, &'static str) {
             "yield_if_over_budget",
             "do a fixed amount of work, and then wait with `next_frame`",
         ),
+    }
+}
+
+impl Call {
+    /// The length of a wait that a patch may retune. Other calls have none.
+    pub(super) fn length(self) -> Option<u64> {
+        match self {
+            Self::Frames(length)
+            | Self::Seconds(length)
+            | Self::UntilTime(length)
+            | Self::Timeout(length)
+            | Self::Tween(length)
+            | Self::TimelineWait(length)
+            | Self::TimelineTween(length)
+            | Self::Interval(length) => Some(length),
+            _ => None,
+        }
     }
 }
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use crate::observer::{self, Observer};
 use crate::runtime::manual::destroying_at_once;
 use crate::runtime::scope::node::Node;
+use crate::runtime::task::current;
 use crate::save::format::entry::Entry;
-use crate::save::format::value::Named;
+use crate::save::format::name::Named;
 use crate::save::id::ScriptId;
 use crate::save::script::journal::{JOURNAL_LIMIT, Journal, Mode};
 use crate::save::script::registry::Registry;
@@ -24,6 +25,8 @@ pub(crate) struct Context {
     pub registry: Registry,
     /// `Scripts::skip` is skipping the script.
     pub is_skipping: Cell<bool>,
+    /// What `Scripts` was doing when it last ran the script.
+    pub playback: Cell<Playback>,
     /// The panics that the runtime has caught in the script's coroutines. Any panic ends the
     /// script.
     pub panics: RefCell<Vec<PanicReport>>,
@@ -34,6 +37,15 @@ pub(crate) struct Context {
     state: RefCell<Option<(Arc<dyn Named>, Scope)>>,
     /// Game code that a replay does not call is running, such as the closure of a `cx.with`.
     is_in_closure: Cell<bool>,
+}
+
+/// What `cx.show` needs to know of the frame that `Scripts` is playing. None of it is saved.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Playback {
+    /// The game has called `set_muted(true)`.
+    pub is_muted: bool,
+    /// The tick's own frame is over, and the extra frames of skipping scripts are being run.
+    pub is_in_extra_frames: bool,
 }
 
 thread_local! {
@@ -98,6 +110,7 @@ impl Context {
             journal: RefCell::default(),
             registry: Registry::default(),
             is_skipping: Cell::new(false),
+            playback: Cell::default(),
             panics: RefCell::default(),
             root: Rc::clone(root),
             state: RefCell::new(None),
@@ -115,6 +128,19 @@ impl Context {
     #[inline]
     pub fn owns(&self, scope: &Node) -> bool {
         Rc::ptr_eq(scope.core(), self.root.core())
+    }
+
+    /// Whether `cx.show` calls its closure now.
+    pub fn may_show(&self) -> bool {
+        self.mode() == Mode::Live && !self.playback.get().is_muted && !self.is_in_extra_frame()
+    }
+
+    /// Whether the caller runs in an extra frame of a skip: either of this script, or of the scope
+    /// inside this script that the caller is in.
+    fn is_in_extra_frame(&self) -> bool {
+        let caller = current::task().filter(|task| self.owns(task.scope()));
+        (self.is_skipping.get() && self.playback.get().is_in_extra_frames)
+            || caller.is_some_and(|task| task.scope().is_skipping())
     }
 
     pub fn begin_state(&self, state: Arc<dyn Named>, scope: Scope) {

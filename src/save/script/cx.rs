@@ -88,14 +88,88 @@ impl<S: Saveable> Cx<S> {
         }
     }
 
+    /// Plays a sound, or makes sparks: an effect that only the player notices.
+    ///
+    /// It adds nothing to a save, so a patch may add, move or remove a `show` freely. `effect` is
+    /// not called in a replay, in the extra frames of a skip, or while `Scripts` is
+    /// [muted](crate::save::Scripts::set_muted). So nothing that the game depends on belongs here,
+    /// and neither does an order.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// # struct Game { sounds: Vec<&'static str> }
+    /// fn play<S: Saveable<World = Game>>(cx: Cx<S>, sound: &'static str) {
+    ///     cx.show(|game| game.sounds.push(sound));
+    /// }
+    /// ```
+    #[track_caller]
+    pub fn show(self, effect: impl Fn(&mut S::World) + Send) {
+        let context = self.context("cx.show", Location::caller());
+        if context.may_show() {
+            context.in_closure(|| borrow_state(effect));
+        }
+    }
+
+    /// Names this step of the script, so that a save is refused if a patch has changed the steps.
+    ///
+    /// To a replay, all effects look alike. Put a mark in each helper that pays, asks or takes. A
+    /// replay must pass the same marks as its save, in the same order, or the script is a
+    /// [`Mismatch`](crate::save::Mismatch). A name may be used more than once.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// fn pay<S: Saveable<World = u32>>(cx: Cx<S>, name: &str, amount: u32) {
+    ///     cx.mark(name);
+    ///     cx.with(|gold| *gold += amount);
+    /// }
+    /// ```
+    #[track_caller]
+    pub fn mark(self, name: &str) {
+        let site = Location::caller();
+        let context = self.context("cx.mark", site);
+        context.journal.borrow_mut().note_mark(name, site);
+        context.check_limit();
+    }
+
+    /// Whether to run the new code of a patch. It is false only in the replay of a save that passed
+    /// this place before the patch.
+    ///
+    /// Live, it is [`mark`](Self::mark) and returns true. In a replay, it returns whether the save
+    /// has that mark next. Each call answers for itself, so a loop takes the new code in its next
+    /// lap. If one edit touches two places, ask once, before both, and keep the answer.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// # use corotick::wait_seconds;
+    /// async fn reward<S: Saveable<World = u32>>(cx: Cx<S>) {
+    ///     if cx.patched("pay in two parts") {
+    ///         cx.with(|gold| *gold += 50);
+    ///         wait_seconds(1.0).await;
+    ///         cx.with(|gold| *gold += 50);
+    ///     } else {
+    ///         cx.with(|gold| *gold += 100);
+    ///     }
+    /// }
+    /// ```
+    #[must_use = "use `cx.mark` if the answer does not matter, or `_ =` if old saves lack the mark"]
+    #[track_caller]
+    pub fn patched(self, name: &str) -> bool {
+        let site = Location::caller();
+        let context = self.context("cx.patched", site);
+        let is_patched = context.journal.borrow_mut().note_patch(name, site);
+        context.check_limit();
+        is_patched
+    }
+
     /// Reads the world, or rolls its dice, and keeps the value in the journal for a replay.
     ///
     /// The script gets the value as it is read back from there, live too, so a field that serde
-    /// skips is never seen. It does not suspend, except to stop a replay that has gone astray.
+    /// skips is never seen. It does not suspend, except to stop a replay that differs from its save.
     ///
     /// # Panics
     ///
-    /// If the value cannot be serialized and deserialized again.
+    /// If the value cannot be serialized and deserialized again, if it comes back as another value,
+    /// or if it is nested past [`NESTING_LIMIT`](crate::save::NESTING_LIMIT).
     #[track_caller]
     pub fn record<T: Serialize + DeserializeOwned>(
         self,

@@ -20,7 +20,8 @@
 //! | `mod.rs` | [`Script`], and the triggers that live play and a replay share |
 //! | `play.rs` | A visit in live play, which chooses the triggers and writes them |
 //! | `replay.rs` | A replay, which reads the triggers |
-//! | `journal.rs` | Writing and comparing calls |
+//! | `repair.rs` | `load_anyway`, which edits a journal until it replays |
+//! | `journal/` | Writing and comparing calls |
 //! | `cx.rs`, `waits.rs` | `Cx` and its futures: what the game's code calls |
 //! | `calls.rs` | The script's calls to the rest of corotick, such as `spawn` |
 //! | `context.rs` | The part of a script that those calls reach, through a thread-local |
@@ -46,6 +47,7 @@ pub(super) mod cx;
 pub(super) mod journal;
 pub(super) mod play;
 pub(super) mod registry;
+pub(super) mod repair;
 pub(super) mod replay;
 pub(super) mod scope;
 pub(super) mod waits;
@@ -61,13 +63,14 @@ use crate::raw::Payload;
 use crate::runtime::manual::{ManualExecutor, Stepped, Work};
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, Moment, ScriptClock};
+use crate::save::format::name::Named;
 use crate::save::format::saved::SavedScript;
-use crate::save::format::value::Named;
 use crate::save::id::ScriptId;
 use crate::save::orders::State;
 use crate::save::script::calls::ScriptObserver;
 use crate::save::script::context::{Context, Entered};
 use crate::save::script::cx::Cx;
+use crate::save::script::journal::Mode;
 use crate::save::script::registry::Listener;
 use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
@@ -84,6 +87,12 @@ pub(crate) struct Script<S: Saveable> {
     pub clock: ScriptClock,
     /// What the script's clock showed at the journal's last trigger.
     pub journaled: Moment,
+    /// The current state was under way in a save of format 1, so the start of its journal was
+    /// played by that format's rules. The flag is saved, and is cleared when the state returns or
+    /// is begun anew.
+    pub began_in_format_1: bool,
+    /// The journal ends in `Entry::Late`, so the script may have waits that are long due.
+    pub is_late: bool,
     /// One event for each `Event` entry in the journal.
     pub heard: Vec<S::Event>,
     /// Events that were sent to the script, and that have not been offered to its listeners yet.
@@ -136,6 +145,8 @@ impl<S: Saveable> Script<S> {
             main: None,
             clock: ScriptClock::default(),
             journaled: Moment::START,
+            began_in_format_1: false,
+            is_late: false,
             heard: Vec::new(),
             unread: VecDeque::new(),
             work: Work::READY,
@@ -232,6 +243,7 @@ impl<S: Saveable> Script<S> {
                 state: self.state.clone(),
                 clock: self.clock,
                 is_skipping: self.context.is_skipping.get(),
+                began_in_format_1: self.began_in_format_1,
                 journal: self.context.journal.borrow().bytes().into(),
                 heard: self.heard.clone(),
                 unread: self.unread.iter().cloned().collect(),
@@ -249,7 +261,7 @@ impl<S: Saveable> Script<S> {
 /// A script that is dropped in the middle of a state, as by a load, runs no guard and no effect.
 impl<S: Saveable> Drop for Script<S> {
     fn drop(&mut self) {
-        self.context.journal.borrow_mut().turn_off();
+        self.context.journal.borrow_mut().set_mode(Mode::Off);
         let _entered = self.enter();
         // A destructor's panic is ignored: the panic hook has printed it, and the script is ending
         // anyway.

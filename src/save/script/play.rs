@@ -3,6 +3,8 @@
 //! Each trigger is written to the journal before the script runs, because the script's calls must
 //! follow the trigger. If the trigger then changes nothing, it is removed again.
 
+use std::rc::Rc;
+
 use crate::runtime::manual::{ManualExecutor, Stepped};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
@@ -43,7 +45,9 @@ impl<S: Saveable> Visit<'_, S> {
     pub fn play(mut self, due: Due) -> Life {
         let _entered = self.script.enter();
         let mut has_stepped = false;
-        if self.script.main.is_some() && due != Due::Nothing {
+        if self.script.is_late && self.deliver_before_due_waits() {
+            has_stepped = true;
+        } else if self.script.main.is_some() && due != Due::Nothing {
             self.run_due(due);
             has_stepped = true;
         }
@@ -97,6 +101,7 @@ impl<S: Saveable> Visit<'_, S> {
     #[inline]
     fn commit(&mut self) {
         self.script.journaled = self.present();
+        self.script.is_late = false;
         self.script.note_change();
         self.script.context.check_limit();
     }
@@ -114,6 +119,7 @@ impl<S: Saveable> Visit<'_, S> {
         let script = &mut *self.script;
         script.state = script.context.in_closure(|| State::new(next));
         script.main = None;
+        script.began_in_format_1 = false;
         script.heard = Vec::new();
         script.context.journal.borrow_mut().clear();
         script.context.registry.clear();
@@ -165,11 +171,15 @@ impl<S: Saveable> Visit<'_, S> {
             || !self.script.context.registry.have_all_checked()
     }
 
+    fn take_listeners_for(&self, event: &S::Event) -> Vec<(u64, Rc<dyn Listener>)> {
+        let context = &*self.script.context;
+        let wants = |_, listener: &dyn Listener| listener.wants(event);
+        context.in_closure(|| context.registry.take_listeners(wants))
+    }
+
     /// Offers an event to the script's listeners. Returns whether any listener wanted the event.
     fn deliver(&mut self, event: S::Event) -> bool {
-        let (context, present) = (&*self.script.context, self.present());
-        let wants = |_, listener: &dyn Listener| listener.wants(&event);
-        let listeners = context.in_closure(|| context.registry.take_listeners(wants));
+        let listeners = self.take_listeners_for(&event);
         if listeners.is_empty() {
             // The cached save may list this event as unread.
             if (self.script.saved.get()).is_some_and(|saved| !saved.unread.is_empty()) {
@@ -177,6 +187,33 @@ impl<S: Saveable> Visit<'_, S> {
             }
             return false;
         }
+        self.hear(listeners, event);
+        true
+    }
+
+    /// Gives a late script its first unread event, if a listener wants it. Returns whether one did.
+    ///
+    /// Suppose that `timeout(3.0, cx.event(..))` got its answer in time, and `load_anyway` goes back
+    /// to that event a minute later. The timeout is long due by then, and must not win.
+    #[cold]
+    fn deliver_before_due_waits(&mut self) -> bool {
+        let first = self.script.unread.front();
+        let listeners = first.map_or(Vec::new(), |event| self.take_listeners_for(event));
+        if listeners.is_empty() {
+            return false;
+        }
+        if self.present() != self.script.journaled {
+            self.write(Entry::EventFirst);
+        }
+        if let Some(event) = self.script.unread.pop_front() {
+            self.hear(listeners, event);
+        }
+        true
+    }
+
+    /// Writes and applies the trigger that gives `event` to `listeners`.
+    fn hear(&mut self, listeners: Vec<(u64, Rc<dyn Listener>)>, event: S::Event) {
+        let present = self.present();
         if present != self.script.journaled {
             self.write(Entry::between(self.script.journaled, present));
             self.script.scope.set_clock(present);
@@ -186,6 +223,5 @@ impl<S: Saveable> Visit<'_, S> {
         let stepped = self.script.hear(self.executor, listeners, event);
         self.finish(&stepped);
         self.commit();
-        true
     }
 }

@@ -19,7 +19,7 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::runtime::wait::{Place, State, Wait, order};
 use crate::save::Saveable;
 use crate::save::format::entry::Entry;
-use crate::save::format::value::Encoded;
+use crate::save::format::record;
 use crate::save::script::context::Context;
 use crate::save::script::cx::Cx;
 use crate::save::script::journal::Mode;
@@ -59,7 +59,7 @@ where
         };
         let (context, site) = (self.cx.context("cx.record", self.site), self.site);
         let value = match context.mode() {
-            Mode::Live => record(&context, site, || borrow_state(read)),
+            Mode::Live => write_record(&context, site, || borrow_state(read)),
             _ => ready!(recall(&context, site)),
         };
         self.read = None;
@@ -68,27 +68,33 @@ where
 }
 
 /// Reads a value from the world, and writes the value to the journal.
-fn record<T: Serialize + DeserializeOwned>(
+fn write_record<T: Serialize + DeserializeOwned>(
     context: &Context,
     site: Site,
     read: impl FnOnce() -> T,
 ) -> T {
-    let (encoded, value) = context
-        .in_closure(|| Encoded::new(&read()))
+    let (tokens, value) = context
+        .in_closure(|| record::encode(&read()))
         .unwrap_or_else(|error| {
             let name = type_name::<T>();
             panic!("`cx.record` at {site} cannot write a `{name}` and read it back: {error}")
         });
-    context.note(encoded.entry(), site);
+    context.note(Entry::Record(&tokens), site);
     value
 }
 
 /// Takes a recorded value from the journal. If the journal has no such value, the replay has
 /// diverged, and the coroutine stops here for good.
 fn recall<T: Serialize + DeserializeOwned>(context: &Context, site: Site) -> Poll<T> {
-    let encoded =
-        (context.journal.borrow_mut()).answer(Entry::Record(&[]), site, Encoded::from_entry);
-    match encoded.map(|encoded| context.in_closure(|| encoded.decode())) {
+    // The entry is copied, because reading a value runs the game's code, which may use the journal.
+    let copy = |found: Entry| {
+        let mut bytes = Vec::new();
+        found.is_record().then(|| found.append_to(&mut bytes))?;
+        Some(bytes)
+    };
+    let bytes = (context.journal.borrow_mut()).answer(Entry::Record(&[]), site, copy);
+    let entry = bytes.as_deref().and_then(Entry::split_from);
+    match entry.map(|(entry, _)| context.in_closure(|| record::decode(entry))) {
         Some(Ok(value)) => return Poll::Ready(value),
         Some(Err(error)) => context.journal.borrow_mut().diverge(format!(
             "the value that was saved for `cx.record` at {site} is no `{}`: {error}",

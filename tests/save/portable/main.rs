@@ -101,10 +101,4 @@ mod exports {
             Err(_) => 2,
         }
     }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn writes_version_1() -> bool {
-        let bytes = postcard::to_allocvec(&version_1::beginning().save()).unwrap();
-        INPUT.with_borrow(|input| *input == bytes)
-    }
 }

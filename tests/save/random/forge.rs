@@ -1,6 +1,6 @@
 //! Saves that are altered and then given a right checksum, to reach all that lies behind it.
 
-use corotick::save::{LoadError, Save};
+use corotick::save::{LoadError, Mismatch, Save, Scripts};
 
 use super::{Game, Random};
 
@@ -9,7 +9,7 @@ type Layout = (u32, Vec<u8>, Vec<Random>, Vec<u32>);
 
 /// Loads a forged save, and plays on if that works. It panics if corotick misbehaves.
 ///
-/// Three bytes of `recipe` choose a game and a frame, and each further four make one edit.
+/// Three bytes of `recipe` choose a game, a frame and how a mismatch is mended, and each further four make one edit.
 pub fn load_forged(recipe: &[u8]) -> Result<(), LoadError> {
     let ([low, high, frames], edits) = recipe.split_first_chunk().unwrap_or((&[0; 3], &[]));
     let mut game = Game::new(u16::from_le_bytes([*low, *high]).into());
@@ -33,12 +33,18 @@ pub fn load_forged(recipe: &[u8]) -> Result<(), LoadError> {
         assert_eq!(game.bytes(), honest, "a failed load changed the scripts");
     }
     if let Err(LoadError::Mismatch { .. }) = outcome {
-        (game
-            .scripts
-            .load_with(&save, |old| Some(old.state().clone())))
-        .unwrap();
+        let restart = |old: &Mismatch<Random>| Some(old.state().clone());
+        game.scripts.load_with(&save, restart).unwrap();
+        if frames / 24 % 4 != 0 {
+            assert!(!game.scripts.load_anyway(&save).unwrap().is_empty());
+        }
     }
-    (0..4).for_each(|_| _ = game.play_frame());
+    // Whatever has loaded must give saves that load, at once and later.
+    for _ in 0..2 {
+        let save: Save<Random> = postcard::from_bytes(&game.bytes()).unwrap();
+        Scripts::new().load(&save).unwrap();
+        (0..2).for_each(|_| _ = game.play_frame());
+    }
     outcome
 }
 

@@ -200,7 +200,7 @@ impl Actor {
         // The weather stands still during a skip, which would otherwise spin for ever.
         let patience = frame() + 80;
         let holds = |world: &World| world.weather == value || frame() > patience;
-        match dice.below(12) {
+        match dice.below(15) {
             0 | 1 => {
                 let secs = cx.record(|world| world.dice.seconds()).await;
                 // In a forged save it may be anything, and NaN would be this script's own panic.
@@ -227,6 +227,16 @@ impl Actor {
                 wait_seconds(secs).await;
             }
             8 => cx.with(|world| world.weather = value),
+            9 => cx.mark(dice.pick(&["", "pay", "für"])),
+            10 => {
+                // False only in a forged save.
+                if cx.patched(dice.pick(&["pay", "line"])) {
+                    wait_seconds(secs).await;
+                } else {
+                    next_frame().await;
+                }
+            }
+            11 => cx.show(|world| world.shows += 1),
             _ => self.give_order(dice).await,
         }
     }

@@ -9,6 +9,8 @@ pub struct World {
     /// Of all that the scripts have reported, in order.
     pub hash: u64,
     pub reports: u64,
+    /// How many closures of `cx.show` have been called.
+    pub shows: u64,
     pub dice: Dice,
     /// What the `until`s look at.
     pub weather: u32,
@@ -20,6 +22,7 @@ impl World {
         Self {
             hash: 0,
             reports: 0,
+            shows: 0,
             dice,
             weather: 0,
             ids: Vec::new(),

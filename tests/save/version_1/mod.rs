@@ -1,9 +1,10 @@
 //! Saves of format version 1 load for good. Never write these files again.
 
+mod by_hand;
 pub mod game;
 mod random_games;
 
-use corotick::save::{Save, Scripts};
+use corotick::save::{FORMAT_VERSION, Save, Scripts};
 use serde_json::Value;
 
 use game::Role;
@@ -37,10 +38,38 @@ fn a_game_that_is_never_loaded_has_that_end_too() {
 }
 
 #[test]
-fn the_same_history_still_gives_the_same_bytes() {
-    let save = game::beginning().save();
-    assert_eq!(postcard::to_allocvec(&save).unwrap(), POSTCARD);
-    assert_eq!(serde_json::to_string(&save).unwrap(), JSON.trim_end());
+fn a_save_that_is_loaded_and_saved_again_in_the_current_format_has_that_end_too() {
+    let old: Save<Role> = postcard::from_bytes(POSTCARD).unwrap();
+    let mut scripts = Scripts::new();
+    scripts.load(&old).unwrap();
+    let bytes = postcard::to_allocvec(&scripts.save()).unwrap();
+    assert_eq!(u32::from(bytes[0]), FORMAT_VERSION);
+    assert_eq!(bytes, postcard::to_allocvec(&old).unwrap());
+    assert_plays_to_the_known_end(&postcard::from_bytes(&bytes).unwrap());
+}
+
+#[test]
+fn the_game_has_the_known_end_if_it_is_saved_and_loaded_in_every_frame() {
+    let (mut save, mut town) = (POSTCARD.to_vec(), game::Town::default());
+    loop {
+        let mut scripts = Scripts::new();
+        scripts.load(&postcard::from_bytes(&save).unwrap()).unwrap();
+        if scripts.is_empty() || scripts.frame() == 10_000 {
+            break;
+        }
+        game::play_frame(&mut scripts, &mut town);
+        save = postcard::to_allocvec(&scripts.save()).unwrap();
+    }
+    assert_eq!(town.log.join("\n") + "\n", include_str!("ending.txt"));
+}
+
+#[test]
+fn the_same_history_still_gives_the_same_states_and_events() {
+    let today = serde_json::to_string(&game::beginning().save()).unwrap();
+    let [today, committed] = [&today, JSON].map(|it| serde_json::from_str::<Value>(it).unwrap());
+    for field in ["states", "events"] {
+        assert_eq!(today[field], committed[field]);
+    }
 }
 
 #[test]
@@ -80,6 +109,7 @@ fn a_save_loads_from_other_formats_and_from_inside_other_types() {
     for bytes in [rmp_serde::to_vec(&save), rmp_serde::to_vec_named(&save)] {
         assert_plays_to_the_known_end(&rmp_serde::from_slice(&bytes.unwrap()).unwrap());
     }
+    assert_plays_to_the_known_end(&ron::from_str(&ron::to_string(&save).unwrap()).unwrap());
     let text = serde_json::to_string(&File::Quick { save, level: 3 }).unwrap();
     let File::Quick { save, level } = serde_json::from_str(&text).unwrap();
     assert_eq!(level, 3);

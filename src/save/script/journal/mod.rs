@@ -1,7 +1,21 @@
 //! The journal of one state. Live play writes it, and a replay compares the script's calls with it.
+//!
+//! The script's code makes the same calls here in both cases, and the journal's [`Mode`] decides
+//! what happens. This file writes. `compare.rs` reads, and `lenient.rs` gets past differences for
+//! `load_anyway`.
+//!
+//! For example, `cx.mark("pay"); cx.with(a); cx.with(b); wait_seconds(2.0)` writes `Mark("pay")`,
+//! `Effects(2)` and `Call(Seconds(2 s))`. A patch puts `cx.patched("tip")` between the effects, and
+//! shortens the wait. In the replay, `patched` returns false because its mark is not next, and
+//! both effects still count toward `Effects(2)`. `wait_seconds` gets the saved 2 s.
+
+pub(super) mod compare;
+pub(super) mod lenient;
 
 use std::mem;
 
+use self::compare::Findings;
+use crate::observer::Call;
 use crate::save::format::entry::Entry;
 use crate::values::Site;
 
@@ -46,8 +60,14 @@ pub(crate) struct Journal {
     effects: u64,
     /// The line of the latest of those effects. It is `Some` while `effects` is not 0.
     effect_site: Option<Site>,
-    /// Where the replay diverged.
-    difference: Option<Box<str>>,
+    /// Where the trigger that is being replayed begins.
+    trigger_start: usize,
+    /// Where the entry that the replay read last begins.
+    entry_start: usize,
+    /// The line of the last call that the replay has compared.
+    last_site: Option<Site>,
+    /// Set once the replay has found any difference from the save, also a harmless one.
+    findings: Option<Box<Findings>>,
 }
 
 impl Journal {
@@ -82,8 +102,8 @@ impl Journal {
         };
     }
 
-    pub fn turn_off(&mut self) {
-        self.mode = Mode::Off;
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
     }
 
     /// Writes a trigger.
@@ -114,6 +134,33 @@ impl Journal {
         }
     }
 
+    /// Writes or compares a wait that has a length. Returns the length that the wait is to have, or
+    /// `None` for a `wait_seconds` that is to end at once.
+    pub fn note_length(&mut self, call: fn(u64) -> Call, length: u64, site: Site) -> Option<u64> {
+        self.end_effects();
+        if self.mode == Mode::Replaying {
+            return self.read_length(call, length, site);
+        }
+        self.note_alone(Entry::Call(call(length)), site);
+        Some(length)
+    }
+
+    /// Writes or compares a mark.
+    pub fn note_mark(&mut self, name: &str, site: Site) {
+        self.note(Entry::Mark(name), site);
+        self.forget_retuned();
+    }
+
+    /// As [`note_mark`](Self::note_mark), and returns true. But a replay whose save does not have
+    /// this mark next compares nothing, and returns false.
+    pub fn note_patch(&mut self, name: &str, site: Site) -> bool {
+        let is_patched = self.mode != Mode::Replaying || self.has_patch(name, site);
+        if is_patched {
+            self.note_mark(name, site);
+        }
+        is_patched
+    }
+
     #[inline]
     pub fn note_effect(&mut self, site: Site) {
         self.effects += 1;
@@ -129,91 +176,5 @@ impl Journal {
                 count => self.note_alone(Entry::Effects(count), site),
             }
         }
-    }
-}
-
-/// Replaying.
-impl Journal {
-    pub fn begin_replay(&mut self, bytes: &[u8], events: usize) {
-        self.bytes.extend_from_slice(bytes);
-        (self.mode, self.events) = (Mode::Replaying, events);
-    }
-
-    pub fn end_replay(&mut self) {
-        self.mode = Mode::Live;
-    }
-
-    /// Returns the answer that `accept` finds in the next entry. If `accept` finds none, the replay
-    /// has diverged at `call`.
-    pub fn answer<T>(
-        &mut self,
-        call: Entry,
-        site: Site,
-        accept: impl FnOnce(Entry) -> Option<T>,
-    ) -> Option<T> {
-        self.end_effects();
-        self.read(call, site, accept)
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn read<T>(
-        &mut self,
-        call: Entry,
-        site: Site,
-        accept: impl FnOnce(Entry) -> Option<T>,
-    ) -> Option<T> {
-        if self.mode != Mode::Replaying {
-            return None;
-        }
-        let answer = self.read_if(accept);
-        if answer.is_none() {
-            self.differ_at(call, site);
-        }
-        answer
-    }
-
-    /// Moves past the next entry, if `accept` returns `Some` for that entry.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn read_if<T>(&mut self, accept: impl FnOnce(Entry) -> Option<T>) -> Option<T> {
-        let (entry, rest) = Entry::split_from(&self.bytes[self.position..])?;
-        let answer = accept(entry)?;
-        self.position = self.bytes.len() - rest.len();
-        Some(answer)
-    }
-
-    /// How many bytes the replay has read.
-    #[inline]
-    pub fn position(&self) -> usize {
-        self.position
-    }
-
-    /// Moves past a trigger, which the replay has read from the save's own copy of the bytes.
-    #[inline]
-    pub fn seek(&mut self, position: usize) {
-        self.position = position;
-    }
-
-    #[cold]
-    fn differ_at(&mut self, call: Entry, site: Site) {
-        let difference = match Entry::split_from(&self.bytes[self.position..]) {
-            Some((found, _)) if !found.is_trigger() => {
-                format!("the save has {found} where the code has {call}, at {site}")
-            }
-            _ => format!("the save has no more calls where the code has {call}, at {site}"),
-        };
-        self.diverge(difference);
-    }
-
-    /// Stops the replay. Only the first difference is kept.
-    #[cold]
-    pub fn diverge(&mut self, difference: String) {
-        if self.mode == Mode::Replaying {
-            (self.mode, self.difference) = (Mode::Off, Some(difference.into()));
-        }
-    }
-
-    #[inline]
-    pub fn take_difference(&mut self) -> Option<String> {
-        self.difference.take().map(String::from)
     }
 }

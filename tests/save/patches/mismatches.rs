@@ -1,4 +1,4 @@
-//! Saves from an older build of the game.
+//! What a mismatch says, and `load_with`.
 
 use std::cell::Cell;
 use std::future::pending;
@@ -6,10 +6,7 @@ use std::panic;
 use std::sync::Once;
 
 use corotick::save::{Cx, LoadError, Save};
-use corotick::{
-    frame, interval, next_frame, now, spawn, timeline, timeout, tween, wait_frames, wait_seconds,
-    wait_until,
-};
+use corotick::{frame, next_frame, now, spawn, tween, wait_frames, wait_seconds, wait_until};
 
 use crate::support::*;
 
@@ -62,29 +59,6 @@ macro_rules! differs {
 }
 
 #[test]
-fn another_length_is_a_mismatch_that_names_both_and_the_line() {
-    let words = ["wait_seconds(5s)", "wait_seconds(6.5s)", file!()];
-    differs!(|_| wait_seconds(5.0), |_| wait_seconds(6.5), words);
-    differs!(|_| wait_frames(50), |_| wait_frames(51), ["(50)", "(51)"]);
-    differs!(|_| tween(5.0, drop), |_| tween(6.0, drop), ["tween(6s)"]);
-    differs!(
-        |_| timeout(5.0, pending::<()>()),
-        |_| timeout(6.0, pending::<()>()),
-        ["timeout(6s)"]
-    );
-    differs!(
-        async |_| interval(5.0).tick().await,
-        async |_| interval(6.0).tick().await,
-        ["interval(6s)"]
-    );
-    differs!(
-        async |_| timeline().wait(5.0).await,
-        async |_| timeline().wait(6.0).await,
-        ["wait(6s)"]
-    );
-}
-
-#[test]
 fn another_kind_or_order_of_calls_is_a_mismatch() {
     differs!(|_| wait_seconds(5.0), |_| tween(5.0, drop), ["tween"]);
     differs!(|_| next_frame(), |_| wait_until(|| false), ["wait_until"]);
@@ -129,16 +103,11 @@ fn a_record_of_another_shape_stops_the_replay_there() {
 }
 
 #[test]
-fn a_record_with_nested_options_is_never_read_as_another_value() {
-    differs!(
-        async |cx| cx.record(|_| (Some(None::<u8>), 6_u32)).await,
-        async |cx| cx.record(|_| (Some(None::<u8>), 6_i64)).await,
-        ["cx.record", "i64"]
-    );
-    let save = save_of(async |cx| cx.record(|_| (Some(None::<u8>), 6_u32)).await);
+fn a_record_with_nested_options_survives_a_change_of_its_type() {
+    let save = save_of(async |cx| cx.record(|_| (Some(None::<u8>), 6_u32, 7_u8)).await);
     let widened = async |cx: Cx<Act>| {
-        let value = cx.record(|_| (None::<Option<u8>>, 0_u64)).await;
-        assert_eq!(value, (Some(None), 6));
+        let value = cx.record(|_| (None::<Option<u8>>, 0_i64, None::<u8>)).await;
+        assert_eq!(value, (Some(None), 6, Some(7)));
     };
     load_into(&save, widened).unwrap();
 }
@@ -207,12 +176,16 @@ fn a_panic_in_a_replay_is_a_mismatch_and_reaches_no_handler() {
     play.tick();
 }
 
+/// `Act::Second` waits for `secs`, and has a mark that differs with `secs`.
 fn two_scripts(secs: f32) -> Play {
     Play::of(move |act, cx| async move {
         let _guard = say_on_exit(cx, "guard");
         match act {
             Act::First => wait_seconds(1.0).await,
-            Act::Second => wait_seconds(secs).await,
+            Act::Second => {
+                cx.mark(&format!("nap of {secs}"));
+                wait_seconds(secs).await;
+            }
             Act::Count(_) => say(cx, cx.event(|_| true).await),
         }
         say(cx, format!("{} in {} at {:?}", cx.id(), frame(), now()));
@@ -256,7 +229,7 @@ fn a_mended_script_keeps_its_id_clock_pause_and_unread_events() {
     let mut mended = Vec::new();
     let loaded = play.scripts.load_with(&save, |mismatch| {
         mended.push((mismatch.id(), *mismatch.state()));
-        assert_mentions(mismatch, &["wait_seconds(6s)"]);
+        assert_mentions(mismatch, &["nap of 5", "nap of 6"]);
         Some(Act::Count(0))
     });
     assert_eq!((loaded, mended), (Ok(()), vec![(id, Act::Second)]));

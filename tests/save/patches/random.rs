@@ -202,13 +202,16 @@ fn a_load_is_refused_or_repeats_and_loses_no_marked_step() {
             return 0;
         };
         play.finish();
-        // A save that is past the place of a new line misses that line.
-        let may_miss = |step: &Step| step.kind == Line && case.placed.contains(&step.id);
-        // A line that the save has not reached is also missed if the patch has moved a step that
-        // the save has passed to after that line.
+        // A line is under `patched`, so a save that seems to be past its place misses it. That is
+        // so for a new line, and for an old one if the steps before it have shifted unnoticed.
+        let unmarked = |steps: &[Step]| -> Vec<u32> {
+            let steps = steps.iter().filter(|step| !MARKED.contains(&step.kind));
+            steps.map(|step| step.id).collect()
+        };
         let has_moves = case.placed.iter().any(|&id| id < 100);
+        let may_shift = has_moves || unmarked(&case.old) != unmarked(&case.new);
         case.assert_once(&play, &case.new, |step| {
-            !(may_miss(step) || step.kind == Line && has_moves)
+            step.kind != Line || !(may_shift || case.placed.contains(&step.id))
         });
         1
     });

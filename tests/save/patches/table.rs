@@ -399,6 +399,21 @@ fn a_replay_cannot_see_that_one_of_several_unmarked_steps_is_cut_or_added() {
 }
 
 #[test]
+fn a_replay_cannot_tell_a_cut_wait_before_a_line_from_a_new_line() {
+    let talk = |has_pause| {
+        move |cx: Cx<Act>| async move {
+            if has_pause {
+                wait_seconds(1.0).await;
+            }
+            line(cx, "hello").await;
+            wait_seconds(1.0).await;
+            grant(cx, "gold");
+        }
+    };
+    assert_eq!(saved_after(2, talk(true)).ending(talk(false)), "| gold");
+}
+
+#[test]
 fn a_replay_cannot_see_that_the_drops_of_two_guards_are_swapped() {
     let drops = |first: usize| {
         move |cx: Cx<Act>| async move {

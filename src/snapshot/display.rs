@@ -340,8 +340,8 @@ fn settings(scope: &ScopeInfo) -> String {
     let mut text = String::from(if scope.is_paused { ", paused" } else { "" });
     text += if scope.is_manual { ", manual" } else { "" };
     text += if scope.is_skipping { ", skipping" } else { "" };
-    if let Some((kind, Some(line))) = held_back_by(scope) {
-        text += &format!(" at normal speed because of {kind} at {line}");
+    if let Some((kind, Some(site))) = held_back_by(scope) {
+        text += &format!(" at normal speed because of {kind} at {}", line(site));
     }
     text += if scope.skip_gave_up {
         ", its skip gave up"

@@ -8,6 +8,7 @@ mod labels;
 mod next_wake;
 #[cfg(feature = "serde")]
 mod serialized;
+mod skips;
 mod sleeping_host;
 #[cfg(feature = "tracing")]
 mod spans;

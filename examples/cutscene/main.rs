@@ -1,4 +1,4 @@
-//! A cutscene that plays itself: dialogue, timed choices, an ambient loop and a skip key.
+//! A cutscene that plays itself: a walk, dialogue, timed choices, an ambient loop and a skip key.
 //!
 //! ```text
 //! cargo run --example cutscene
@@ -20,6 +20,7 @@ fn main() {
 
     let (mut stage, mut screen) = (Stage::new(), Screen::new());
     while !executor.is_empty() {
+        stage.move_actors(FRAME.as_secs_f32());
         executor.tick_with(FRAME, &mut stage);
         let picture = draw(&stage);
         screen.present(executor.now(), &mut stage.log, &picture);
@@ -47,5 +48,10 @@ fn draw(stage: &Stage) -> String {
         format!("[1] {first}  [2] {second}  {}", bar(choice.time_left, 16))
     });
     let ground = "▔".repeat(ROAD);
-    format!("{scene}\n{ground}\n{}\n{choice}", stage.speech)
+    let prompt = if stage.click.has_listeners() {
+        " ▼"
+    } else {
+        ""
+    };
+    format!("{scene}\n{ground}\n{}{prompt}\n{choice}", stage.speech)
 }

@@ -1,23 +1,26 @@
 //! The scene at the gate, and somebody to watch it.
 //!
-//! The scene has no code for being skipped, but for a sound that it leaves out and the choices
-//! that it waits at. Watched or not, it leaves the stage the same.
+//! The scene has no code for being skipped, but for a sound that it leaves out, the lines that a skip
+//! clicks away, and the choices that a skip stops at. Watched or not, it leaves the stage the same.
 
 use corotick::{
-    Signal, Watch, current_scope, interval, new_scope, on_exit, race, timeline, tween,
-    wait_seconds, with,
+    Signal, Watch, current_scope, interval, new_scope, on_exit, race, timeline, tween, unless,
+    wait_seconds, wait_until, with,
 };
 use futures::StreamExt;
 
 const SECONDS_TO_CHOOSE: f32 = 1.5;
 const TOLL: u32 = 5;
+/// The share of the road that the hero covers in a second.
+const WALKING_SPEED: f32 = 0.5;
 
 pub struct Stage {
     pub world: World,
     pub speech: String,
     pub choice: Watch<Option<Choice>>,
     pub log: Vec<String>,
-    /// A game emits these two from its input handling.
+    /// A game emits these three from its input handling.
+    pub click: Signal<()>,
     pub chosen: Signal<usize>,
     pub skip_key: Signal<()>,
 }
@@ -27,6 +30,8 @@ pub struct Stage {
 pub struct World {
     /// How far along the road, from 0 to 1.
     pub hero_at: f32,
+    /// Where on the road the hero is walking to.
+    pub hero_goal: f32,
     /// How far along the wall, from 0 to 1.
     pub sentry_at: f32,
     pub gate_raised: f32,
@@ -47,9 +52,17 @@ impl Stage {
             speech: String::new(),
             choice: Watch::new(None),
             log: Vec::new(),
+            click: Signal::new(),
             chosen: Signal::new(),
             skip_key: Signal::new(),
         }
+    }
+
+    /// The game's own movement. The game loop calls it before each tick, and a skip calls it before
+    /// each extra frame.
+    pub fn move_actors(&mut self, dt: f32) {
+        let world = &mut self.world;
+        world.hero_at = (world.hero_at + WALKING_SPEED * dt).min(world.hero_goal);
     }
 }
 
@@ -69,14 +82,16 @@ pub async fn cutscene() {
     let presses = stage(|stage| stage.skip_key.subscribe());
     race(
         scene.wait_empty(),
-        presses.for_each(async |()| scene.skip()),
+        presses.for_each(async |()| scene.skip_with(Stage::move_actors)),
     )
     .await;
     log("The gate is open, and the hero is through.");
 }
 
 async fn at_the_gate() {
-    // A skip lasts until the scene is empty, so an endless loop goes in a scope that ends with it.
+    say_until_click("Hero", "A gate, at last.").await;
+
+    // The sentry paces until this scope is dropped.
     let ambient = new_scope();
     ambient.spawn(pace_the_wall());
 
@@ -101,6 +116,8 @@ async fn at_the_gate() {
     if !current_scope().is_skipping() {
         log("(a horn sounds)");
     }
+    drop(ambient);
+    say_until_click("Guard", "Mind the step.").await;
     walk_to(1.0).await;
 }
 
@@ -114,17 +131,25 @@ async fn pace_the_wall() {
     }
 }
 
-async fn walk_to(end: f32) {
-    let start = stage(|stage| stage.world.hero_at);
-    tween(1.0, |t| {
-        let eased = t * t * (3.0 - 2.0 * t);
-        stage(|stage| stage.world.hero_at = start + (end - start) * eased);
-    })
-    .await;
+/// Gives the hero a goal, and waits until [`Stage::move_actors`] has brought the hero there.
+async fn walk_to(goal: f32) {
+    stage(|stage| stage.world.hero_goal = goal);
+    wait_until(|| stage(|stage| stage.world.hero_at == goal)).await;
 }
 
-/// Types a line out, at the same speed whatever the frame rate.
 async fn say(speaker: &str, line: &str) {
+    show_line(speaker, line, wait_seconds(0.3)).await;
+}
+
+/// The line stays until the player clicks, or skips.
+async fn say_until_click(speaker: &str, line: &str) {
+    let click = async { stage(|stage| stage.click.wait()).await };
+    let skip = wait_until(|| current_scope().is_skipping());
+    show_line(speaker, line, unless(skip, click)).await;
+}
+
+/// Types a line out, at the same speed whatever the frame rate. Closes the line when `reading` ends.
+async fn show_line(speaker: &str, line: &str, reading: impl Future) {
     stage(|stage| stage.speech = format!("{speaker}: "));
     let _close = on_exit(|stage: &mut Stage| stage.log.push(std::mem::take(&mut stage.speech)));
     let mut typing = interval(0.025);
@@ -132,7 +157,7 @@ async fn say(speaker: &str, line: &str) {
         typing.tick().await;
         stage(|stage| stage.speech.push(letter));
     }
-    wait_seconds(0.3).await;
+    reading.await;
 }
 
 async fn choose(options: [&'static str; 2]) -> Option<usize> {
@@ -166,7 +191,8 @@ async fn pick_from(options: &[&str]) -> usize {
     }
 }
 
-/// Skips the greeting, answers the first question, misses the second, and has no time for history.
+/// Clicks the first line away, and skips in the middle of the walk. Then answers the first question,
+/// misses the second, and has no time for history.
 pub async fn impatient_player() {
     let choice = stage(|stage| stage.choice.clone());
     let skip_after = async |secs| {
@@ -174,7 +200,10 @@ pub async fn impatient_player() {
         log("(the player presses the skip key)");
         stage(|stage| stage.skip_key.emit(()));
     };
-    skip_after(1.2).await;
+    wait_seconds(1.0).await;
+    log("(the player clicks)");
+    stage(|stage| stage.click.emit(()));
+    skip_after(0.8).await;
     choice.until(Option::is_some).await;
     wait_seconds(0.7).await;
     stage(|stage| stage.chosen.emit(0));

@@ -3,7 +3,7 @@ mod scripts;
 
 use std::mem;
 
-use corotick::{Executor, wait_frames, wait_seconds, with};
+use corotick::{Executor, wait_frames, wait_seconds, wait_until, with};
 
 use crate::{frames_with, play};
 use scripts::{Stage, World};
@@ -18,16 +18,26 @@ struct Frame {
     log: Vec<String>,
 }
 
-/// Plays the scene, and checks that it leaves the stage as the game needs it.
+/// Plays the scene for a player who also clicks each line away that waits for a click.
 fn watch(hertz: u32, player: impl Future<Output = ()> + 'static) -> Vec<Frame> {
+    watch_without_clicks(hertz, async {
+        futures::join!(player, click_after(0.25));
+    })
+}
+
+/// Plays the scene, and checks that it leaves the stage as the game needs it.
+fn watch_without_clicks(hertz: u32, player: impl Future<Output = ()> + 'static) -> Vec<Frame> {
     let (mut executor, mut stage) = (Executor::new(), Stage::new());
-    executor.set_skip_step(1.0 / f64::from(hertz));
     let scene = executor.spawn(scripts::cutscene());
     executor.spawn(corotick::unless(scene, player));
-    let frames = play(&mut executor, &mut stage, hertz, |stage| Frame {
-        world: stage.world.clone(),
-        choice: (stage.choice.get()).map(|it| (it.options[0], it.time_left)),
-        log: mem::take(&mut stage.log),
+    let frames = play(&mut executor, &mut stage, hertz, |stage| {
+        let frame = Frame {
+            world: stage.world.clone(),
+            choice: (stage.choice.get()).map(|it| (it.options[0], it.time_left)),
+            log: mem::take(&mut stage.log),
+        };
+        stage.move_actors(1.0 / hertz as f32);
+        frame
     });
     assert_eq!((stage.world.hero_at, stage.world.gate_raised), (1.0, 1.0));
     assert!(stage.choice.get().is_none() && stage.speech.is_empty());
@@ -54,15 +64,27 @@ async fn answer(keys: [&[usize]; 2]) {
     }
 }
 
+/// Reads each line that waits for a click for `secs`, and then clicks.
+async fn click_after(secs: f32) {
+    let click = with(|stage: &mut Stage| stage.click.clone());
+    loop {
+        wait_until(|| click.has_listeners()).await;
+        wait_seconds(secs).await;
+        click.emit(());
+    }
+}
+
 async fn press_skip_after(frames: usize) {
     wait_frames(frames as u64).await;
     with(|stage: &mut Stage| stage.skip_key.emit(()));
 }
 
 #[test]
-fn the_player_skips_answers_runs_out_of_time_and_skips_again() {
-    let frames = watch(60, scripts::impatient_player());
+fn the_player_clicks_skips_answers_runs_out_of_time_and_skips_again() {
+    let frames = watch_without_clicks(60, scripts::impatient_player());
     let expected = [
+        "(the player clicks)",
+        "Hero: A gate, at last.",
         "(the player presses the skip key)",
         "Guard: Halt! Friend or foe?",
         "Hero: Friend.",
@@ -71,6 +93,7 @@ fn the_player_skips_answers_runs_out_of_time_and_skips_again() {
         "Guard: No password? Then it is five coins.",
         "(the player presses the skip key)",
         "Guard: This gate was built by my grandfather, whose own grandfather...",
+        "Guard: Mind the step.",
         ENDING,
     ];
     assert_eq!(lines(&frames), expected);
@@ -100,12 +123,19 @@ fn a_key_that_is_no_option_is_ignored() {
 }
 
 #[test]
-fn the_walk_eases_in_and_arrives_after_a_second() {
+fn a_line_stays_until_the_click() {
+    let closed_after = |secs| when(&watch_without_clicks(60, click_after(secs)), "at last")[0];
+    assert_eq!(closed_after(10.0) - closed_after(1.0), 9 * 60);
+}
+
+#[test]
+fn the_game_walks_the_hero_to_the_gate_before_the_guard_speaks() {
     let frames = watch(60, async {});
+    let set_off = when(&frames, "at last")[0];
     let stride = |at: usize| frames[at + 1].world.hero_at - frames[at].world.hero_at;
-    assert!((0..60).all(|at| stride(at) > 0.0));
-    assert!(stride(30) > 10.0 * stride(0));
-    assert_eq!(frames[60].world.hero_at, 0.58);
+    assert!((set_off..set_off + 69).all(|at| (stride(at) - 0.5 / 60.0).abs() < 1e-6));
+    assert_eq!(frames[set_off + 70].world.hero_at, 0.58);
+    assert!(when(&frames, "Halt!")[0] > set_off + 70);
 }
 
 #[test]

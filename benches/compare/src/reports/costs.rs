@@ -7,7 +7,7 @@ use crate::contestants::COROTICK;
 use crate::probe::{Job, Probe};
 use crate::sampling::{bytes_each, interleaved, percentile, typical_pair};
 use crate::workloads::compared::{ACTIVE, GAME, IDLE};
-use crate::workloads::{Workload, own, skipping, spikes, waiting};
+use crate::workloads::{Workload, brains, crowds, many_skips, own, skipping, spikes, waiting};
 
 const ROUNDS: usize = 5;
 const WORST_FRAME_ROUNDS: usize = 3;
@@ -32,6 +32,18 @@ pub const SIZE_PAIRS: &[(&Workload, u64, u64)] = &[
     (&waiting::SCOPE_LEN, 100, 100_000),
     (&skipping::STEP_BESIDE, 100, 100_000),
     (&skipping::SKIP_BESIDE, 100, 100_000),
+    (&crowds::RUNAWAY_STEPS, 100, 10_000),
+    (&crowds::PAUSED_PERMITS, 100, 100_000),
+    (&crowds::PAUSED_REAL_WAKE, 100, 100_000),
+    (&crowds::PAUSED_REAL_REPEAT, 100, 100_000),
+    (&crowds::SCALE_HOLDS, 1_000, 100_000),
+    (&many_skips::SKIPS_ON_SIGNAL, 1_000, 10_000),
+    (&many_skips::SKIPS_ON_UNTIL, 1_000, 10_000),
+    (&many_skips::SKIPS_ON_TIMERS, 1_000, 10_000),
+    (&many_skips::FORWARD_MANY, 1_000, 10_000),
+    (&many_skips::SKIP_AGAIN, 1_000, 10_000),
+    (&many_skips::MANUAL_SKIPS, 1_000, 10_000),
+    (&many_skips::PAUSED_SKIPS, 100, 100_000),
     (&own::SNAPSHOT, 10_000, 100_000),
     (&own::SNAPSHOT_DISPLAY, 10_000, 100_000),
 ];
@@ -41,8 +53,12 @@ const WORKLOAD_PAIRS: &[(&Workload, &Workload, f64)] = &[
     (&own::WITH, &ACTIVE, 2.0),
     (&own::ENTITIES, &GAME, 2.0),
     (&waiting::ONCE_PAUSED, &waiting::NEVER_PAUSED, 1.1),
-    (&skipping::SKIP_YEAR, &skipping::SKIP_SECOND, 2.0),
+    (&skipping::SKIP_HALF_HOUR, &skipping::SKIP_SECOND, 1.5),
+    (&skipping::FORWARD_YEAR, &skipping::FORWARD_SECOND, 2.0),
     (&skipping::EXTRA_FRAMES, &skipping::ORDINARY_FRAMES, 1.5),
+    (&skipping::SKIPPED_FRAMES, &skipping::ORDINARY_FRAMES, 1.5),
+    (&skipping::SKIPPED_CROWDED, &skipping::ORDINARY_CROWDED, 1.5),
+    (&brains::BRAINS_MANUAL, &brains::BRAINS, 1.05),
 ];
 
 /// Rows that are each measured in a way of their own.

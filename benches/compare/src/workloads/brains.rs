@@ -3,11 +3,11 @@
 //! Each enemy rests, winds up, and opens a hitbox for a few frames, over and over. A stun
 //! interrupts any of that, and must close the hitbox.
 
-use corotick::{Signal, on_exit, tween, unless, wait_frames, wait_seconds, with};
+use corotick::{Signal, next_frame, on_exit, tween, unless, wait_frames, wait_seconds, with};
 
 use super::composed::MOVER;
 use super::level::Level;
-use super::scripts::{Dice, add_work};
+use super::scripts::{Dice, add_work, mover};
 use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{BY_HAND, COROTICK, DT};
 
@@ -17,12 +17,25 @@ const STUN_SECONDS: f32 = 0.5;
 /// One enemy in so many is stunned in each frame.
 const STUN_ODDS: usize = 1_000;
 
+pub const ALL: [&Workload; 2] = [&BRAINS, &BRAINS_MANUAL];
+
 pub const BRAINS: Workload = Workload {
     name: "brains",
     unit: Unit::Frame("strike"),
     work: Work::Roughly(strikes_by_hand),
-    entrants: &[(COROTICK, scripted), (BY_HAND, by_hand)],
+    entrants: &[
+        (COROTICK, |size| scripted(size, Level::new(0), tick)),
+        (BY_HAND, by_hand),
+    ],
     ..MOVER
+};
+
+/// The enemies are in a manual scope that `tick_scope` steps, as in Bevy. Like the scopes of Bevy's other
+/// clocks, two more manual scopes are beside that scope.
+pub const BRAINS_MANUAL: Workload = Workload {
+    name: "brains-manual",
+    entrants: &[(COROTICK, under_manual_scope)],
+    ..BRAINS
 };
 
 #[derive(Clone, Default)]
@@ -108,20 +121,40 @@ async fn keep_attacking(me: usize, dice: &mut Dice) {
     }
 }
 
-fn scripted(size: u64) -> Box<dyn Stage> {
-    let (mut arena, mut stunner) = (Arena::new(size), Stunner::new(size));
+fn tick(level: &mut Level, arena: &mut Arena) {
+    level.executor.tick_with(DT, arena);
+}
+
+fn under_manual_scope(size: u64) -> Box<dyn Stage> {
     let mut level = Level::new(0);
+    level.scope.set_manual(true);
+    for _ in 0..2 {
+        let beside = level.executor.new_scope();
+        beside.set_manual(true);
+        beside.spawn(mover(next_frame, || {}));
+        level.executor.tick_scope(&beside, DT);
+        level.children.push(beside);
+    }
+    scripted(size, level, |level, arena| {
+        level.executor.tick_scope_with(&level.scope, DT, arena);
+    })
+}
+
+fn scripted(
+    size: u64,
+    mut level: Level,
+    frame: impl Fn(&mut Level, &mut Arena) + 'static,
+) -> Box<dyn Stage> {
+    let (mut arena, mut stunner) = (Arena::new(size), Stunner::new(size));
     let mut stuns = Vec::new();
     for me in 0..size as usize {
         stuns.push(Signal::new());
         level.add_entity(brain(me, stuns[me].clone()));
     }
-    level.executor.tick_with(DT, &mut arena);
+    frame(&mut level, &mut arena);
     Box::new(move || {
-        // Captures the whole level: dropping its scopes would cancel their coroutines.
-        let level = &mut level;
         stunner.stun_some(|victim| stuns[victim].emit(()));
-        level.executor.tick_with(DT, &mut arena);
+        frame(&mut level, &mut arena);
         arena.report_strikes();
     })
 }

@@ -3,7 +3,9 @@
 pub mod brains;
 pub mod compared;
 pub mod composed;
+pub mod crowds;
 mod level;
+pub mod many_skips;
 pub mod own;
 #[cfg(feature = "save")]
 pub mod saving;
@@ -72,11 +74,13 @@ pub fn all() -> impl Iterator<Item = &'static Workload> {
 
 /// Those that are judged by what an average frame costs.
 pub fn steady() -> impl Iterator<Item = &'static Workload> {
-    let scripts = composed::ALL.into_iter().chain([&brains::BRAINS]);
+    let scripts = composed::ALL.into_iter().chain(brains::ALL);
     let alone = own::ALL
         .into_iter()
         .chain(waiting::ALL)
-        .chain(skipping::ALL);
+        .chain(crowds::ALL)
+        .chain(skipping::ALL)
+        .chain(many_skips::ALL);
     scripts.chain(compared::ALL).chain(alone)
 }
 

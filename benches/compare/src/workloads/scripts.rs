@@ -1,10 +1,12 @@
 //! The coroutines that workloads are made of, and how many resumes each should count.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::contestants::{Contestant, DT};
 
 pub const HOUR: u16 = 3600;
+pub const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Only ever loaded and stored. Whether a thread-local is inlined would vary from build to build.
 static WORK: AtomicU64 = AtomicU64::new(0);

@@ -2,30 +2,37 @@
 
 use std::time::Duration;
 
-use corotick::{Executor, Scope, next_frame, wait_seconds};
+use corotick::{Executor, Scope, next_frame, wait_frames, wait_seconds};
 
 use super::compared::IDLE;
 use super::level::Level;
-use super::scripts::{count, mover};
+use super::scripts::{HOUR, YEAR, count, mover};
 use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{COROTICK, DT};
 
-pub const ALL: [&Workload; 6] = [
+pub const ALL: [&Workload; 11] = [
     &SKIP_SECOND,
-    &SKIP_YEAR,
+    &SKIP_HALF_HOUR,
+    &FORWARD_SECOND,
+    &FORWARD_YEAR,
     &STEP_BESIDE,
     &SKIP_BESIDE,
     &ORDINARY_FRAMES,
     &EXTRA_FRAMES,
+    &SKIPPED_FRAMES,
+    &ORDINARY_CROWDED,
+    &SKIPPED_CROWDED,
 ];
 
 const SECOND: Duration = Duration::from_secs(1);
-const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-const SKIP_STEP: Duration = Duration::from_nanos(16_666_667);
+pub const HALF_HOUR: Duration = Duration::from_secs(1_800);
+pub const SKIP_STEP: Duration = Duration::from_nanos(16_666_667);
 
 const STEPPED_MOVERS: u64 = 10;
 /// How many frames the movers get in one measured frame.
 const BATCH: u32 = 50;
+/// How many sleepers a crowded scene has beside its movers.
+const CROWD: u64 = 10_000;
 
 /// A scene of one wait is made and skipped, beside `size` scopes that sleep.
 pub const SKIP_SECOND: Workload = Workload {
@@ -33,13 +40,29 @@ pub const SKIP_SECOND: Workload = Workload {
     size: 100,
     unit: Unit::Flat("scene"),
     work: Work::Exactly(|size, frames| size + frames),
-    entrants: &[(COROTICK, |size| skip(size, SECOND))],
+    entrants: &[(COROTICK, |size| scenes(size, SECOND, Scope::skip))],
     ..IDLE
 };
 
-pub const SKIP_YEAR: Workload = Workload {
-    name: "skip-year",
-    entrants: &[(COROTICK, |size| skip(size, YEAR))],
+pub const SKIP_HALF_HOUR: Workload = Workload {
+    name: "skip-half-hour",
+    entrants: &[(COROTICK, |size| scenes(size, HALF_HOUR, Scope::skip))],
+    ..SKIP_SECOND
+};
+
+pub const FORWARD_SECOND: Workload = Workload {
+    name: "forward-second",
+    entrants: &[(COROTICK, |size| {
+        scenes(size, SECOND, |scene| scene.fast_forward(SECOND))
+    })],
+    ..SKIP_SECOND
+};
+
+pub const FORWARD_YEAR: Workload = Workload {
+    name: "forward-year",
+    entrants: &[(COROTICK, |size| {
+        scenes(size, YEAR, |scene| scene.fast_forward(YEAR))
+    })],
     ..SKIP_SECOND
 };
 
@@ -63,16 +86,34 @@ pub const ORDINARY_FRAMES: Workload = Workload {
     frames: 20,
     unit: Unit::Frame("resume"),
     work: Work::Exactly(|size, frames| size * frames * u64::from(BATCH)),
-    entrants: &[(COROTICK, |size| movers(size, play_batch))],
+    entrants: &[(COROTICK, |size| movers(size, 0, play_batch))],
 };
 
 pub const EXTRA_FRAMES: Workload = Workload {
     name: "extra-frames",
-    entrants: &[(COROTICK, |size| movers(size, fast_forward_batch))],
+    entrants: &[(COROTICK, |size| movers(size, 0, fast_forward_batch))],
     ..ORDINARY_FRAMES
 };
 
-fn skip(sleepers: u64, length: Duration) -> Box<dyn Stage> {
+pub const SKIPPED_FRAMES: Workload = Workload {
+    name: "skipped-frames",
+    entrants: &[(COROTICK, |size| movers(size, 0, skip_batch))],
+    ..ORDINARY_FRAMES
+};
+
+pub const ORDINARY_CROWDED: Workload = Workload {
+    name: "ordinary-crowded",
+    entrants: &[(COROTICK, |size| movers(size, CROWD, play_batch))],
+    ..ORDINARY_FRAMES
+};
+
+pub const SKIPPED_CROWDED: Workload = Workload {
+    name: "skipped-crowded",
+    entrants: &[(COROTICK, |size| movers(size, CROWD, skip_batch))],
+    ..ORDINARY_FRAMES
+};
+
+fn scenes(sleepers: u64, length: Duration, hurry: impl Fn(&Scope) + 'static) -> Box<dyn Stage> {
     let mut level = Level::of_scopes(sleepers);
     level.tick();
     Box::new(move || {
@@ -81,7 +122,7 @@ fn skip(sleepers: u64, length: Duration) -> Box<dyn Stage> {
             wait_seconds(length).await;
             count();
         });
-        scene.skip();
+        hurry(&scene);
         level.tick();
     })
 }
@@ -108,9 +149,12 @@ fn step_beside(size: u64) -> Box<dyn Stage> {
     })
 }
 
-fn movers(size: u64, batch: fn(&mut Executor, &Scope)) -> Box<dyn Stage> {
+fn movers(size: u64, sleepers: u64, batch: fn(&mut Executor, &Scope)) -> Box<dyn Stage> {
     let mut executor = Executor::new();
     let scene = executor.new_scope();
+    for _ in 0..sleepers {
+        scene.spawn(wait_seconds(f32::from(HOUR)));
+    }
     spawn_movers(&scene, size);
     executor.tick(SKIP_STEP);
     Box::new(move || batch(&mut executor, &scene))
@@ -120,6 +164,17 @@ fn play_batch(executor: &mut Executor, _: &Scope) {
     for _ in 0..BATCH {
         executor.tick(SKIP_STEP);
     }
+}
+
+/// One more script in the scene ends the skip in the batch's last frame.
+fn skip_batch(executor: &mut Executor, scene: &Scope) {
+    let handle = scene.handle();
+    scene.spawn(async move {
+        wait_frames((BATCH - 1).into()).await;
+        handle.stop_skipping();
+    });
+    scene.skip();
+    executor.tick(SKIP_STEP);
 }
 
 /// The tick itself is one frame of the batch.

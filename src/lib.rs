@@ -57,6 +57,7 @@
 //!
 //! - `save`: the module `save`, for scripts that can be saved, loaded and rolled back. It turns on
 //!   `serde`.
+//! - `recorder`: `Recorder`, which draws what every script did in the last minute, as a web page.
 //! - `tracing`: an `INFO` span named `coroutine` for each resume, with the target `corotick` and
 //!   the fields `name`, `id` and `spawned_at`.
 //! - `serde`: [`Snapshot`] is `Serialize`.
@@ -71,6 +72,8 @@ mod handle;
 mod hint;
 mod observer;
 mod raw;
+#[cfg(feature = "recorder")]
+mod recorder;
 mod run_to_end;
 mod runtime;
 #[cfg(feature = "save")]
@@ -88,6 +91,8 @@ mod wait;
 pub use clock::{delta, frame, now, real_delta};
 pub use executor::Executor;
 pub use handle::{CancelOnDrop, Handle, Join, join};
+#[cfg(feature = "recorder")]
+pub use recorder::Recorder;
 pub use run_to_end::RunError;
 pub use scope::{
     AsScope, PauseHold, Scope, ScopeHandle, SkipHold, TimeScaleHold, current_scope, new_scope,

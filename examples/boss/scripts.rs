@@ -1,13 +1,15 @@
 //! The fight.
 
-use corotick::{Executor, new_scope, on_exit, tween, unless, wait_seconds, wait_until, with};
+use corotick::{
+    Executor, label, new_scope, on_exit, tween, unless, wait_seconds, wait_until, with,
+};
 use hecs::Entity;
 
 use super::game::{Fighter, Game, Hitbox};
 
 pub fn start(executor: &Executor) -> Game {
-    executor.spawn(fight());
-    executor.spawn(take_a_break());
+    executor.spawn(fight()).named("fight");
+    executor.spawn(take_a_break()).named("pause menu");
     Game::new(executor.new_scope().named("level"))
 }
 
@@ -41,11 +43,13 @@ async fn play_ogre(ogre: Entity, hero: Entity) -> [Entity; 2] {
     let health_falls_to = |level| wait_until(move || game(|g| g.fighter(ogre).health <= level));
 
     log("phase 1: the ogre throws rocks");
-    unless(health_falls_to(50), keep_attacking(ogre, hero, 1)).await;
+    let attacks = label("phase 1", keep_attacking(ogre, hero, 1));
+    unless(health_falls_to(50), attacks).await;
 
     log("phase 2: the ogre throws volleys, and summons two imps");
     let imps = ["red imp", "blue imp"].map(|name| summon(name, hero));
-    unless(health_falls_to(0), keep_attacking(ogre, hero, 3)).await;
+    let attacks = label("phase 2", keep_attacking(ogre, hero, 3));
+    unless(health_falls_to(0), attacks).await;
     imps
 }
 
@@ -74,7 +78,7 @@ async fn attack(me: Entity, target: Entity, rocks: u32) {
 
     show(me, "throwing");
     // A plain `spawn` would fly on after a stun. What is in this scope ends with the attack.
-    let volley = new_scope();
+    let volley = new_scope().named("volley");
     for _ in 0..rocks {
         volley.spawn(throw_rock(me, target));
         wait_seconds(0.15).await;

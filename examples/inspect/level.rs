@@ -6,6 +6,7 @@ pub struct Level {
     pub lever: Signal<()>,
     pub guards: [Handle<()>; 2],
     pub echo: Handle<()>,
+    pub log: Vec<String>,
     _scopes: [Scope; 2],
 }
 
@@ -18,7 +19,7 @@ pub fn start(executor: &Executor) -> Level {
 
     let lever = Signal::new();
     castle.spawn(open_gate(lever.clone())).named("gate");
-    castle.spawn(pull_lever(lever.clone()));
+    castle.spawn(pull_lever(lever.clone())).named("lever");
     Level {
         lever,
         guards: [
@@ -26,6 +27,7 @@ pub fn start(executor: &Executor) -> Level {
             castle.spawn(after_you(0)).named("right guard"),
         ],
         echo: castle.spawn(echo()).named("echo"),
+        log: Vec::new(),
         _scopes: [castle, torches],
     }
 }
@@ -40,6 +42,7 @@ async fn flicker(period: f64) {
 async fn pull_lever(lever: Signal<()>) {
     wait_seconds(1.0).await;
     lever.emit(());
+    with(|level: &mut Level| level.log.push("the lever is pulled".into()));
 }
 
 /// Stuck: it begins to listen after the lever has been pulled.

@@ -2,22 +2,30 @@
 //!
 //! ```text
 //! cargo run --example inspect
+//! cargo run --example inspect --features recorder    # Also writes inspect.html, which shows them.
 //! ```
 
 mod level;
 #[path = "../common/output.rs"]
 mod output;
+#[path = "../common/recording.rs"]
+mod recording;
 mod report;
+
+use std::mem;
 
 use corotick::Executor;
 
 use output::print;
+use recording::Recording;
 
 fn main() {
     let mut executor = Executor::new();
     let mut level = level::start(&executor);
+    let mut recording = Recording::start();
     for _ in 0..600 {
         executor.tick_with(1.0 / 60.0, &mut level);
+        recording.add_frame(&executor, &mem::take(&mut level.log));
     }
 
     print("Ten seconds in, the gate is shut and both guards stand in the doorway.\n\n");
@@ -35,4 +43,5 @@ fn main() {
     level.echo.cancel();
     executor.tick_with(1.0 / 60.0, &mut level);
     print(&format!("{}\n", executor.snapshot()));
+    recording.finish("inspect.html");
 }

@@ -6,8 +6,9 @@ use std::fmt::{
 };
 use std::hash::Hash;
 
+use super::activity::Activity;
 use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};
-use crate::values::{CoroutineId, Site, Status, WaitKind};
+use crate::values::{CoroutineId, Site, WaitKind};
 
 /// This limit and the next two apply unless the snapshot is printed with `{:#}`.
 const MOST_ROWS: usize = 40;
@@ -146,17 +147,11 @@ impl<'a> Tree<'a> {
             .copied();
         let coroutines = fold(members, |coroutine| {
             let waits = coroutine.waits.iter().map(appearance);
-            let state = (
-                coroutine.status,
-                coroutine.is_woken,
-                coroutine.is_being_polled,
-                self.is_deferred(coroutine),
-            );
             (
                 coroutine.name(),
                 coroutine.spawned_at,
-                (coroutine.labels(), &coroutine.outer_labels),
-                state,
+                (coroutine.labels(), coroutine.outer_labels()),
+                self.snapshot.activity_of(coroutine),
                 waits.collect::<Vec<_>>(),
             )
         });
@@ -212,19 +207,15 @@ impl<'a> Tree<'a> {
                 .collect();
             times(places.len()) + &describe(&waits, |id| self.label(id))
         });
-        let state = match first.status {
-            _ if first.is_being_polled => Some("running"),
-            Status::Ready => Some("not started"),
-            _ if self.is_deferred(first) => Some("deferred"),
-            _ if first.is_woken => Some("woken"),
-            _ if first.waits.is_empty() => Some("stuck: nothing can wake it"),
-            _ => None,
+        let state = match self.snapshot.activity_of(first) {
+            Activity::Waiting => None,
+            Activity::Running => Some("running"),
+            Activity::NotStarted => Some("not started"),
+            Activity::Deferred => Some("deferred"),
+            Activity::Woken => Some("woken"),
+            Activity::Stuck => Some("stuck: nothing can wake it"),
         };
         f.write_str(&self.list(state.map(String::from).into_iter().chain(waits), " | "))
-    }
-
-    fn is_deferred(&self, coroutine: &CoroutineInfo) -> bool {
-        self.snapshot.deferred.binary_search(&coroutine.id).is_ok()
     }
 
     fn label(&self, id: CoroutineId) -> String {

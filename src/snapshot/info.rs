@@ -240,6 +240,11 @@ impl CoroutineInfo {
     pub fn labels(&self) -> &[String] {
         &self.labels
     }
+
+    /// For each label, the index of the label that encloses it.
+    pub(crate) fn outer_labels(&self) -> &[Option<usize>] {
+        &self.outer_labels
+    }
 }
 
 /// A waiting [`on_exit`](crate::on_exit) guard in a [`Snapshot`].

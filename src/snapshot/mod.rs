@@ -1,5 +1,6 @@
 //! A copy of what an executor is doing, for people and tools.
 
+mod activity;
 mod deadlocks;
 mod display;
 mod info;

@@ -35,6 +35,7 @@
 //! | spread out heavy work | [`yield_if_over_budget`] |
 //! | test a script, or see why it is stuck | [`Executor::run_to_end`], [`Executor::snapshot`], [`label`] |
 //! | sleep when there is no work | [`Executor::next_wake`], [`Executor::set_wake_hook`] |
+//! | write an engine's plugin | the module [`plugin`] |
 //!
 //! Any other future works too, such as the channels and combinators of `futures`. Prefer [`race!`]
 //! to `futures::select!`, which picks at random.
@@ -71,6 +72,7 @@ mod executor;
 mod handle;
 mod hint;
 mod observer;
+pub mod plugin;
 mod raw;
 #[cfg(feature = "recorder")]
 mod recorder;

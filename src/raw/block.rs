@@ -25,6 +25,7 @@
 //! whoever gives up the last unit.
 
 use std::alloc::Layout;
+use std::any::Any;
 use std::cell::Cell;
 use std::mem::{
     ManuallyDrop, {self},
@@ -110,6 +111,8 @@ pub(super) struct Vtable<H: Hooks> {
     pub poll: unsafe fn(Pointer<H>) -> Option<H::State>,
     pub drop_future: unsafe fn(Pointer<H>),
     pub drop_output: unsafe fn(Pointer<H>),
+    /// Gives the address of the body, as a pointer to the output's type.
+    pub output: fn(Pointer<H>) -> *mut dyn Any,
     /// The distance in bytes from the header's slot to the body.
     pub body_offset: usize,
     pub layout: Layout,
@@ -140,13 +143,14 @@ unsafe impl<H: Hooks> Send for SpawnSite<H> {}
 // SAFETY: as for `Send`.
 unsafe impl<H: Hooks> Sync for SpawnSite<H> {}
 
-impl<H: Hooks, F: Future> Block<H, F> {
+impl<H: Hooks, F: Future + 'static> Block<H, F> {
     const BODY_OFFSET: usize = mem::offset_of!(Self, body) - mem::offset_of!(Header<H>, slot);
 
     pub const VTABLE: Vtable<H> = Vtable {
         poll: Self::poll,
         drop_future: Self::drop_body::<F>,
         drop_output: Self::drop_body::<F::Output>,
+        output: |slot| Self::body::<F::Output>(slot),
         body_offset: Self::BODY_OFFSET,
         layout: Layout::new::<Self>(),
     };

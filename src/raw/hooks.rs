@@ -1,5 +1,6 @@
 //! What the runtime stores in the memory that `raw` manages, and the events that it must handle.
 
+use std::any::Any;
 use std::rc::Rc;
 use std::thread::LocalKey;
 
@@ -43,6 +44,9 @@ pub(crate) trait Hooks: Sized + 'static {
 
     /// Called when the last claim on an output that has a destructor is gone.
     fn output_unclaimed(task: &Task<Self>);
+
+    /// Called just before such an output is dropped. If this panics, the output is leaked.
+    fn dropping_output(_task: &Task<Self>, _output: &mut dyn Any) {}
 
     /// Called when the last reference to a task is gone, with the contents of its header. The
     /// result may be all that keeps the pool alive. If so, it is dropped only after the allocation

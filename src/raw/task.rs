@@ -114,6 +114,10 @@ impl<H: Hooks> Task<H> {
         fn drop_output<H: Hooks>(task: Task<H>) {
             if task.has_unclaimed_output() {
                 task.0.data().body_state.set(BodyState::Empty);
+                let output = (task.site().vtable.output)(task.0.pointer);
+                // SAFETY: the body holds an output of this type, which no claim can reach. The
+                // state is now `Empty`, so no other code will touch the output during the call.
+                H::dropping_output(&task, unsafe { &mut *output });
                 // SAFETY: the body held an output that nobody can use, and is now `Empty`.
                 unsafe { (task.site().vtable.drop_output)(task.0.pointer) };
             }

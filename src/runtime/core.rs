@@ -10,6 +10,7 @@
 //! A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A *resume* is one poll of a
 //! coroutine. *Parked* work is stored in a scope that is paused, or is not part of the run.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
 use std::thread::LocalKey;
@@ -224,6 +225,12 @@ impl Hooks for Record {
         // record it, and will find the unclaimed output.
         if task.has(bit::ENDED) {
             lifecycle::discard_output(task);
+        }
+    }
+
+    fn dropping_output(task: &Task, output: &mut dyn Any) {
+        if let Some(handler) = crate::cells::cloned(&task.core().exits.output_handler) {
+            handler(output, task.spawned_at());
         }
     }
 

@@ -54,6 +54,8 @@ struct Details {
     name: Option<Name>,
     spawned_at: Site,
     scopes: Vec<ScopeId>,
+    /// True if the coroutine was ended by `plugin::fail`, and not by a real panic.
+    is_plain_failure: bool,
 }
 
 impl PanicReport {
@@ -72,7 +74,16 @@ impl PanicReport {
             name,
             spawned_at,
             scopes,
+            is_plain_failure: false,
         }))
+    }
+
+    /// Marks a new report as that of a failure which did not unwind.
+    pub(crate) fn into_plain_failure(mut self) -> Self {
+        Arc::get_mut(&mut self.0)
+            .expect("the report is new")
+            .is_plain_failure = true;
+        self
     }
 
     /// The text that was given to `panic!`.
@@ -115,6 +126,11 @@ impl fmt::Display for PanicReport {
             None => f.write_str("the coroutine")?,
         }
         let (site, message) = (self.spawned_at(), self.message());
-        write!(f, " spawned at {site} panicked: {message}")
+        let verb = if self.0.is_plain_failure {
+            "failed"
+        } else {
+            "panicked"
+        };
+        write!(f, " spawned at {site} {verb}: {message}")
     }
 }

@@ -51,6 +51,9 @@ pub enum WaitKind {
     Semaphore,
     /// `Cx::event`, of the feature `save`.
     Event,
+    /// An event that an engine's plugin waits for, such as a key press: see
+    /// [`subscribe_to_engine`](crate::plugin::subscribe_to_engine).
+    EngineEvent,
 }
 
 impl WaitKind {
@@ -78,6 +81,7 @@ impl WaitKind {
             Self::Watch => "Watch::until",
             Self::Semaphore => "Semaphore::acquire",
             Self::Event => "Cx::event",
+            Self::EngineEvent => "engine event",
         }
     }
 }

@@ -57,3 +57,150 @@ fn a_panic_report_has_the_scopes_of_its_coroutine_innermost_first() {
     drop(outer);
     assert_trace("true true");
 }
+
+fn start_with_manual_scope() -> (Executor, Scope) {
+    let (executor, scope) = start_with_scope();
+    scope.set_manual(true);
+    (executor, scope)
+}
+
+#[test]
+fn run_phase_in_resumes_only_the_phases_waiters_in_its_scope_and_what_they_start() {
+    let (mut executor, scope) = start_with_manual_scope();
+    let paused = scope.new_child();
+    let outside = executor.spawn(wait_phase(Phase::LATE));
+    let sleeper = paused.spawn(wait_phase(Phase::LATE));
+    scope.spawn(async {
+        loop {
+            wait_phase(Phase::LATE).await;
+            log("late");
+            spawn(async { log("child") });
+        }
+    });
+    executor.tick(0.1);
+    executor.tick_scope(&scope, 0.1);
+    paused.pause();
+    scope.spawn(async { log("queued") });
+    // This parks the waits of the manual scope.
+    executor.run_phase(Phase::FIXED);
+    executor.next_wake();
+
+    for _ in 0..2 {
+        plugin::run_phase_in(&mut executor, &scope, Phase::LATE);
+        executor.flush();
+        assert_trace("late child");
+    }
+    assert!(!outside.is_done() && !sleeper.is_done());
+    executor.tick_scope(&scope, 0.1);
+    assert_trace("queued");
+    paused.resume();
+    plugin::run_phase_in(&mut executor, &scope, Phase::LATE);
+    executor.run_phase(Phase::LATE);
+    assert!(outside.is_done() && sleeper.is_done());
+    assert_trace("late child");
+}
+
+#[test]
+fn a_step_can_keep_the_real_delta_of_the_last_tick() {
+    let (mut executor, scope) = start_with_manual_scope();
+    for expected in ["0", "0.25"] {
+        scope.spawn(async { log(real_delta()) });
+        executor.tick(0.25);
+        executor.tick_scope(&scope, 1.0);
+        assert_trace(expected);
+        plugin::keep_real_delta_in_steps(&mut executor);
+    }
+}
+
+#[test]
+fn a_handler_can_have_the_payload_until_it_is_replaced() {
+    let (mut executor, _scope) = start_with_scope();
+    plugin::on_panic_with_payload(&mut executor, |_, payload| {
+        log(payload.downcast::<u8>().unwrap());
+    });
+    for expected in ["7", "plain"] {
+        executor.spawn(async { std::panic::panic_any(7_u8) });
+        executor.flush();
+        assert_trace(expected);
+        executor.on_panic(|_| log("plain"));
+    }
+}
+
+#[test]
+fn an_output_is_shown_to_the_handler_once_no_handle_can_take_it() {
+    let (mut executor, scope) = start_with_scope();
+    let scopes = [scope.id(), executor.root_scope().id()];
+    plugin::on_unclaimed_output(&mut executor, move |output, site| {
+        assert_eq!(
+            (site.file(), plugin::current_scopes()),
+            (file!(), scopes.into())
+        );
+        log(std::mem::take(output.downcast_mut::<String>().unwrap()));
+    });
+    let [detached, kept, mut taken] =
+        ["detached", "kept", "taken"].map(|name| scope.spawn(async move { name.to_owned() }));
+    drop(detached);
+    executor.flush();
+    assert_trace("detached");
+    assert_eq!(taken.try_take(), Some(Ok("taken".into())));
+    drop((kept, taken));
+    assert_trace("kept");
+}
+
+#[test]
+fn fail_ends_a_coroutine_as_a_panic_would_and_raises_nothing() {
+    let (mut executor, _scope) = start_with_scope();
+    let failing = executor.spawn(async {
+        let _local = on_drop(|| log("dropped"));
+        next_frame().await;
+        plugin::fail("no door".into()).await;
+    });
+    let (watcher, mut joiner) = (failing.untyped(), executor.spawn(failing));
+    executor.flush();
+    executor.tick(0.1);
+    assert_trace("dropped");
+    assert_eq!(watcher.status(), Status::Panicked);
+    let error = joiner.try_take().unwrap().unwrap().unwrap_err();
+    assert!(error.to_string().ends_with("failed: no door"), "{error}");
+}
+
+#[test]
+fn a_coroutine_can_find_itself() {
+    let (mut executor, _scope) = start_with_scope();
+    assert!(plugin::current_coroutine().is_none() && plugin::current_scopes().is_empty());
+    let mut handle = executor.spawn(async { plugin::current_coroutine().unwrap().id() });
+    executor.flush();
+    assert_eq!(handle.try_take(), Some(Ok(handle.id())));
+}
+
+#[test]
+fn a_wait_for_an_engine_event_sleeps_and_holds_a_skip_back_until_it_is_given_up() {
+    use futures::StreamExt;
+    let ((mut executor, scene), signal) = (start_with_scope(), Signal::<()>::new());
+    let place = Location::caller();
+    let mut stream = plugin::subscribe_to_engine(&signal, place);
+    let mut plain = plugin::subscribe_at(&signal, place);
+    scene.spawn(async move {
+        timeout(60.0, plain.next()).await.unwrap_err();
+        timeout(1.0, stream.next()).await.unwrap_err();
+        plugin::stop_waiting(&mut stream);
+        wait_seconds(60.0).await;
+    });
+    scene.skip_with(|(): &mut (), _| {});
+    executor.tick_with(0.02, &mut ());
+    for _ in 0..10 {
+        executor.tick_with(0.02, &mut ());
+    }
+    assert_eq!(scene.now().as_secs(), 60);
+    let snapshot = scene.snapshot();
+    let wait = snapshot.scopes()[0].skip_held_back_by().unwrap();
+    assert_eq!(
+        (wait.kind(), wait.location()),
+        (WaitKind::EngineEvent, Some(place))
+    );
+    assert_eq!(executor.tick_with(0.02, &mut ()).resumed, 0);
+    for _ in 0..50 {
+        executor.tick_with(0.02, &mut ());
+    }
+    assert!(scene.is_empty());
+}

@@ -126,6 +126,7 @@ pub(in crate::runtime) fn let_go_of_everything(core: &Core) {
     core.guards.clear_for_shutdown();
     core.real_timers.forget();
     panics::catch_and_store(core, || core.panics.set_handler(None));
+    panics::catch_and_store(core, || core.exits.output_handler.set(None));
     panics::catch_and_store(core, || core.budget.set_source(None));
     panics::catch_and_store(core, || drop(core.pool.inbox().replace_hook(None)));
     core.pool.shrink_to_fit();

@@ -16,6 +16,7 @@
 //! The cold functions take a clone of the `Task` by value. Passing them a reference would force the
 //! usual path to store the task on the stack.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -36,7 +37,9 @@ use crate::runtime::task::{Task, bit, current, panics};
 use crate::runtime::wait::next_frame::unlist_frame_wait;
 use crate::runtime::wait::order;
 use crate::runtime::wait::target::fire_all;
-use crate::values::Status;
+use crate::values::{Site, Status};
+
+type OutputHandler = Rc<dyn Fn(&mut dyn Any, Site)>;
 
 /// One executor's queue of coroutines to destroy.
 #[derive(Default)]
@@ -51,6 +54,8 @@ pub(crate) struct Exits {
     /// While this executor's destructors wait for a `with` to return: the next executor in the
     /// thread's list of such executors. See [`postpone`].
     pub(in crate::runtime) next_postponed: Cell<Option<Rc<Core>>>,
+    /// While set, this sees each output that no handle can take, just before the output is dropped.
+    pub output_handler: Cell<Option<OutputHandler>>,
 }
 
 impl Exits {
@@ -190,6 +195,25 @@ pub(crate) fn fail(task: &Task, payload: Payload) {
     });
     if task.has_unclaimed_output() {
         discard_output(task);
+    }
+}
+
+/// Stops a coroutine that is being polled, as a cancel would, and stores a report of `message`. When
+/// the poll has returned, [`cancel_halted`] finds the report.
+pub(crate) fn fail_without_unwinding(task: &Task, message: String) {
+    let report = panics::describe(task, &(Box::new(message) as Payload));
+    task.extra().panic = Some(report.into_plain_failure());
+    cancel(task);
+}
+
+/// Ends a coroutine that was cancelled during its poll, now that the poll has returned. After
+/// [`fail_without_unwinding`], the coroutine counts as panicked.
+pub(crate) fn cancel_halted(task: &Task) {
+    if record_cancel(task) {
+        if task.any_extra().is_some_and(|extra| extra.panic.is_some()) {
+            task.set(bit::PANICKED);
+        }
+        destroy_soon(task.core(), task);
     }
 }
 

@@ -56,7 +56,10 @@ pub(crate) mod postpone;
 use std::panic;
 use std::rc::Rc;
 
-pub(crate) use self::exit::{Exits, cancel, discard_output, fail, finish, refile_header_wait};
+pub(crate) use self::exit::{
+    Exits, cancel, cancel_halted, discard_output, fail, fail_without_unwinding, finish,
+    refile_header_wait,
+};
 use crate::raw::{NewClaim, Payload};
 use crate::runtime::core::Core;
 use crate::runtime::scope::node::Node;

@@ -111,6 +111,8 @@ pub(crate) struct Runner {
     pub skip_dt: Option<Dt>,
     /// The `dt` of the last `tick_scope`. Without `skip_dt`, the extra frames of that step follow it.
     pub step_dt: Option<Dt>,
+    /// While true, `real_delta()` in a step is that of the last tick, and not 0.
+    pub keeps_real_delta_in_steps: bool,
     pub buffers: Buffers,
 }
 
@@ -126,6 +128,7 @@ impl Runner {
             has_hook: false,
             skip_dt: None,
             step_dt: None,
+            keeps_real_delta_in_steps: false,
             buffers: Buffers::default(),
         }
     }
@@ -270,7 +273,10 @@ impl Runner {
             }
         };
         self.run(|runner, _| {
-            let real_delta = runner.core.tree.replace_real_delta(0.0);
+            let real_delta = runner.core.tree.real_delta();
+            if !runner.keeps_real_delta_in_steps {
+                runner.core.tree.replace_real_delta(0.0);
+            }
             runner.catch_up(scope, filter);
             let advance = advance(scope);
             // The overdue work may have dropped the scope.
@@ -317,6 +323,26 @@ impl Runner {
                 }
             }
             batch.run_all(core);
+        })
+    }
+
+    /// Like [`Self::run_phase`], for `scope` and the scopes below it. The coroutines that are
+    /// already queued are set aside meanwhile, and so wait for the scope's next step.
+    pub fn run_phase_in(&mut self, scope: &Rc<Node>, phase: Phase) -> TickReport {
+        let (queue, end) = (self.core.phases.queue(phase), order::now());
+        let Some(queue) = queue.filter(|_| !scope.is_closed()) else {
+            return TickReport::default();
+        };
+        self.run(|runner, _| {
+            runner.begin_pass(scope, ScopeFilter::EVERYTHING.narrowed_to(scope));
+            let (core, buffers) = (&*runner.core, &mut runner.buffers);
+            core.queue.take_into(&mut buffers.set_aside);
+            run_overdue(core);
+            while first_that_may_run(&queue).is_some_and(|first| first < end) {
+                turns::take_first_in(core, &queue);
+            }
+            buffers.batch.run_all(core);
+            core.queue.put_back(&mut buffers.set_aside);
         })
     }
 

@@ -85,7 +85,7 @@ pub(in crate::runtime) fn follow_up(
 #[inline(never)]
 fn after_counted_poll(core: &Core, task: Task) {
     if tidy_up(core, &task) {
-        lifecycle::cancel(&task);
+        lifecycle::cancel_halted(&task);
     }
 }
 

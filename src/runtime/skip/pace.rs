@@ -254,9 +254,11 @@ fn is_condition(kind: WaitKind) -> bool {
 /// Whether extra frames cannot end a wait of this kind.
 #[inline]
 pub(crate) fn waits_on_game(kind: WaitKind, has_engine: bool) -> bool {
-    use WaitKind::{Budget, Phase, PollEveryFrame, RealSeconds};
-    matches!(kind, PollEveryFrame | RealSeconds | Phase | Budget)
-        || is_condition(kind) && !has_engine
+    use WaitKind::{Budget, EngineEvent, Phase, PollEveryFrame, RealSeconds};
+    matches!(
+        kind,
+        PollEveryFrame | RealSeconds | Phase | Budget | EngineEvent
+    ) || is_condition(kind) && !has_engine
 }
 
 /// Whether the slot holds a wait that would hold back a skip that has no engine. A `wait_until` that

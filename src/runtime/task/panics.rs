@@ -14,8 +14,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
 use std::{mem, panic, thread};
 
+use crate::cells::cloned;
 use crate::hint::unlikely;
 use crate::raw::Payload;
 use crate::runtime::core::Core;
@@ -23,6 +25,7 @@ use crate::runtime::task::Task;
 use crate::values::{PanicReport, Site};
 
 type Handler = Box<dyn FnMut(&PanicReport)>;
+type PayloadHandler = Rc<dyn Fn(&PanicReport, Payload)>;
 
 /// One executor's panic handler, and the panic that it has yet to raise.
 #[derive(Default)]
@@ -45,6 +48,8 @@ pub(crate) struct Panics {
     pub handler_only_observes: Cell<bool>,
     /// The handler. It is taken out of the cell while it runs.
     handler: Cell<Option<Handler>>,
+    /// While set, this gets the payload of each panic that goes to the handler.
+    payload_handler: Cell<Option<PayloadHandler>>,
     /// The reports that the handler has yet to get, in the order in which the panics were caught.
     unhandled: RefCell<VecDeque<PanicReport>>,
 }
@@ -54,6 +59,12 @@ impl Panics {
     pub fn set_handler(&self, handler: Option<Handler>) {
         self.has_handler.set(handler.is_some());
         self.handler.set(handler);
+        self.payload_handler.set(None);
+    }
+
+    /// Hands the payloads to `handler` instead of dropping them, until the next `set_handler`.
+    pub fn set_payload_handler(&self, handler: PayloadHandler) {
+        self.payload_handler.set(Some(handler));
     }
 
     /// Whether a panic waits to be raised.
@@ -110,11 +121,14 @@ pub(in crate::runtime) fn report(core: &Core, report: PanicReport, payload: Payl
 /// place in the order of panics. The caller must call [`call_handler`] afterwards.
 pub(in crate::runtime) fn record(core: &Core, report: PanicReport, payload: Payload) {
     if core.panics.has_handler.get() {
-        core.panics.unhandled.borrow_mut().push_back(report);
+        core.panics.unhandled.borrow_mut().push_back(report.clone());
         if core.panics.handler_only_observes.get() {
             return store_to_raise(core, payload);
         }
-        discard(payload);
+        match cloned(&core.panics.payload_handler) {
+            Some(handler) => catch_and_store(core, move || handler(&report, payload)),
+            None => discard(payload),
+        }
     } else {
         store_to_raise(core, payload);
     }

@@ -1,6 +1,5 @@
 //! How a signal's wait or subscription suspends.
 
-use std::panic::Location;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
@@ -26,13 +25,12 @@ pub(super) struct Listener<T> {
 
 impl<T> Listener<T> {
     #[inline]
-    #[track_caller]
-    pub fn new(channel: &Rc<Channel<T>>) -> Self {
+    pub fn new(channel: &Rc<Channel<T>>, site: Site) -> Self {
         Self {
             waiter: Waiter::IDLE,
             channel: Rc::clone(channel),
             number: order::next(),
-            site: Location::caller(),
+            site,
         }
     }
 
@@ -45,38 +43,36 @@ impl<T> Listener<T> {
 
     /// Is `Ready` once the cell `awaited` has been filled, or the signal is closed.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn poll(&mut self, waker: &Waker, awaited: &Rc<impl Stamped>) -> Poll<()> {
+    pub fn poll(&mut self, waker: &Waker, awaited: &Rc<impl Stamped>, kind: WaitKind) -> Poll<()> {
         let must_wait = |this: &Self| awaited.stamp().is_none() && !this.channel.is_closed();
         match (self.waiter.is_idle(), must_wait(self)) {
-            (true, true) => self.listen(waker),
+            (true, true) => self.listen(waker, kind),
             // This end need not be counted as instant. If the current resume had emitted or closed
             // the signal, the resume would have `PollCounters`, and `end_if_fired_in_header` would
             // fail.
             (false, false) if self.waiter.end_if_fired_in_header() => Poll::Ready(()),
-            _ => self.poll_slow(waker.into(), &**awaited),
+            _ => self.poll_slow(waker.into(), &**awaited, kind),
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn listen(&mut self, waker: &Waker) -> Poll<()> {
-        let (kind, list) = (WaitKind::Signal, &self.channel.waiting);
+    fn listen(&mut self, waker: &Waker, kind: WaitKind) -> Poll<()> {
+        let list = &self.channel.waiting;
         (self.waiter).start(Waiter::listen(waker, kind, self.site, list, self.number));
+        self.waiter.tell_skips(kind);
         Poll::Pending
     }
 
     #[cold]
     #[inline(never)]
-    fn poll_slow(&mut self, waker: WakerRef, awaited: &dyn Stamped) -> Poll<()> {
+    fn poll_slow(&mut self, waker: WakerRef, awaited: &dyn Stamped, kind: WaitKind) -> Poll<()> {
         let has_waited = !self.waiter.is_idle();
         if has_waited {
-            ready!(self.waiter.poll(&waker, WaitKind::Signal));
+            ready!(self.waiter.poll(&waker, kind));
         }
-        let (poller, stamp) = (
-            Poller::new(&waker, WaitKind::Signal, self.site),
-            awaited.stamp(),
-        );
+        let (poller, stamp) = (Poller::new(&waker, kind, self.site), awaited.stamp());
         if stamp.is_none() && !self.channel.is_closed() {
-            return self.listen(&waker);
+            return self.listen(&waker, kind);
         }
         if has_waited && !poller.task.has(bit::HAS_COUNTERS) {
             return Poll::Ready(());
@@ -85,13 +81,19 @@ impl<T> Listener<T> {
         let ended_at = stamp.or(has_waited.then(|| self.channel.closed_at.get()));
         poller.end_at_once(&mut self.waiter, ended_at.is_none_or(is_own))
     }
+
+    /// Gives up the wait, if one has begun. The next poll begins another.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn stop_waiting(&mut self) {
+        if !self.waiter.is_idle() {
+            self.waiter.leave(&self.channel.waiting);
+        }
+    }
 }
 
 impl<T> Drop for Listener<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
-        if !self.waiter.is_idle() {
-            self.waiter.leave(&self.channel.waiting);
-        }
+        self.stop_waiting();
     }
 }

@@ -4,6 +4,7 @@ mod channel;
 mod listener;
 mod storm;
 
+use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
@@ -18,7 +19,7 @@ use crate::observer::{
 };
 use crate::raw::WakerRef;
 use crate::runtime::task::current::polled_after_its_end;
-use crate::values::WaitKind;
+use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
 
 /// An event with a value, for any number of listeners. Clones are the same signal.
@@ -76,7 +77,7 @@ impl<T: Clone> Signal<T> {
     pub fn wait(&self) -> SignalWait<T> {
         observer::note(Call::SignalWait);
         SignalWait {
-            listener: Listener::new(&self.0),
+            listener: Listener::new(&self.0, Location::caller()),
             value: Some(self.0.next_value()),
         }
     }
@@ -99,9 +100,17 @@ impl<T: Clone> Signal<T> {
     /// ```
     #[track_caller]
     pub fn subscribe(&self) -> Subscription<T> {
+        self.subscribe_as(WaitKind::Signal, Location::caller())
+    }
+
+    /// A subscription whose waits are of `kind`, and are shown at `site`.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn subscribe_as(&self, kind: WaitKind, site: Site) -> Subscription<T> {
         observer::note(Call::Subscribe);
         Subscription {
-            listener: Listener::new(&self.0),
+            listener: Listener::new(&self.0, site),
+            kind,
             link: self.0.last_link(),
             has_ended: false,
         }
@@ -149,7 +158,7 @@ impl<T: Clone> Future for SignalWait<T> {
         let Some(awaited) = value else {
             polled_after_its_end(WaitKind::Signal)
         };
-        ready!(listener.poll(cx.waker(), awaited));
+        ready!(listener.poll(cx.waker(), awaited, WaitKind::Signal));
         Poll::Ready(value.take().and_then(|value| listener.channel.read(value)))
     }
 }
@@ -170,6 +179,14 @@ pub struct Subscription<T> {
     link: Rc<Link<T>>,
     /// Set once the stream has given `None`.
     has_ended: bool,
+    /// `Signal`, or `EngineEvent` if a wait on the stream holds skips back.
+    kind: WaitKind,
+}
+
+impl<T> Subscription<T> {
+    pub(crate) fn stop_waiting(&mut self) {
+        self.listener.stop_waiting();
+    }
 }
 
 impl<T: Clone> Subscription<T> {
@@ -178,7 +195,7 @@ impl<T: Clone> Subscription<T> {
     /// `unless(hits.next(), ..)`.
     #[inline(never)]
     fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
-        ready!(self.listener.poll(&waker, &self.link));
+        ready!(self.listener.poll(&waker, &self.link, self.kind));
         let value = self.listener.channel.read_link(&mut self.link);
         self.has_ended = value.is_none();
         Poll::Ready(value)

@@ -1,0 +1,125 @@
+//! Calls for engine plugins, such as `bevy_corotick`. A game does not need them.
+//!
+//! A plugin usually keeps its scripts in [manual](crate::Scope::set_manual) scopes, sends their
+//! failures to its engine's error handler, and turns the engine's events into waits. Each function
+//! here serves one of those jobs.
+
+use std::any::Any;
+use std::convert::Infallible;
+use std::future::pending;
+use std::panic::Location;
+use std::rc::Rc;
+
+use crate::runtime::lifecycle;
+use crate::runtime::task::{Claim, current};
+use crate::values::WaitKind;
+use crate::{
+    AsScope, Executor, Handle, PanicReport, Phase, ScopeId, Signal, Subscription, TickReport,
+};
+
+/// Like [`Executor::run_phase`], for `scope` and the scopes below it. `scope` may be manual.
+///
+/// It resumes only the coroutines that wait for `phase`, and all that they wake or spawn. A
+/// coroutine that was already queued stays queued, for the scope's next step. Pauses are heeded.
+///
+/// # Panics
+///
+/// If the scope is another executor's, and as [`Executor::tick`] does.
+#[track_caller]
+pub fn run_phase_in(executor: &mut Executor, scope: &impl AsScope, phase: Phase) -> TickReport {
+    let node = &scope.as_scope().0;
+    assert!(
+        Rc::ptr_eq(node.core(), &executor.0.core),
+        "`run_phase_in` was given a scope of another executor"
+    );
+    executor.0.run_phase_in(node, phase)
+}
+
+/// From now on, [`real_delta`](crate::real_delta) in a [step](Executor::tick_scope) gives the `dt`
+/// of the last tick, and not 0.
+///
+/// This is for a host that ticks once a frame to move real time, and then steps its scopes.
+pub fn keep_real_delta_in_steps(executor: &mut Executor) {
+    executor.0.keeps_real_delta_in_steps = true;
+}
+
+/// Like [`Executor::on_panic`], and `handler` also gets the value that the panic carries.
+///
+/// `handler` is called as soon as the panic is caught, so the coroutine may not have ended yet.
+pub fn on_panic_with_payload(
+    executor: &mut Executor,
+    handler: impl Fn(&PanicReport, Box<dyn Any + Send>) + 'static,
+) {
+    executor.on_panic(|_| {});
+    (executor.0.core.panics).set_payload_handler(Rc::new(handler));
+}
+
+/// Has `handler` look at each output that is about to be dropped because no [`Handle`] is left to
+/// take it. So a plugin can report an error that nobody has joined.
+///
+/// `handler` gets the output, and the place at which its coroutine was spawned. It runs as that
+/// coroutine, as destructors do. An output whose type has no destructor is left out.
+pub fn on_unclaimed_output(
+    executor: &mut Executor,
+    handler: impl Fn(&mut dyn Any, &'static Location<'static>) + 'static,
+) {
+    (executor.0.core.exits.output_handler).set(Some(Rc::new(handler)));
+}
+
+/// Ends the calling coroutine as if it had panicked with `message`, but without unwinding. So it
+/// also works with `panic = "abort"`.
+///
+/// The coroutine's status becomes `Panicked`, and its joiners get `JoinError::Panicked`. No panic
+/// handler is called, and nothing is raised: the caller is expected to report the failure itself.
+///
+/// # Panics
+///
+/// Outside a coroutine.
+pub async fn fail(message: String) -> Infallible {
+    lifecycle::fail_without_unwinding(&current::task_for("fail"), message);
+    pending().await
+}
+
+/// An [untyped](Handle::untyped) handle on the calling coroutine, or `None` outside a coroutine.
+pub fn current_coroutine() -> Option<Handle<()>> {
+    current::task().map(|task| Handle::new(Claim::untyped(task)))
+}
+
+/// The calling coroutine's scope and that scope's ancestors, innermost first, as in
+/// [`PanicReport::scopes`]. The list is empty outside a coroutine.
+pub fn current_scopes() -> Vec<ScopeId> {
+    let scopes = current::task().map(|task| {
+        let path = task.scope().path_to_root();
+        path.map(|scope| scope.id()).collect()
+    });
+    scopes.unwrap_or_default()
+}
+
+/// Like [`Signal::subscribe`], for events that only the engine's own frames can cause, such as key
+/// presses.
+///
+/// A wait on the stream sleeps for free, as any subscription's does. But it counts as a wait on the
+/// game, so a [skip](crate::Scope::skip) does not hurry past it, even with an engine. Snapshots show
+/// it as [`WaitKind::EngineEvent`], at `location`.
+pub fn subscribe_to_engine<T: Clone>(
+    signal: &Signal<T>,
+    location: &'static Location<'static>,
+) -> Subscription<T> {
+    signal.subscribe_as(WaitKind::EngineEvent, location)
+}
+
+/// Like [`Signal::subscribe`], with the `location` that snapshots are to show.
+pub fn subscribe_at<T: Clone>(
+    signal: &Signal<T>,
+    location: &'static Location<'static>,
+) -> Subscription<T> {
+    signal.subscribe_as(WaitKind::Signal, location)
+}
+
+/// Gives up the wait that the last poll of `stream` began. The stream goes on gathering values.
+///
+/// Call it when a wait for the next value is dropped, as in a lost race. Otherwise the coroutine
+/// still counts as waiting, which holds a skip back if the stream is from [`subscribe_to_engine`].
+pub fn stop_waiting<T>(stream: &mut Subscription<T>) {
+    stream.stop_waiting();
+}

@@ -15,7 +15,10 @@ use crate::runtime::task::current;
 #[inline]
 #[track_caller]
 pub fn frame() -> u64 {
-    current::task_for("frame").scope().read().frame
+    match current::task() {
+        Some(task) => task.scope().read().frame,
+        None => observer::closure_view("frame").reading.frame,
+    }
 }
 
 /// The game time of the calling coroutine's scope. It is the same throughout a tick.
@@ -26,7 +29,10 @@ pub fn frame() -> u64 {
 #[inline]
 #[track_caller]
 pub fn now() -> Duration {
-    Duration::from_nanos(current::task_for("now").scope().read().now)
+    Duration::from_nanos(match current::task() {
+        Some(task) => task.scope().read().now,
+        None => observer::closure_view("now").reading.now,
+    })
 }
 
 /// This frame's `dt` in seconds, after the time scales of the calling coroutine's scope.
@@ -37,7 +43,10 @@ pub fn now() -> Duration {
 #[inline]
 #[track_caller]
 pub fn delta() -> f32 {
-    current::task_for("delta").scope().delta_seconds()
+    match current::task() {
+        Some(task) => task.scope().delta_seconds(),
+        None => observer::closure_view("delta").seconds,
+    }
 }
 
 /// This frame's `dt` in seconds as the host gave it, whatever the time scales.

@@ -10,9 +10,12 @@
 
 use std::cell::Cell;
 use std::panic::Location;
+use std::rc::Rc;
 
 use crate::hint::unlikely;
 use crate::runtime::scope::node::Node;
+use crate::runtime::task::current;
+use crate::time::Reading;
 use crate::values::Site;
 
 /// A call that a replay must repeat. Lengths are in nanoseconds, and scales are the bits of an
@@ -86,6 +89,18 @@ pub(crate) trait Observer {
     fn refuse(&self, function: Unsaveable);
     /// Whether `scope` belongs to the running script, and `Scripts::skip` is skipping that script.
     fn is_skipping(&self, scope: &Node, site: Site) -> bool;
+    /// What the closure that `Scripts` is calling may read, if there is such a closure.
+    fn closure_view(&self) -> Option<ClosureView>;
+}
+
+/// The clock and the scope of a closure that `Scripts` calls outside any coroutine, such as the
+/// closure of `cx.each_frame`.
+#[derive(Clone)]
+pub(crate) struct ClosureView {
+    pub reading: Reading,
+    /// What `delta()` returns.
+    pub seconds: f32,
+    pub scope: Rc<Node>,
 }
 
 thread_local!(static OBSERVER: Cell<Option<&'static dyn Observer>> = const { Cell::new(None) });
@@ -194,4 +209,17 @@ pub(crate) fn is_skipping(scope: &Node) -> bool {
         && OBSERVER
             .get()
             .is_some_and(|observer| observer.is_skipping(scope, site))
+}
+
+/// For a public `function` that has found no running coroutine. Panics, and names `function`, unless
+/// `Scripts` is calling a closure.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn closure_view(function: &str) -> ClosureView {
+    let observer = OBSERVER.try_with(Cell::get).ok().flatten();
+    let Some(view) = observer.and_then(|observer| observer.closure_view()) else {
+        current::outside(function)
+    };
+    view
 }

@@ -6,25 +6,28 @@
 //! another script.
 
 use std::any::{TypeId, type_name};
+use std::ptr;
 use std::rc::Rc;
 
 use crate::cells::bump;
 use crate::raw::Action;
-use crate::runtime::core::Core;
+use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::lifecycle;
 use crate::runtime::lifecycle::close::shut_down;
 use crate::runtime::lifecycle::guards::{Guard, StateType};
 use crate::runtime::lifecycle::postpone;
+use crate::runtime::limits::{note_deferred, restart_resume_limit};
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
 use crate::runtime::scope::node::Node;
 pub(crate) use crate::runtime::skip::extra_frames::Work;
+use crate::runtime::skip::extra_frames::has_queued_work;
 use crate::runtime::skip::{Listed, format_1};
-use crate::runtime::task::{Claim, Task};
+use crate::runtime::task::{Claim, Task, bit, current};
 use crate::runtime::wait::list::Entry;
-use crate::runtime::wait::next_frame::FrameList;
-use crate::time::{Advance, NEVER};
+use crate::runtime::wait::next_frame::{FrameList, hold_frame_waits};
+use crate::time::{Advance, NEVER, Reading, as_f32};
 use crate::values::{PanicReport, Site, TickReport};
 
 /// An executor that is never ticked, and whose manual scopes are stepped one at a time.
@@ -42,21 +45,73 @@ pub(crate) struct InnerSkips {
     pub has_format_1_rules: bool,
 }
 
-impl InnerSkips {
-    pub fn of_format_1() -> Self {
-        Self {
-            to_check: Vec::new(),
-            has_format_1_rules: true,
-        }
-    }
-}
-
 /// What a step has done.
 pub(crate) struct Stepped {
     pub report: TickReport,
     /// The step changed something that no resume shows. For example, a wait's turn went to another
     /// crate's waker, or a pause parked a wake.
     pub has_silent_changes: bool,
+    /// How many waits ended without suspending. A skip counts them as work, like resumes.
+    pub instant_waits: usize,
+}
+
+/// A step whose clock has moved and whose due waits are fixed, and in which none of those waits has
+/// had its turn yet.
+///
+/// `Scripts` ends a script's waits for events and conditions at this point. So a stun that arrives
+/// in a frame wins its race against an attack that is due in the same frame.
+pub(crate) struct OpenStep<'a> {
+    runner: &'a mut Runner,
+    /// [`Self::run_queue`] has been called.
+    has_run: bool,
+}
+
+/// What [`OpenStep::run_queue`] has done.
+pub(crate) struct Ran {
+    pub resumed: usize,
+    /// As in [`Stepped`].
+    pub has_silent_changes: bool,
+}
+
+impl OpenStep<'_> {
+    /// Resumes the queued coroutines, and all that they wake. No due wait is ready meanwhile, and a
+    /// wait that begins now is not due in this step. Each call has a fresh resume limit.
+    pub fn run_queue(&mut self) -> Ran {
+        let Runner {
+            core,
+            root,
+            buffers,
+            ..
+        } = &mut *self.runner;
+        let (resumed, silent_changes) = (core.limits.resumes.count(), core.silent_changes.get());
+        self.has_run = true;
+        hold_frame_waits(core, true);
+        restart_resume_limit(root);
+        buffers.batch.gather(core);
+        buffers.batch.run_all(core);
+        Ran {
+            resumed: core.limits.resumes.count() - resumed,
+            has_silent_changes: core.silent_changes.get() != silent_changes,
+        }
+    }
+
+    /// Whether [`Self::run_queue`] would resume anything even if no wait were ended first.
+    #[inline]
+    pub fn has_queued_work(&self) -> bool {
+        has_queued_work(&self.runner.core)
+    }
+
+    /// Readies the step for its due waits.
+    #[inline]
+    fn close(self) {
+        if self.has_run {
+            hold_frame_waits(&self.runner.core, false);
+            restart_resume_limit(&self.runner.root);
+            if self.runner.core.slow_paths.has(SlowPath::ChangedInFrame) {
+                self.runner.buffers.distrust_frame_waits();
+            }
+        }
+    }
 }
 
 impl ManualExecutor {
@@ -98,15 +153,33 @@ impl ManualExecutor {
 
     /// Moves the clock of a manual scope by `advance`, and runs what is then due or queued there.
     /// With an advance of no frames, only what is queued runs, and skips get their extra frames.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn step(&mut self, scope: &Rc<Node>, skips: &mut InnerSkips, advance: Advance) -> Stepped {
+    ///
+    /// `before_due_waits` must not panic.
+    pub fn step(
+        &mut self,
+        scope: &Rc<Node>,
+        skips: &mut InnerSkips,
+        advance: Advance,
+        before_due_waits: Option<&mut dyn FnMut(&mut OpenStep)>,
+    ) -> Stepped {
         let silent_changes = self.0.core.silent_changes.get();
+        let work_before = self.0.core.limits.resumes.work_so_far();
         let shared = &self.0.core.tree.skips;
         shared.has_format_1_rules.set(skips.has_format_1_rules);
         if !skips.to_check.is_empty() {
             shared.to_check.borrow_mut().append(&mut skips.to_check);
         }
-        let report = self.0.step(scope, |_| advance);
+        let open = |runner: &mut Runner| {
+            if let Some(before_due_waits) = before_due_waits {
+                let mut step = OpenStep {
+                    runner,
+                    has_run: false,
+                };
+                before_due_waits(&mut step);
+                step.close();
+            }
+        };
+        let report = self.0.step(scope, |_| advance, open);
         let core = &*self.0.core;
         if core.tree.has_skips_to_check() {
             let mut listed = core.tree.skips.to_check.borrow_mut();
@@ -117,6 +190,7 @@ impl ManualExecutor {
         Stepped {
             report,
             has_silent_changes: core.silent_changes.get() != silent_changes,
+            instant_waits: core.limits.resumes.work_so_far().wrapping_sub(work_before),
         }
     }
 
@@ -186,4 +260,94 @@ pub(crate) fn immediate_guard(task: Task, site: Site, action: Action) -> Guard {
         is_available: || true,
     };
     guard
+}
+
+/// Calls `f` with no running coroutine. So if a coroutine of another executor ticks `Scripts`, the
+/// closures that are called between steps do not read that coroutine's clock.
+#[inline]
+pub(crate) fn outside_any_coroutine<R>(f: impl FnOnce() -> R) -> R {
+    current::leave(f)
+}
+
+/// Whether `scope`, or a scope between it and the manual scope `manual`, is paused or manual.
+#[inline]
+pub(crate) fn is_stopped_inside(scope: &Node, manual: &Node) -> bool {
+    (scope
+        .path_to_root()
+        .take_while(|node| !ptr::eq(*node, manual)))
+    .any(Node::is_stopped)
+}
+
+/// What the clock of `scope` shows in its present frame, with `delta()` in seconds. Returns `None` if
+/// the scope has no part in the present frame of `manual`, because it is paused or was paused when
+/// that frame began.
+pub(crate) fn clock_in_this_frame(scope: &Node, manual: &Node) -> Option<(Reading, f32)> {
+    let has_part = !is_stopped_inside(scope, manual) && !scope.has_sat_out(scope.fresh_clock());
+    has_part.then(|| (scope.read(), scope.delta_seconds()))
+}
+
+/// What [`clock_in_this_frame`] would give if a step moved `manual` to a later frame, in which its
+/// clock shows `above`. No clock is moved.
+#[inline]
+pub(crate) fn clock_in_coming_frame(
+    scope: &Node,
+    manual: &Node,
+    above: (Reading, f32),
+) -> Option<(Reading, f32)> {
+    let mut path = scope
+        .path_to_root()
+        .take_while(|node| !ptr::eq(*node, manual));
+    match path.all(|node| node.formula().is_direct()) {
+        true => Some(above),
+        false => clock_by_formulas(scope, manual, above),
+    }
+}
+
+#[inline(never)]
+fn clock_by_formulas(scope: &Node, manual: &Node, above: (Reading, f32)) -> Option<(Reading, f32)> {
+    let path = scope
+        .path_to_root()
+        .take_while(|node| !ptr::eq(*node, manual));
+    let formulas: Vec<_> = path.map(Node::formula).collect();
+    formulas
+        .iter()
+        .try_rfold(above, |(reading, seconds), formula| {
+            let reading = (!formula.is_stopped()).then(|| formula.read(reading))?;
+            Some((
+                reading,
+                if formula.is_level() {
+                    seconds
+                } else {
+                    as_f32(reading.delta)
+                },
+            ))
+        })
+}
+
+/// Tells one resume from the next. Two calls in one resume give equal values.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct ResumeId(u64, u64, usize);
+
+impl Task {
+    /// The resume of this coroutine that is going on.
+    #[inline]
+    pub fn resume_id(&self) -> ResumeId {
+        let core = self.core();
+        ResumeId(
+            self.id,
+            core.tree.logical_time(),
+            core.limits.resumes.count(),
+        )
+    }
+
+    /// Whether this coroutine has been cancelled during the poll that is going on.
+    #[inline]
+    pub fn is_cancelled_in_poll(&self) -> bool {
+        self.has(bit::CANCELLED_IN_POLL)
+    }
+
+    /// Reports this coroutine as deferred, because a limit of `Scripts` has made it wait.
+    pub fn report_as_deferred(&self) {
+        note_deferred(self);
+    }
 }

@@ -15,9 +15,6 @@ use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, NEVER, Reading, as_f32
 /// as it does at the end of time, because a save from a later frame would not load.
 pub(super) const FRAME_LIMIT: u64 = 1 << 62;
 
-/// The `dt` of a skip's extra frames. Saved games depend on this value.
-const SKIP_DT: Dt = (16_666_667, 1.0 / 60.0);
-
 /// All that a script can read of its clock: `frame()`, `now()` and `delta()`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Moment {
@@ -82,7 +79,7 @@ impl Moment {
     }
 
     #[inline]
-    fn reading(self) -> Reading {
+    pub fn reading(self) -> Reading {
         let Self {
             frame, now, delta, ..
         } = self;
@@ -196,18 +193,19 @@ impl ScriptClock {
     /// Changes the scale and the pause, from the next frame on.
     pub fn set(&mut self, outer: Moment, scale: f32, is_paused: bool) {
         if (scale, is_paused) != (self.scale(), self.is_paused()) {
-            self.anchor(outer, 0);
+            self.advance(outer, 0, Dt::default());
             (self.0.iter_mut()).for_each(|it| (it.scale, it.is_paused) = (scale, is_paused));
         }
     }
 
-    /// Moves the anchor to the present, and then moves the script's clock on by `extra_frames`
-    /// frames of a skip. Returns what the clock then shows.
-    pub fn anchor(&mut self, outer: Moment, extra_frames: u64) -> Moment {
+    /// Moves the anchor to the present, and then moves the script's clock on by `frames` extra frames
+    /// of length `dt`. Returns what the clock then shows.
+    pub fn advance(&mut self, outer: Moment, frames: u64, dt: Dt) -> Moment {
         let before = self.read(outer.at_rest());
-        let advance = (self.formula().detached(outer.reading())).advance(extra_frames, SKIP_DT);
+        let frames = frames.min(FRAME_LIMIT - before.frame.saturating_sub(outer.frame));
+        let advance = (self.formula().detached(outer.reading())).advance(frames, dt);
         let now = before.now.saturating_add(advance.elapsed).min(END_OF_TIME);
-        let frame = before.frame + extra_frames;
+        let frame = before.frame + frames;
         self.0 = Some(Anchor {
             outer_frame: outer.frame,
             outer_now: outer.now,
@@ -225,24 +223,13 @@ impl ScriptClock {
         }
     }
 
-    /// How many extra frames a skip needs to reach `work`. Returns `None` if no number of frames
-    /// would reach the work.
-    pub fn extra_frames_to(&self, outer: Moment, work: &Work) -> Option<u64> {
-        if self.is_paused() || self.scale() == 0.0 {
-            return None;
+    /// How many extra frames of length `dt` it takes to reach `work`, or [`NEVER`].
+    pub fn extra_frames_to(&self, outer: Moment, work: &Work, dt: Dt) -> u64 {
+        if self.is_paused() {
+            return NEVER;
         }
         let frame = self.read(outer.at_rest()).frame;
-        let to_time = match self
-            .formula()
-            .detached(outer.reading())
-            .parent_time(work.time)
-        {
-            _ if work.is_ready => 1,
-            NEVER => NEVER,
-            elapsed => elapsed.div_ceil(SKIP_DT.0),
-        };
-        let frames = to_time.min(work.frame.saturating_sub(frame)).max(1);
-        (frames <= FRAME_LIMIT.saturating_sub(frame)).then_some(frames)
+        work.frames_away(&self.formula().detached(outer.reading()), frame, dt)
     }
 
     /// Converts the deadlines of `work` from the script's clock to the outer clock.

@@ -57,8 +57,7 @@ pub use self::format::saved::Save;
 pub use self::id::ScriptId;
 pub use self::scheduler::Scripts;
 pub use self::script::cx::Cx;
-pub use self::script::journal::JOURNAL_LIMIT;
-pub use self::script::waits::{Listen, Record, Until};
+pub use self::script::waits::{EachFrame, Events, Join, Listen, Record, Tween, Until};
 
 /// The version of the format in which saves are written. Saves of every version up to it load.
 pub const FORMAT_VERSION: u32 = 2;

@@ -7,6 +7,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::skip::LONGEST_SKIP;
 use crate::save::Saveable;
 use crate::save::id::ScriptId;
 
@@ -78,27 +81,130 @@ impl<S> Clone for State<S> {
     }
 }
 
+/// What orders have set for one script. The script's clock also has the scales and pauses of the
+/// script's ancestors. This type is part of the save format.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Controls {
+    /// The script under which this script was started.
+    pub parent: Option<ScriptId>,
+    pub scale: f32,
+    pub is_paused: bool,
+    /// While the script itself is being skipped: how many more nanoseconds of extra frames the skip
+    /// may have before it gives up.
+    pub skip_left: Option<u64>,
+    /// The script's last skip gave up.
+    pub skip_gave_up: bool,
+}
+
+impl Default for Controls {
+    fn default() -> Self {
+        Self {
+            parent: None,
+            scale: 1.0,
+            is_paused: false,
+            skip_left: None,
+            skip_gave_up: false,
+        }
+    }
+}
+
+impl Controls {
+    /// Whether a game can have given these controls to script `id`.
+    pub fn are_possible_for(&self, id: ScriptId) -> bool {
+        self.parent.is_none_or(|parent| parent < id)
+            && is_time_scale(self.scale)
+            && self.skip_left.is_none_or(|left| left <= LONGEST_SKIP)
+    }
+}
+
+/// A script whose `Order::Start` has not been applied.
+#[derive(Clone)]
+pub(super) struct Starting<S> {
+    pub id: ScriptId,
+    pub parent: Option<ScriptId>,
+    pub state: State<S>,
+}
+
+/// More events than this, waiting in one place, are a *storm*: scripts that answer each event with
+/// several more. The same number of deliveries ends a tick's broadcasts.
+pub(super) const STORM: usize = 1_000_000;
+
 /// The orders that have been given and not yet applied.
 #[derive(Clone)]
 pub(super) struct Orders<S: Saveable> {
     /// Oldest first.
-    pub queue: VecDeque<Order<S::Event>>,
+    queue: VecDeque<Order<S::Event>>,
+    /// How many orders in `queue` have an event.
+    events: usize,
+    /// This tick has had a storm. Until the tick ends, orders with an event are dropped.
+    pub is_storm: bool,
     /// One script for each `Order::Start` in `queue`. The ids ascend.
-    pub starting: VecDeque<(ScriptId, State<S>)>,
+    pub starting: VecDeque<Starting<S>>,
     /// The id that the next `start` will return.
     pub next_id: ScriptId,
+}
+
+impl<E> Order<E> {
+    fn has_event(&self) -> bool {
+        matches!(self, Self::Broadcast(_) | Self::To(_, Command::Send(_)))
+    }
 }
 
 impl<S: Saveable> Orders<S> {
     pub fn new() -> Self {
         Self {
             queue: VecDeque::new(),
+            events: 0,
+            is_storm: false,
             starting: VecDeque::new(),
             next_id: ScriptId(0),
         }
     }
 
-    pub fn start(&mut self, state: State<S>) -> ScriptId {
+    #[inline]
+    pub fn queue(&self) -> &VecDeque<Order<S::Event>> {
+        &self.queue
+    }
+
+    #[inline]
+    pub fn push(&mut self, order: Order<S::Event>) {
+        self.events += usize::from(order.has_event());
+        self.queue.push_back(order);
+    }
+
+    /// As [`push`](Self::push), for an order that a script gives. A storm is ended here already,
+    /// because a single round of visits could fill the memory.
+    pub fn push_from_script(&mut self, order: Order<S::Event>) {
+        if !self.is_storm || !order.has_event() {
+            self.push(order);
+            self.check_for_storm();
+        }
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Order<S::Event>> {
+        let order = self.queue.pop_front()?;
+        self.events -= usize::from(order.has_event());
+        Some(order)
+    }
+
+    /// Drops all orders that have an event, if they are a storm.
+    #[inline]
+    pub fn check_for_storm(&mut self) {
+        if self.events > STORM {
+            (self.events, self.is_storm) = (0, true);
+            self.queue.retain(|order| !order.has_event());
+        }
+    }
+
+    /// Frees the memory that a burst of orders has left.
+    #[inline]
+    pub fn shrink(&mut self) {
+        shrink_after_burst(&mut self.queue, 1024);
+        shrink_after_burst(&mut self.starting, 1024);
+    }
+
+    pub fn start(&mut self, parent: Option<ScriptId>, state: State<S>) -> ScriptId {
         let id = self.next_id;
         // A save with a higher count would not load. Only a forged save leads here.
         assert!(
@@ -106,14 +212,23 @@ impl<S: Saveable> Orders<S> {
             "no script can be started, because all 2^53 ids have been used"
         );
         self.next_id.0 += 1;
-        self.queue.push_back(Order::Start);
-        self.starting.push_back((id, state));
+        self.push(Order::Start);
+        self.starting.push_back(Starting { id, parent, state });
         id
     }
 
     /// The state of script `id`, if the order to start the script is still in the queue.
     pub fn starting_state(&self, id: ScriptId) -> Option<&S> {
-        let place = self.starting.binary_search_by_key(&id, |start| start.0);
-        Some(&self.starting[place.ok()?].1.value)
+        let place = self.starting.binary_search_by_key(&id, |start| start.id);
+        Some(&self.starting[place.ok()?].state.value)
+    }
+}
+
+/// Frees most of a queue's memory if little of it is in use. Room for `usual` items is always left,
+/// so that ordinary traffic allocates nothing.
+#[inline]
+pub(super) fn shrink_after_burst<T>(queue: &mut VecDeque<T>, usual: usize) {
+    if queue.capacity() > usual && queue.capacity() / 4 > queue.len() {
+        queue.shrink_to(usual.max(2 * queue.len()));
     }
 }

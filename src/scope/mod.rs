@@ -77,7 +77,10 @@ pub struct ScopeHandle(pub(crate) Rc<Node>);
 /// Outside a coroutine.
 #[track_caller]
 pub fn current_scope() -> ScopeHandle {
-    ScopeHandle(Rc::clone(current::task_for("current_scope").scope()))
+    ScopeHandle(match current::task() {
+        Some(task) => Rc::clone(task.scope()),
+        None => observer::closure_view("current_scope").scope,
+    })
 }
 
 /// A new scope below the scope of the calling coroutine.

@@ -165,7 +165,11 @@ impl<'a> Tree<'a> {
                 scope.name(),
                 scope.created_at,
                 (scope.is_paused, scope.is_manual, scope.is_skipping),
-                (scope.skip_gave_up, held_back_by(scope)),
+                (
+                    scope.skip_gave_up,
+                    held_back_by(scope),
+                    scope.has_long_journal,
+                ),
                 scope.time_scale.to_bits(),
                 scope.held_time_scale.map(f32::to_bits),
             )
@@ -339,6 +343,9 @@ fn settings(scope: &ScopeInfo) -> String {
     } else {
         ""
     };
+    if scope.has_long_journal {
+        text += ", its journal is long";
+    }
     if scope.time_scale != 1.0 {
         text += &format!(", time scale {}", scope.time_scale);
     }

@@ -100,6 +100,8 @@ pub struct ScopeInfo {
     pub(super) skip_gave_up: bool,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub(super) skip_held_back_by: Option<WaitInfo>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub(super) has_long_journal: bool,
 }
 
 impl ScopeInfo {
@@ -148,6 +150,12 @@ impl ScopeInfo {
     /// that wait. Of several such waits, this is the oldest.
     pub fn skip_held_back_by(&self) -> Option<&WaitInfo> {
         self.skip_held_back_by.as_ref()
+    }
+
+    /// Whether it is the scope of a saveable script whose state has a
+    /// [long journal](crate::TickReport::long_journals).
+    pub fn has_long_journal(&self) -> bool {
+        self.has_long_journal
     }
 
     /// Its own [time scale](crate::Scope::time_scale), without its holds.

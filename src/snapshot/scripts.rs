@@ -4,8 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::info::Snapshot;
-use super::take;
+use super::take::{describe_wait, take};
 use crate::runtime::scope::node::Node;
+use crate::runtime::wait::Wait;
 use crate::values::ScopeId;
 
 /// What to show for the scope of one saveable script. The runtime knows only a manual scope, and
@@ -13,9 +14,15 @@ use crate::values::ScopeId;
 pub(crate) struct ScriptInfo {
     pub scope: ScopeId,
     pub name: String,
+    /// The script itself is paused.
     pub is_paused: bool,
+    /// The script or one of its ancestors is paused.
+    pub is_under_pause: bool,
     pub time_scale: f32,
     pub is_skipping: bool,
+    pub skip_gave_up: bool,
+    pub skip_held_back_by: Option<Wait>,
+    pub has_long_journal: bool,
 }
 
 pub(crate) fn take_of_scripts(
@@ -32,7 +39,10 @@ pub(crate) fn take_of_scripts(
             let scope = &mut snapshot.scopes[index];
             (scope.name, scope.is_manual) = (Some(script.name.into()), false);
             (scope.is_paused, scope.is_skipping) = (script.is_paused, script.is_skipping);
-            (scope.time_scale, is_paused[index]) = (script.time_scale, script.is_paused);
+            (scope.time_scale, is_paused[index]) = (script.time_scale, script.is_under_pause);
+            scope.skip_gave_up = script.skip_gave_up;
+            scope.skip_held_back_by = script.skip_held_back_by.and_then(|it| describe_wait(&it));
+            scope.has_long_journal = script.has_long_journal;
         }
     }
     // A pause reaches all scopes below. One loop is enough, because parents come before their

@@ -50,6 +50,7 @@ fn scope(node: &Rc<Node>) -> ScopeInfo {
         is_skipping: node.is_scene(),
         skip_gave_up: node.skip_gave_up(),
         skip_held_back_by: wait_that_holds_back(node).and_then(|it| describe_wait(&it)),
+        has_long_journal: false,
     }
 }
 

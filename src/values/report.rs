@@ -18,6 +18,9 @@ pub struct TickReport {
     pub invalid_dt: bool,
     /// How many [skips](crate::Scope::skip) gave up, because an hour of extra frames did not end them.
     pub skips_given_up: usize,
+    /// How many states of saveable scripts have just got a journal of more than 64 KiB. Each state
+    /// counts once. Such a state makes saves larger and loads slower, until it returns.
+    pub long_journals: usize,
 }
 
 /// When an executor next has work: see [`next_wake`](crate::Executor::next_wake).

@@ -21,9 +21,9 @@ pub enum WaitKind {
     Timeline,
     /// A beat of an [`Interval`](crate::Interval).
     Interval,
-    /// [`tween`](crate::tween), or [`Timeline::tween`](crate::Timeline::tween).
+    /// [`tween`](crate::tween), [`Timeline::tween`](crate::Timeline::tween), or `Cx::tween`.
     Tween,
-    /// [`wait_until`](crate::wait_until).
+    /// [`wait_until`](crate::wait_until), or `Cx::until`.
     Until,
     /// [`wait_while`](crate::wait_while).
     While,
@@ -49,11 +49,17 @@ pub enum WaitKind {
     Watch,
     /// [`Semaphore::acquire`](crate::Semaphore::acquire).
     Semaphore,
-    /// `Cx::event`, of the feature `save`.
+    /// `Cx::event` or `Cx::events`, of the feature `save`.
     Event,
     /// An event that an engine's plugin waits for, such as a key press: see
     /// [`subscribe_to_engine`](crate::plugin::subscribe_to_engine).
     EngineEvent,
+    /// `Cx::each_frame`, of the feature `save`.
+    EachFrame,
+    /// `Cx::join`, of the feature `save`.
+    ScriptEnd,
+    /// A `Cx::record`, of the feature `save`, that waits because its resume has made too many.
+    Record,
 }
 
 impl WaitKind {
@@ -82,6 +88,9 @@ impl WaitKind {
             Self::Semaphore => "Semaphore::acquire",
             Self::Event => "Cx::event",
             Self::EngineEvent => "engine event",
+            Self::EachFrame => "Cx::each_frame",
+            Self::ScriptEnd => "Cx::join",
+            Self::Record => "Cx::record",
         }
     }
 }

@@ -104,7 +104,9 @@ pub use seconds::{
     WaitRealSeconds, WaitSeconds, WaitUntilTime, wait_real_seconds, wait_seconds, wait_until_time,
 };
 pub use timeline::{Timeline, TimelineWait, timeline};
-#[cfg(test)]
+#[cfg(any(test, feature = "save"))]
 pub(crate) use tolerance::shortened;
+#[cfg(feature = "save")]
+pub(crate) use tween::share_before_end;
 pub use tween::{TimelineTween, Tween, tween};
 pub use until::{WaitFor, WaitUntil, WaitWhile, wait_for, wait_until, wait_while};

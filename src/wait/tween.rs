@@ -29,7 +29,7 @@ fn divisor_for(length: u64) -> f64 {
 }
 
 /// The share of its length that has passed, for a tween that has not ended. It is always below 1.
-fn share_before_end(elapsed: u64, length: u64) -> f32 {
+pub(crate) fn share_before_end(elapsed: u64, length: u64) -> f32 {
     ((elapsed as f64 / divisor_for(length)) as f32).min(JUST_BELOW_ONE)
 }
 

@@ -91,7 +91,7 @@ fn unread_events_go_to_the_next_state_even_beyond_the_bound_of_a_tick() {
 }
 
 #[test]
-fn due_waits_come_before_untils_and_those_before_events() {
+fn events_come_before_untils_and_those_before_due_waits() {
     let mut play = Play::of(async |_, cx| {
         spawn(async move { say(cx, cx.event(|_| true).await) });
         spawn(async move {
@@ -100,13 +100,13 @@ fn due_waits_come_before_untils_and_those_before_events() {
         });
         wait_frames(1).await;
         say(cx, "wait");
-        cx.with(|stage| stage.number = 1);
         pending().await
     });
     let id = play.start();
     play.tick();
     play.scripts.send(id, 7);
-    assert_eq!(play.hear(1), ["wait", "until", "7"]);
+    play.stage.number = 1;
+    assert_eq!(play.hear(1), ["7", "until", "wait"]);
 }
 
 #[test]

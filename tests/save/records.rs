@@ -1,10 +1,10 @@
-//! `cx.record`, and the limit on a journal.
+//! `cx.record`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 use std::net::SocketAddr;
 
-use corotick::save::{JOURNAL_LIMIT, NESTING_LIMIT, Save};
+use corotick::save::{NESTING_LIMIT, Save};
 use corotick::{next_frame, tween};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -339,47 +339,4 @@ fn a_tween_adds_a_few_bytes_a_frame_however_many_its_effects() {
     let before = play.scripts.journal_len(id);
     play.hear(100);
     assert_eq!(play.scripts.journal_len(id) - before, 300);
-}
-
-#[test]
-fn a_state_that_reaches_the_limit_is_named_and_ends_alone() {
-    let mut play = Play::of(async |act, cx| {
-        let _guard = say_on_exit(cx, "guard");
-        while act == Act::Count(3) {
-            cx.record(|stage| {
-                stage.number += 1;
-                "x".repeat(1 << 20)
-            })
-            .await;
-        }
-        std::future::pending().await
-    });
-    play.scripts.start(Act::Count(3));
-    play.start();
-    let message = panic_of(|| play.tick());
-    assert_mentions(
-        message,
-        &["#0", "Act::Count", "journal", "16 MiB", "return"],
-    );
-    assert_eq!(play.stage.number as usize, JOURNAL_LIMIT >> 20);
-    assert_eq!(
-        (play.hear(1), play.scripts.len()),
-        (vec!["guard".into()], 1)
-    );
-}
-
-#[test]
-fn frames_alone_reach_the_limit_too_and_every_save_before_it_loads() {
-    let mut play = Play::of(async |_, cx| {
-        cx.record(|_| "x".repeat(JOURNAL_LIMIT - 60)).await;
-        corotick::wait_until(|| false).await;
-        None
-    });
-    let id = play.start();
-    while play.scripts.journal_len(id) < JOURNAL_LIMIT {
-        play.tick();
-    }
-    play.reload();
-    assert_mentions(panic_of(|| play.tick()), &["Act::First", "16 MiB"]);
-    assert!(play.scripts.is_empty());
 }

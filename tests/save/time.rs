@@ -145,7 +145,7 @@ fn a_skip_plays_all_states_in_one_tick_and_jumps_over_long_waits() {
     let mut play = Play::of(async |act, cx| {
         let _guard = say_on_exit(cx, "guard");
         say(cx, current_scope().is_skipping());
-        wait_seconds(1e6).await;
+        wait_seconds(1500.0).await;
         tween(0.5, |share| {
             cx.with(|stage| stage.number = (share * 10.0) as u32)
         })
@@ -179,9 +179,11 @@ fn a_skip_stays_on_while_only_an_event_can_help() {
 
 #[test]
 fn an_endless_skip_is_bounded_starves_no_other_and_can_be_stopped() {
-    let mut play = Play::of(async |act, cx| {
+    let mut play = Play::of(async |act, _| {
         if act == Act::First {
-            cx.until(|_| false).await;
+            loop {
+                wait_frames(1).await;
+            }
         }
         tween(100.0, |_| {}).await;
         None

@@ -163,6 +163,13 @@ impl Resumes {
         self.count.get().wrapping_add(self.instant_work.get())
     }
 
+    /// How many resumes this run has made so far.
+    #[cfg(feature = "save")]
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count.get()
+    }
+
     /// Adds a wait or a combinator that has ended at once to [`Self::work_so_far`].
     #[inline]
     pub fn count_instant_work(&self) {

@@ -154,11 +154,17 @@ impl Runner {
     }
 
     /// Runs a frame once the clock of `base` has moved: stages 1 to 4, the extra frames of skips,
-    /// and stage 5.
+    /// and stage 5. `before_due_waits` is called as soon as the due waits are fixed.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(in crate::runtime) fn run_all_stages(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+    pub(in crate::runtime) fn run_all_stages(
+        &mut self,
+        base: &Rc<Node>,
+        filter: ScopeFilter,
+        before_due_waits: impl FnOnce(&mut Self),
+    ) {
         let (began, pauses_ended_before) = (order::now(), self.core.tree.pauses_ended());
         self.buffers.take_due_waits(base);
+        before_due_waits(self);
         self.run_frame(base, true);
         if self.core.tree.has_skips_to_check() {
             self.extra_frames(base, filter);
@@ -335,6 +341,14 @@ impl Buffers {
         if core.tree.next_cascade() <= core.tree.clock_version() {
             cascade_ahead(&core.tree);
         }
+    }
+
+    /// Makes the frame check the scope of each due frame wait before the wait's turn. That is needed
+    /// if a scope has been paused since [`Self::take_due_waits`], and before the frame's stages.
+    #[cfg(feature = "save")]
+    pub(in crate::runtime) fn distrust_frame_waits(&mut self) {
+        self.other_frames.append(&mut self.next_frame);
+        self.other_frames.sort_unstable_by_key(|entry| entry.number);
     }
 
     /// Whether [`Self::take_due_waits`] found any wait outside the base's own frame list.

@@ -225,7 +225,7 @@ impl Runner {
     /// Runs the frame of a tick. Now and then it also closes the frame lists of scopes that are no
     /// longer being stepped.
     fn finish_tick(&mut self, real_clock: &Rc<Node>) {
-        self.run_all_stages(real_clock, ScopeFilter::EVERYTHING);
+        self.run_all_stages(real_clock, ScopeFilter::EVERYTHING, |_| {});
         if self.core.tree.should_look_for_idle_frame_lists() {
             for scope in self.core.tree.take_idle_frame_lists() {
                 close_own_frame_list(&scope);
@@ -238,12 +238,13 @@ impl Runner {
     pub fn tick_scope(&mut self, scope: &Rc<Node>, dt: Option<Dt>) -> TickReport {
         let mut is_valid = true;
         self.step_dt = Some(dt.unwrap_or_default());
-        let mut report = self.step(scope, |scope| {
+        let advance = |scope: &Node| {
             let formula = scope.own_formula();
             let dt = dt.filter(|&(nanos, _)| formula.time(nanos) <= END_OF_TIME);
             is_valid = dt.is_some();
             formula.advance(1, dt.unwrap_or_default())
-        });
+        };
+        let mut report = self.step(scope, advance, |_| {});
         report.invalid_dt = !is_valid;
         report
     }
@@ -254,12 +255,16 @@ impl Runner {
     /// `advance` is called after the scope's overdue work has run, since that work may change the
     /// scope's scale. If it returns 0 frames, only queued coroutines and extra frames run.
     ///
+    /// `before_due_waits` is called once the clock has moved and the due waits are fixed, and
+    /// before any of those waits has its turn.
+    ///
     /// The step of an ordinary scope overrides pauses on the scope and above it. The step of a
     /// manual scope heeds them.
     pub(in crate::runtime) fn step(
         &mut self,
         scope: &Rc<Node>,
         advance: impl FnOnce(&Node) -> Advance,
+        before_due_waits: impl FnOnce(&mut Self),
     ) -> TickReport {
         if scope.is_closed() {
             return TickReport::default();
@@ -281,6 +286,7 @@ impl Runner {
             let advance = advance(scope);
             // The overdue work may have dropped the scope.
             if scope.is_closed() || advance.frames == 0 {
+                before_due_waits(runner);
                 runner.do_housekeeping_and_run_queue();
                 if runner.core.tree.has_skips_to_check() {
                     runner.extra_frames(scope, filter);
@@ -293,7 +299,7 @@ impl Runner {
                 scope.advance(advance);
                 // The waits in the scope's own frame list are resumed on a fast path.
                 scope.recheck_skips();
-                runner.run_all_stages(scope, filter);
+                runner.run_all_stages(scope, filter, before_due_waits);
             }
             runner.core.tree.replace_real_delta(real_delta);
         })

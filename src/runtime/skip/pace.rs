@@ -119,10 +119,18 @@ impl<'a> SkipOf<'a> {
         }
     }
 
-    /// Whether the skip hurries now, found by a search of the whole scope.
+    /// Whether a main coroutine waits on the scene's own time, found by a search of the scope.
     #[cfg_attr(not(feature = "save"), expect(dead_code))]
-    pub fn hurries(self) -> bool {
-        self.oldest_wait_on_game().is_none() && self.find_wait_on_time().is_some()
+    pub fn waits_on_own_time(self) -> bool {
+        self.find_wait_on_time().is_some()
+    }
+
+    /// Whether a main coroutine that is not paused is waiting with `wait`.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
+    pub fn has_as_main_wait(self, wait: &Wait) -> bool {
+        (wait.live_poller()).is_some_and(|task| {
+            self.runs(task.scope()) && is_main(self, task, &mut BTreeSet::new())
+        })
     }
 
     /// The oldest of the waits on the game that hold the skip back.
@@ -193,7 +201,7 @@ impl<'a> SkipOf<'a> {
             State::Waiting(Place::NextFrame | Place::FrameCounts | Place::ParentFrameCounts) => {
                 wait.kind() == WaitKind::Tween
             }
-            // `cx.until` waits in a list of its script's, and is checked in each of the script's frames.
+            // `cx.until` and `cx.each_frame` wait for `Scripts`, which looks at them in each frame.
             State::Waiting(Place::List) if self.has_engine && is_condition(wait.kind()) => false,
             _ => return false,
         };
@@ -248,7 +256,8 @@ fn waits_of(scope: &Node) -> impl Iterator<Item = Wait> + use<> {
 
 /// Whether a wait of this kind tests a condition of the game once a frame.
 fn is_condition(kind: WaitKind) -> bool {
-    matches!(kind, WaitKind::Until | WaitKind::While | WaitKind::For)
+    use WaitKind::{EachFrame, For, Until, While};
+    matches!(kind, Until | While | For | EachFrame)
 }
 
 /// Whether extra frames cannot end a wait of this kind.

@@ -23,17 +23,47 @@ fn moments(journal: &[u8]) -> impl Iterator<Item = (usize, Moment)> {
 
 impl<S: Saveable> SavedScript<S> {
     /// Goes back to just before the trigger that begins at `trigger_start`. If that trigger is an
-    /// event, the event becomes unread again.
+    /// event, the event becomes unread again. If it is a frame, so do the events that were heard before
+    /// the frame's due waits.
     pub fn go_back(&mut self, trigger_start: usize) {
         let (kept, dropped) = self.journal.split_at(trigger_start);
         let mut unheard = (self.heard).drain(count(kept, |entry| entry == Entry::Event)..);
-        let mut dropped = entries(dropped).map(|(_, entry)| entry);
-        if matches!(dropped.next(), Some(Entry::Wanted(_))) {
-            self.unread.splice(..0, unheard.next());
-        }
-        drop((unheard, dropped));
+        let mut triggers = entries(dropped)
+            .map(|(_, entry)| entry)
+            .filter(|it| it.is_trigger());
+        let heard_again = match (triggers.next(), triggers.next()) {
+            (Some(Entry::Wanted(_)), _) => 1,
+            (Some(first), Some(Entry::BeforeDueWaits)) if first.moves_clock() => triggers
+                .by_ref()
+                .take_while(|entry| !entry.ends_hold_of_due_waits())
+                .filter(|entry| *entry == Entry::Event)
+                .count(),
+            _ => 0,
+        };
+        self.unread.splice(..0, unheard.by_ref().take(heard_again));
+        drop((unheard, triggers));
         self.began_in_format_1 &= !kept.is_empty();
         self.journal = kept.into();
+    }
+
+    /// Adds the `DueWaits` that the journal lacks if it has been cut off after a `BeforeDueWaits`.
+    /// Otherwise the next triggers of live play would seem to come before those waits.
+    pub fn finish_last_frame(&mut self) {
+        let is_limit =
+            |entry: &Entry| *entry == Entry::BeforeDueWaits || entry.ends_hold_of_due_waits();
+        let last = entries(&self.journal)
+            .map(|(_, entry)| entry)
+            .filter(is_limit)
+            .last();
+        if last == Some(Entry::BeforeDueWaits) {
+            self.append(Entry::DueWaits);
+        }
+    }
+
+    pub fn append(&mut self, entry: Entry) {
+        let mut journal = std::mem::take(&mut self.journal).into_vec();
+        entry.append_to(&mut journal);
+        self.journal = journal.into();
     }
 
     /// Whether the clock moves within `range` of the journal.
@@ -51,7 +81,7 @@ impl<S: Saveable> SavedScript<S> {
             &self.journal[..removed.start],
             &self.journal[removed.clone()],
         );
-        let numbered = |bytes| count(bytes, |it| matches!(it, Entry::Until | Entry::Listen)) as u64;
+        let numbered = |bytes| count(bytes, |it| it.is_numbered()) as u64;
         let (first_number, lost_numbers) = (numbered(before), numbered(inside));
         let renumber = |number: u64| match number.checked_sub(first_number) {
             None => Some(number),
@@ -84,6 +114,7 @@ impl<S: Saveable> SavedScript<S> {
                     ))
                 }
                 (Entry::Wanted(number), _) => renumber(number).map(Entry::Wanted),
+                (Entry::Woken(number), _) => renumber(number).map(Entry::Woken),
                 (Entry::UntilEnded(number), _) => renumber(number).map(Entry::UntilEnded),
                 (Entry::Event, Some((_, Entry::Wanted(_)))) => {
                     heard.extend(event.cloned());

@@ -32,7 +32,7 @@ pub(crate) enum Entry<'a> {
         /// The bits in which `delta()` differs from `delta` rounded to an `f32`.
         rounding: u32,
     },
-    /// A trigger: each waiting `cx.until` checks its condition.
+    /// A trigger of format 1: all waiting `cx.until`s check their conditions.
     Check,
     /// Part of a trigger: the listener with this number wanted the `Event` that follows.
     Wanted(u64),
@@ -47,15 +47,16 @@ pub(crate) enum Entry<'a> {
     /// The value of a `cx.record` as format 1 wrote it if it had a `Some(None)` or a `Some(())`: in
     /// MessagePack, and again in postcard.
     OldNestedRecord(&'a [u8], &'a [u8]),
-    /// A call of `cx.until`. `Until`s and `Listen`s are numbered together, from 0 in each state.
+    /// A call of `cx.until`. It has a number: see [`Entry::is_numbered`].
     Until,
-    /// The `cx.until` with this number checked its condition, and the condition held.
+    /// The `cx.until` with this number checked its condition, and the condition held. Or the
+    /// `cx.each_frame` with this number ended at its first poll, and its `Record` follows.
     UntilEnded(u64),
     /// A call of `cx.event`.
     Listen,
     /// A call of `cx.on_exit`.
     OnExit,
-    /// A call of `cx.start`, with the id that the call returned.
+    /// A call of `cx.start` or `cx.start_under`, with the id that the call returned.
     Start(ScriptId),
     /// Any other order.
     Order(OrderKind),
@@ -72,9 +73,23 @@ pub(crate) enum Entry<'a> {
     /// A trigger that runs nothing. `load_anyway` has left the script with waits that were due
     /// before the save was made. While this is the last entry, a load accepts such waits.
     Late,
-    /// Part of a trigger: the move of the clock that follows runs no due wait. A late script hears
-    /// an event before its due waits end, because the event came first when the game was played.
-    EventFirst,
+    /// The triggers from here to the next `DueWaits` came after the preceding move of the clock, and
+    /// before the waits that the move made due.
+    BeforeDueWaits,
+    /// A trigger: the due waits that `BeforeDueWaits` has held back have their turns.
+    DueWaits,
+    /// A trigger: the wait with this number is woken. A `cx.until` then checks its condition, and a
+    /// `cx.join` ends. A `cx.each_frame` ends with the `Record` that follows.
+    Woken(u64),
+    /// A call of `cx.events`.
+    ListenToAll,
+    /// A call of `cx.each_frame`.
+    EachFrame,
+    /// A call of `cx.join`.
+    Join,
+    /// A `cx.record` did not read the world yet. Its resume had made too many records, or its
+    /// coroutine had been cancelled.
+    RecordHeldBack,
 }
 
 /// An order other than `start`. The order's arguments are neither saved nor compared.
@@ -162,8 +177,30 @@ impl<'a> Entry<'a> {
         self.moves_clock()
             || matches!(
                 self,
-                Self::Check | Self::Wanted(_) | Self::Event | Self::Late | Self::EventFirst
+                Self::Check
+                    | Self::Wanted(_)
+                    | Self::Event
+                    | Self::Late
+                    | Self::BeforeDueWaits
+                    | Self::DueWaits
+                    | Self::Woken(_)
             )
+    }
+
+    /// Whether this call has a number, by which later entries name it. Such calls are counted from 0
+    /// in each state.
+    pub fn is_numbered(self) -> bool {
+        matches!(
+            self,
+            Self::Until | Self::Listen | Self::ListenToAll | Self::EachFrame | Self::Join
+        )
+    }
+
+    /// Whether the due waits that a `BeforeDueWaits` holds back have had their turns by this entry.
+    /// Only a journal that `load_anyway` has cut can lack the `DueWaits`.
+    #[inline]
+    pub fn ends_hold_of_due_waits(self) -> bool {
+        self.moves_clock() || matches!(self, Self::DueWaits | Self::Late)
     }
 
     #[inline]
@@ -266,17 +303,29 @@ impl Flavor for Append<'_> {
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::SameFrame | Self::NextFrame(_) | Self::Jump { .. } | Self::Late => "a frame",
+            Self::SameFrame
+            | Self::NextFrame(_)
+            | Self::Jump { .. }
+            | Self::Late
+            | Self::BeforeDueWaits
+            | Self::DueWaits => "a frame",
             Self::Check => "a check of the world",
-            Self::Wanted(_) | Self::Event | Self::EventFirst => "an event",
+            Self::Wanted(_) | Self::Event => "an event",
+            Self::Woken(_) => "the end of a wait of `cx`",
             Self::Effect => "one effect (`cx.with` or a guard)",
             Self::Effects(count) => return write!(f, "{count} effects (`cx.with` or guards)"),
-            Self::Record(_) | Self::OldRecord(_) | Self::OldNestedRecord(..) => "`cx.record`",
+            Self::Record(_)
+            | Self::OldRecord(_)
+            | Self::OldNestedRecord(..)
+            | Self::RecordHeldBack => "`cx.record`",
             Self::Mark(name) => return write!(f, "the mark {name:?}"),
             Self::PassedWait(nanos) => return write!(f, "`{}`", Call::Seconds(*nanos)),
             Self::Until => "`cx.until`",
-            Self::UntilEnded(_) => "the end of a `cx.until`",
+            Self::UntilEnded(_) => "the end of a `cx.until` or a `cx.each_frame`",
             Self::Listen => "`cx.event`",
+            Self::ListenToAll => "`cx.events`",
+            Self::EachFrame => "`cx.each_frame`",
+            Self::Join => "`cx.join`",
             Self::OnExit => "`cx.on_exit`",
             Self::Start(_) => "`cx.start`",
             Self::Order(kind) => return write!(f, "`{}`", kind.function()),

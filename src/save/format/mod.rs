@@ -57,8 +57,7 @@ use crate::save::format::entry::{Entry, append};
 use crate::save::format::error::{LoadError, damaged};
 use crate::save::format::saved::{Contents, SavedScript};
 use crate::save::id::ScriptId;
-use crate::save::orders::{Command, Order, Orders, State, is_time_scale};
-use crate::save::script::journal::{JOURNAL_LIMIT, journal_len};
+use crate::save::orders::{Command, Controls, Order, Orders, Starting, State, is_time_scale};
 use crate::save::{FORMAT_VERSION, Saveable};
 
 /// The clock of `Scripts`, and the id of the next script to be started.
@@ -79,7 +78,8 @@ enum Item<'a> {
         id: ScriptId,
         version: u32,
         clock: ScriptClock,
-        is_skipping: bool,
+        /// `None` stands for the default, which most scripts have.
+        controls: Option<Controls>,
         began_in_format_1: bool,
         journal: &'a [u8],
     },
@@ -88,6 +88,7 @@ enum Item<'a> {
     Start {
         id: ScriptId,
         version: u32,
+        parent: Option<ScriptId>,
     },
     Stop(ScriptId),
     Send(ScriptId),
@@ -121,7 +122,7 @@ fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
             id: script.id,
             version: script.state.version,
             clock: script.clock,
-            is_skipping: script.is_skipping,
+            controls: Some(script.controls).filter(|it| *it != Controls::default()),
             began_in_format_1: script.began_in_format_1,
             journal: &script.journal,
         };
@@ -131,13 +132,16 @@ fn pack<S: Saveable>(contents: &Contents<S>) -> Parts<&S, &S::Event> {
         events.extend(script.heard.iter().chain(&script.unread));
     }
     let mut starting = contents.orders.starting.iter();
-    for order in &contents.orders.queue {
+    for order in contents.orders.queue() {
         let item = match *order {
             Order::Start => {
-                let (id, state) = starting.next().expect("each `Start` has its state");
-                states.push(&*state.value);
-                let (id, version) = (*id, state.version);
-                Item::Start { id, version }
+                let start = starting.next().expect("each `Start` has its state");
+                states.push(&*start.state.value);
+                Item::Start {
+                    id: start.id,
+                    version: start.state.version,
+                    parent: start.parent,
+                }
             }
             Order::Broadcast(ref event) => {
                 events.push(event);
@@ -215,19 +219,25 @@ struct Unpacker<S: Saveable> {
 impl<S: Saveable> Unpacker<S> {
     fn add(&mut self, item: Item) -> Result<(), LoadError> {
         let order = match item {
-            Item::Script { .. } | Item::Unread if !self.orders.queue.is_empty() => {
+            Item::Script { .. } | Item::Unread if !self.orders.queue().is_empty() => {
                 return Err(damaged("it has a script among its orders"));
             }
             Item::Script {
                 id,
                 version,
                 clock,
-                is_skipping,
+                controls,
                 began_in_format_1,
                 journal,
             } => {
                 if began_in_format_1 && journal.is_empty() {
                     return Err(damaged("a state has begun, and has no journal"));
+                }
+                let controls = controls.unwrap_or_default();
+                if !controls.are_possible_for(id) {
+                    return Err(damaged(
+                        "a script's parent, time scale or skip is impossible",
+                    ));
                 }
                 let present = clock.checked_read(self.present);
                 let present = present.ok_or(damaged("a script's clock is impossible"))?;
@@ -239,7 +249,7 @@ impl<S: Saveable> Unpacker<S> {
                     unread: Vec::new(),
                     id,
                     clock,
-                    is_skipping,
+                    controls,
                     began_in_format_1,
                 };
                 self.scripts.push(script);
@@ -251,9 +261,15 @@ impl<S: Saveable> Unpacker<S> {
                 script.unread.push(event);
                 return Ok(());
             }
-            Item::Start { id, version } => {
+            Item::Start {
+                id,
+                version,
+                parent,
+            } => {
                 let state = self.state(id, version)?;
-                self.orders.starting.push_back((id, state));
+                self.orders
+                    .starting
+                    .push_back(Starting { id, parent, state });
                 Order::Start
             }
             Item::Broadcast => Order::Broadcast(self.event()?),
@@ -268,7 +284,7 @@ impl<S: Saveable> Unpacker<S> {
             Item::SetTimeScale(id, scale) => Order::To(id, Command::SetTimeScale(scale)),
             Item::SetSkipping(id, skips) => Order::To(id, Command::SetSkipping(skips)),
         };
-        self.orders.queue.push_back(order);
+        self.orders.push(order);
         Ok(())
     }
 
@@ -319,11 +335,11 @@ pub(super) fn check_journal(journal: &[u8], present: Moment) -> Result<usize, Lo
         let entry;
         (entry, bytes) = Entry::split_from(bytes).ok_or(damaged("a journal cannot be read"))?;
         let is_in_place = match last {
-            None | Some(Entry::EventFirst) => entry.moves_clock(),
+            None => entry.moves_clock(),
             Some(Entry::Wanted(_)) => matches!(entry, Entry::Wanted(_) | Entry::Event),
             Some(_) => entry != Entry::Event,
         };
-        let needs_more = matches!(entry, Entry::Wanted(_) | Entry::EventFirst);
+        let needs_more = matches!(entry, Entry::Wanted(_));
         if !is_in_place || (bytes.is_empty() && needs_more) {
             return Err(damaged("a journal's entries are out of order"));
         }
@@ -337,9 +353,6 @@ pub(super) fn check_journal(journal: &[u8], present: Moment) -> Result<usize, Lo
     }
     if last.is_some() && moment.frame == present.frame && moment.now != present.now {
         return Err(damaged("a journal does not fit its script's clock"));
-    }
-    if journal_len(journal.len(), events) > JOURNAL_LIMIT {
-        return Err(damaged("a journal is longer than the limit"));
     }
     Ok(events)
 }

@@ -7,7 +7,7 @@ use crate::save::Saveable;
 use crate::save::clock::ScriptClock;
 use crate::save::format::error::LoadError;
 use crate::save::id::ScriptId;
-use crate::save::orders::{Orders, State};
+use crate::save::orders::{Controls, Orders, State};
 
 /// All of a [`Scripts`](crate::save::Scripts) between two ticks. Keep it as it is for a rollback, or
 /// write it in any serde format.
@@ -36,8 +36,7 @@ pub(crate) struct SavedScript<S: Saveable> {
     pub id: ScriptId,
     pub state: State<S>,
     pub clock: ScriptClock,
-    /// `Scripts::skip` is skipping the script.
-    pub is_skipping: bool,
+    pub controls: Controls,
     /// See the field of `Script` that has this name.
     pub began_in_format_1: bool,
     /// Empty if the state has not begun.
@@ -61,7 +60,7 @@ impl<S: Saveable> fmt::Debug for Save<S> {
             Ok(contents) => save
                 .field("frame", &contents.frame)
                 .field("scripts", &contents.scripts.len())
-                .field("orders", &contents.orders.queue.len()),
+                .field("orders", &contents.orders.queue().len()),
             Err(error) => save.field("error", error),
         };
         save.finish_non_exhaustive()

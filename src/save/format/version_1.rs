@@ -3,6 +3,8 @@
 //! Format 1 differs from the current format in these ways:
 //!
 //! - A script has no `began_in_format_1` field. The flag is set here, for each state that had begun.
+//! - No script has a parent, so a script's own scale and pause are those of its clock. A skip has no
+//!   limit, and is given a full hour here.
 //! - A journal has only the entries up to `Entry::Call`.
 //! - The values of `cx.record` are in MessagePack. A loaded state keeps its journal's bytes until it
 //!   returns, so a save of a later format can still have such records.
@@ -14,12 +16,14 @@ use serde::de::{DeserializeOwned, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::observer::Call;
+use crate::runtime::skip::LONGEST_SKIP;
 use crate::save::clock::ScriptClock;
 use crate::save::format::entry::{Entry, OrderKind, entries};
 use crate::save::format::error::{LoadError, damaged};
 use crate::save::format::record::nesting;
 use crate::save::format::{Item, take};
 use crate::save::id::ScriptId;
+use crate::save::orders::Controls;
 
 /// An item as format 1 has it. This enum must never change.
 #[derive(Deserialize)]
@@ -61,12 +65,21 @@ pub(super) fn take_item(bytes: &[u8]) -> Result<(Item<'_>, &[u8]), LoadError> {
             id,
             version,
             clock,
-            is_skipping,
+            controls: Some(Controls {
+                scale: clock.scale(),
+                is_paused: clock.is_paused(),
+                skip_left: is_skipping.then_some(LONGEST_SKIP),
+                ..Controls::default()
+            }),
             began_in_format_1: !journal.is_empty(),
             journal,
         },
         OldItem::Unread => Item::Unread,
-        OldItem::Start { id, version } => Item::Start { id, version },
+        OldItem::Start { id, version } => Item::Start {
+            id,
+            version,
+            parent: None,
+        },
         OldItem::Stop(id) => Item::Stop(id),
         OldItem::Send(id) => Item::Send(id),
         OldItem::Broadcast => Item::Broadcast,

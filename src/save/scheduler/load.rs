@@ -8,9 +8,9 @@ use crate::save::clock::{Alarm, Moment};
 use crate::save::format::error::{LoadError, Mismatch};
 use crate::save::format::saved::{Save, SavedScript};
 use crate::save::id::ScriptId;
-use crate::save::orders::{Order, Orders, State};
+use crate::save::orders::{Order, Orders, Starting, State};
 use crate::save::scheduler::Scripts;
-use crate::save::scheduler::schedule::Schedule;
+use crate::save::scheduler::joins::Joins;
 use crate::save::script::Script;
 use crate::save::script::repair::Repair;
 use crate::save::script::replay::{check_version, restart, restore};
@@ -44,7 +44,7 @@ impl<S: Saveable> Script<S> {
         // A step that left no trace in the journal still moved the clock of the script's scope, and
         // a scope's clock cannot go back.
         let present = self.clock.read(outer);
-        !self.scope.shown().is_after(present) && !self.may_have_overslept(present)
+        !self.context.scope.shown().is_after(present) && !self.may_have_overslept(present)
     }
 }
 
@@ -99,9 +99,12 @@ impl<S: Saveable> Scripts<S> {
     /// of ids.
     fn replace_scripts(&mut self, loaded_scripts: Vec<Loaded<S>>) {
         let mut old = self.scripts.take_all().peekable();
-        let discard = |schedule: &mut Schedule, (id, mut script): (_, Box<Script<S>>)| {
-            schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
+        let discard = |this: &mut Self, (id, mut script): (_, Box<Script<S>>)| {
+            this.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
+            this.family.remove(script.controls.parent, id);
         };
+        self.joins = Joins::default();
+        let mut has_scenes = false;
         for loaded in loaded_scripts {
             let id = match &loaded {
                 Loaded::Kept(id) => *id,
@@ -111,20 +114,27 @@ impl<S: Saveable> Scripts<S> {
             // Remove the old alarms first. An old script and its replacement may have equal alarms,
             // which are one entry in the schedule.
             while let Some(gone) = old.next_if(|old| old.0 < id || old.0 == id && !is_kept) {
-                discard(&mut self.schedule, gone);
+                discard(self, gone);
             }
-            let script = match loaded {
+            let mut script = match loaded {
                 Loaded::Kept(_) => old.next().expect("it was found to be there").1,
                 Loaded::New(mut script) => {
                     script.reschedule(&mut self.schedule, self.present, self.clock_version);
-                    (self.skipping).extend(script.context.is_skipping.get().then_some(id));
+                    self.family.add(script.controls.parent, id);
                     script
                 }
             };
+            has_scenes |= script.is_in_scene || script.controls.skip_left.is_some();
+            self.joins.relist(&mut script);
             self.scripts.push(id, script);
         }
-        old.for_each(|gone| discard(&mut self.schedule, gone));
+        old.for_each(|gone| discard(self, gone));
         self.schedule.tidy();
+        self.find_orphans();
+        self.find_ended_joins();
+        if has_scenes || self.skips.has_scenes() {
+            self.find_scenes();
+        }
     }
 }
 
@@ -136,8 +146,8 @@ fn load_orders<S: Saveable>(
 ) -> Result<Orders<S>, LoadError> {
     let (mut orders, mut starting) = (Orders::new(), saved.starting.iter());
     orders.next_id = saved.next_id;
-    for order in &saved.queue {
-        if let Some((id, state)) = matches!(order, Order::Start)
+    for order in saved.queue() {
+        if let Some(Starting { id, parent, state }) = matches!(order, Order::Start)
             .then(|| starting.next())
             .flatten()
         {
@@ -153,9 +163,13 @@ fn load_orders<S: Saveable>(
                     state.at_current_version()
                 }
             };
-            orders.starting.push_back((*id, state));
+            orders.starting.push_back(Starting {
+                id: *id,
+                parent: *parent,
+                state,
+            });
         }
-        orders.queue.push_back(order.clone());
+        orders.push(order.clone());
     }
     Ok(orders)
 }

@@ -2,8 +2,8 @@
 //!
 //! # Ground rules
 //!
-//! - **A script runs only during a *visit*.** In a visit, one script takes its due waits, its
-//!   `cx.until` checks and its events. A *round* visits each script that may have work, in the
+//! - **A script runs only during a *visit*.** In a visit, one script takes its ended joins, its
+//!   events, its conditions and its due waits. A *round* visits each script that may have work, in the
 //!   order of their ids.
 //! - **Scripts affect each other only through orders**, such as `send` and `stop`. Orders are
 //!   applied between rounds, never during a visit.
@@ -18,7 +18,11 @@
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | `Scripts` and its public methods |
-//! | `tick.rs` | One tick: orders, rounds, and the extra frames of skips |
+//! | `tick.rs` | One tick or flush: its rounds of visits, and how a script ends |
+//! | `apply.rs` | Applying orders, and the limits that end a storm of events |
+//! | `family.rs` | Scripts that were started under others, and what they inherit |
+//! | `joins.rs` | Who waits for whose end |
+//! | `skips/` | Which skips hurry, and their extra frames |
 //! | `schedule.rs` | Which scripts the next round and the next frame visit, and the alarms |
 //! | `roster.rs` | The scripts by id |
 //! | `load.rs` | Loading a save |
@@ -35,29 +39,36 @@
 //!    listed for the next round.
 //! 4. The second round visits #1, which hears the event. No orders are left, so the tick ends.
 
+mod apply;
+mod family;
+mod joins;
 mod load;
 mod roster;
 mod schedule;
+mod skips;
 mod tick;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::panic::{self, Location};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::raw::Payload;
-use crate::runtime::manual::ManualExecutor;
+use crate::runtime::manual::{ManualExecutor, outside_any_coroutine};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::error::{LoadError, Mismatch};
 use crate::save::format::saved::{Contents, Save};
 use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State};
+use crate::save::scheduler::family::Family;
+use crate::save::scheduler::joins::Joins;
 use crate::save::scheduler::load::OnMismatch;
 use crate::save::scheduler::roster::Roster;
 use crate::save::scheduler::schedule::Schedule;
+use crate::save::scheduler::skips::Skips;
 use crate::save::script::context::Playback;
+use crate::save::script::play::Tally;
 use crate::save::script::{Script, catch, end_running_state};
 use crate::snapshot::{self, ScriptInfo, Snapshot};
 use crate::state::lend;
@@ -78,8 +89,9 @@ pub struct Scripts<S: Saveable> {
     scripts: Roster<Box<Script<S>>>,
     orders: Orders<S>,
     schedule: Schedule,
-    /// Every script that is being skipped. The set may also hold scripts whose skip has ended.
-    skipping: BTreeSet<ScriptId>,
+    family: Family,
+    joins: Joins,
+    skips: Skips<S::World>,
     /// The clock of `Scripts`. Its delta is 0 between ticks.
     present: Moment,
     /// Increases whenever `present` changes. Unlike the frame, it does not go back in a load.
@@ -88,6 +100,8 @@ pub struct Scripts<S: Saveable> {
     round: Vec<ScriptId>,
     failures: Failures,
     playback: Playback,
+    /// A `flush` is going on.
+    is_flushing: bool,
     /// Runs the coroutines of all scripts. Each script has one manual scope there.
     executor: ManualExecutor,
     /// The line that called `Scripts::new`.
@@ -117,12 +131,15 @@ impl<S: Saveable> Scripts<S> {
             scripts: Roster::new(),
             orders: Orders::new(),
             schedule: Schedule::new(),
-            skipping: BTreeSet::new(),
+            family: Family::default(),
+            joins: Joins::default(),
+            skips: Skips::new(),
             present: Moment::START,
             clock_version: 1,
             round: Vec::new(),
             failures: Failures::default(),
             playback: Playback::default(),
+            is_flushing: false,
             executor,
             site,
             handler: None,
@@ -132,9 +149,10 @@ impl<S: Saveable> Scripts<S> {
     /// Runs one frame, in which scripts reach `world` through their [`Cx`](crate::save::Cx).
     ///
     /// The orders apply, the clock moves, and the scripts that have work run in the order of their
-    /// ids. Each script takes its due waits, then its `until`s, then its events. Then the orders
-    /// that the scripts gave apply, and the affected scripts run, for up to 64 more rounds. Last
-    /// come the extra frames of skips. Sleeping scripts cost nothing.
+    /// ids. Each script takes its ended joins, then its events, then its `until`s, `each_frame`s and
+    /// tweens, and then its due frame waits and timers. Next the orders that the scripts gave apply,
+    /// and the affected scripts run, for up to 64 more rounds. Last come the extra frames of skips.
+    /// Sleeping scripts cost nothing.
     ///
     /// `dt` is as for [`Executor::tick`](crate::Executor::tick). The report's `finished` leaves out
     /// states that have a successor, and its `deferred` includes the orders left for the next tick.
@@ -143,13 +161,56 @@ impl<S: Saveable> Scripts<S> {
     ///
     /// If a script panics and there is no [handler](Self::on_panic), the rest of the frame runs,
     /// and the first panic is then raised again from here. The other scripts go on.
+    ///
+    /// A *storm* is raised in the same way, and ends no script. A storm is more than a million events
+    /// in orders that have not applied, as when each script answers a broadcast with a broadcast.
+    /// Those events are dropped.
     pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
         let dt = dt_of(dt);
-        let report = lend(world, || self.run_frame(dt));
+        self.run(world, |scripts, tally| scripts.run_frame(dt, tally))
+    }
+
+    /// Applies the orders now, without a frame. Stopped scripts run their guards, new scripts begin,
+    /// events are heard and joins end.
+    ///
+    /// No clock moves, and `delta()` is 0. No `until` is checked, and no closure of a waiting
+    /// `each_frame` or tween is called. Use it to be done with one level before the next is built:
+    ///
+    /// ```
+    /// # use corotick::save::{Saveable, ScriptId, Scripts};
+    /// fn change_level<S: Saveable>(scripts: &mut Scripts<S>, world: &mut S::World, old: ScriptId, new: S) {
+    ///     scripts.stop(old);
+    ///     scripts.flush(world); // The old level's guards run while the world is still the old one.
+    ///     /* Build the new level in `world`. */
+    ///     scripts.start(new);
+    /// }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`tick`](Self::tick).
+    pub fn flush(&mut self, world: &mut S::World) -> TickReport {
+        self.run(world, Self::run_flush)
+    }
+
+    /// Does what a tick and a flush both need around their `rounds`.
+    #[inline]
+    fn run(
+        &mut self,
+        world: &mut S::World,
+        rounds: impl FnOnce(&mut Self, &mut Tally),
+    ) -> TickReport {
+        let mut tally = Tally::default();
+        outside_any_coroutine(|| {
+            lend(world, || {
+                rounds(self, &mut tally);
+                self.finish_run(&mut tally);
+            });
+        });
         if self.failures.first.is_some() {
             self.raise_failures();
         }
-        report
+        tally.report
     }
 
     #[cold]
@@ -196,7 +257,8 @@ impl<S: Saveable> Scripts<S> {
     ///
     /// For each script that no longer replays, `mend` gives the state in which it starts afresh in
     /// the next tick, or `None` to drop it. It keeps its id, clock, pause, scale and unread events.
-    /// Its old guards never run, so `mend` must repair the world.
+    /// Its old guards never run, so `mend` must repair the world. If a script is dropped, its children
+    /// stop and its joiners go on in the next tick.
     ///
     /// # Errors
     ///
@@ -256,14 +318,38 @@ impl<S: Saveable> Scripts<S> {
     /// Starts a script, whose clock starts at the frame and the time of `Scripts`. The script
     /// counts as alive from this call on.
     pub fn start(&mut self, state: S) -> ScriptId {
-        self.orders.start(State::new(state))
+        self.orders.start(None, State::new(state))
+    }
+
+    /// Starts a script as a child of `parent`, so that it ends when `parent` does.
+    ///
+    /// - The child outlives its parent's states. When the parent ends, the parent's guards run. Then all
+    ///   its descendants are stopped in the order of their ids, before any other script runs.
+    /// - Under a parent that has ended, the child never begins.
+    /// - The child is paused while an ancestor is, and its time scale is multiplied by theirs. A skip of
+    ///   an ancestor skips the child too.
+    ///
+    /// So a level is a script that waits for ever, with everything in the level started under it:
+    ///
+    /// ```
+    /// # use corotick::save::{Saveable, Scripts};
+    /// # fn play<S: Saveable>(scripts: &mut Scripts<S>, cave: S, bat: S) {
+    /// let level = scripts.start(cave);
+    /// scripts.start_under(level, bat);
+    /// scripts.set_paused(level, true); // The bat stands still too.
+    /// scripts.stop(level); // The bat ends too.
+    /// # }
+    /// ```
+    pub fn start_under(&mut self, parent: ScriptId, state: S) -> ScriptId {
+        self.orders.start(Some(parent), State::new(state))
     }
 
     fn give(&mut self, id: ScriptId, command: Command<S::Event>) {
-        self.orders.queue.push_back(Order::To(id, command));
+        self.orders.push(Order::To(id, command));
     }
 
-    /// Ends a script, and runs its guards.
+    /// Ends a script and its descendants, and runs their guards. To have that happen before the next
+    /// tick, call [`flush`](Self::flush).
     pub fn stop(&mut self, id: ScriptId) {
         self.give(id, Command::Stop);
     }
@@ -276,10 +362,10 @@ impl<S: Saveable> Scripts<S> {
 
     /// Sends an event to every script that was started before this call.
     pub fn broadcast(&mut self, event: S::Event) {
-        self.orders.queue.push_back(Order::Broadcast(event));
+        self.orders.push(Order::Broadcast(event));
     }
 
-    /// Pauses a script and its clock, or ends the pause. A paused script keeps the events that it
+    /// Pauses a script and its descendants, or ends the pause. A paused script keeps the events that it
     /// is sent.
     pub fn set_paused(&mut self, id: ScriptId, is_paused: bool) {
         self.give(id, Command::SetPaused(is_paused));
@@ -295,9 +381,14 @@ impl<S: Saveable> Scripts<S> {
         self.give(id, Command::set_time_scale(scale));
     }
 
-    /// Gives a script extra frames of 1/60 s until it has ended, through all its states, as
-    /// [`Scope::skip`](crate::Scope::skip) does. In the script, `current_scope()` knows of it:
-    /// `is_skipping`, `stop_skipping` and `hold_skip` all work.
+    /// Gives a script and its descendants extra frames until the script has ended, through all its
+    /// states, by the rules of [`Scope::skip`](crate::Scope::skip).
+    ///
+    /// The skip hurries while the state's `run`, or something that `run` joins, waits on the script's own
+    /// time. It plays at normal speed while anything in these scripts waits in `cx.until` or
+    /// `cx.each_frame`, unless there is an [engine](Self::set_skip_engine).
+    ///
+    /// In these scripts, `is_skipping`, `stop_skipping` and `hold_skip` of `current_scope()` all work.
     pub fn skip(&mut self, id: ScriptId) {
         self.give(id, Command::SetSkipping(true));
     }
@@ -305,6 +396,27 @@ impl<S: Saveable> Scripts<S> {
     /// Ends a [`skip`](Self::skip).
     pub fn stop_skipping(&mut self, id: ScriptId) {
         self.give(id, Command::SetSkipping(false));
+    }
+
+    /// Has `engine` move the game on before each extra frame of a [`skip`](Self::skip), as
+    /// [`Scope::skip_with`](crate::Scope::skip_with) does. It is given the frame's `dt`. Skips then
+    /// hurry through `cx.until` and `cx.each_frame` too.
+    ///
+    /// It applies at once. It is not saved, and a load does not change it. If `engine` panics, the skips
+    /// that it was called for end, and the panic is raised like a script's.
+    ///
+    /// ```
+    /// # use corotick::save::{Saveable, Scripts};
+    /// # struct Game;
+    /// # impl Game { fn move_actors(&mut self, _dt: f32) {} }
+    /// # fn set_up<S: Saveable<World = Game>>(scripts: &mut Scripts<S>) {
+    /// scripts.set_skip_engine(|game, dt| game.move_actors(dt));
+    /// # }
+    /// ```
+    #[track_caller]
+    pub fn set_skip_engine(&mut self, engine: impl FnMut(&mut S::World, f32) + 'static) {
+        self.skips.engine = Some((Box::new(engine), Location::caller()));
+        self.find_scenes();
     }
 
     /// How many scripts are alive.
@@ -335,7 +447,7 @@ impl<S: Saveable> Scripts<S> {
 
     /// The bytes in the journal of a script's present state, with 16 for each event that it has
     /// heard; 0 if there is no such script. If this keeps growing, the state should return now and
-    /// then: see [`JOURNAL_LIMIT`](crate::save::JOURNAL_LIMIT).
+    /// then, which empties the journal: see [`TickReport::long_journals`].
     pub fn journal_len(&self, id: ScriptId) -> usize {
         (self.scripts.get(id)).map_or(0, |script| script.context.journal.borrow().len())
     }
@@ -354,14 +466,21 @@ impl<S: Saveable> Scripts<S> {
         let scripts = self.scripts.iter().map(|script| {
             // A late script has due waits, which only a step may take the clock past.
             if !script.is_late {
-                script.scope.set_clock(script.clock.read(self.present));
+                script
+                    .context
+                    .scope
+                    .set_clock(script.clock.read(self.present));
             }
             ScriptInfo {
-                scope: script.scope.node().id(),
+                scope: script.context.scope.node().id(),
                 name: script.name(),
-                is_paused: script.clock.is_paused(),
-                time_scale: script.clock.scale(),
-                is_skipping: script.context.is_skipping.get(),
+                is_paused: script.controls.is_paused,
+                is_under_pause: script.clock.is_paused(),
+                time_scale: script.controls.scale,
+                is_skipping: script.controls.skip_left.is_some(),
+                skip_gave_up: script.controls.skip_gave_up,
+                skip_held_back_by: self.wait_that_holds_back(script),
+                has_long_journal: script.has_long_journal,
             }
         });
         let scripts = scripts.collect();

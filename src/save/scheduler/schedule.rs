@@ -95,6 +95,13 @@ impl Schedule {
         self.by_time.list_due(present.now, &mut self.next_round);
     }
 
+    /// Lists for the next round every script that is waiting for the next frame. They also stay listed
+    /// for that frame.
+    pub fn begin_flush(&mut self) {
+        self.tidy();
+        self.next_round.extend(&self.next_frame);
+    }
+
     /// Replaces the contents of `round` with the scripts of the next round, in the order of their
     /// ids.
     #[inline]
@@ -104,7 +111,7 @@ impl Schedule {
         put_in_order(round);
     }
 
-    /// Removes duplicates, which would pile up if many loads came with no tick between them.
+    /// Removes duplicates, which would pile up if many loads or flushes came with no tick between them.
     pub fn tidy(&mut self) {
         put_in_order(&mut self.next_frame);
     }

@@ -1,4 +1,4 @@
-//! One tick of `Scripts`: orders, rounds of visits, and the extra frames of skips.
+//! One tick or flush of `Scripts`: its rounds of visits, and how a script ends.
 
 use std::mem;
 
@@ -7,25 +7,32 @@ use crate::runtime::manual::Work;
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, FRAME_LIMIT, Moment};
 use crate::save::id::ScriptId;
-use crate::save::orders::{Command, Order};
 use crate::save::scheduler::Scripts;
 use crate::save::scheduler::schedule::Schedule;
-use crate::save::script::play::{Due, Life, Visit};
+use crate::save::script::play::{Outcome, Tally, Visit};
 use crate::save::script::{Script, ThisFrame, catch};
 use crate::state::lend;
 use crate::time::Dt;
-use crate::values::{PanicReport, TickReport};
+use crate::values::{PanicReport, Site};
 
 /// How many more rounds may follow a frame's first round, to apply the orders that scripts give.
 const ROUND_LIMIT: u32 = 64;
 
-/// A tick begins no more extra frames once its extra frames have made this many resumes.
-const EXTRA_RESUME_LIMIT: usize = 100_000;
+/// Which scripts have a new frame in a round.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Round {
+    /// The first round of a tick: all scripts.
+    OfFrame,
+    /// The first round of an extra frame: the scripts that hurry.
+    OfExtraFrame,
+    /// A round of a flush, or one that follows orders or joins: no script.
+    Later,
+}
 
 impl<S: Saveable> Script<S> {
     /// Resets `this_frame` if the clock of `Scripts` has moved since the field was last set.
     #[inline]
-    fn refresh_this_frame(&mut self, outer: Moment, clock_version: u64) {
+    pub(super) fn refresh_this_frame(&mut self, outer: Moment, clock_version: u64) {
         if self.this_frame.clock_version != clock_version {
             self.this_frame = ThisFrame {
                 clock_version,
@@ -37,13 +44,13 @@ impl<S: Saveable> Script<S> {
     }
 
     /// When the script next needs a visit. Besides the work of its coroutines, this counts a state
-    /// that has yet to begin, unread events, and waiting `cx.until`s.
+    /// that has yet to begin, unread events, and waits that are looked at in each frame.
     #[inline]
-    fn all_work(&self) -> Work {
+    pub(super) fn all_work(&self) -> Work {
         let is_ready = self.work.is_ready
+            || self.context.registry.has_watchers()
             || self.main.is_none()
-            || !self.unread.is_empty()
-            || self.context.registry.has_untils();
+            || !self.unread.is_empty();
         Work {
             is_ready,
             ..self.work
@@ -61,14 +68,14 @@ impl<S: Saveable> Script<S> {
         self.refresh_this_frame(outer, clock_version);
         let (id, work) = (self.id(), self.all_work());
         let (alarm, is_paused) = (self.clock.alarm_for(&work), self.clock.is_paused());
-        self.is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
-        let sleeps = !is_paused && !self.is_awake;
+        let is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
+        let sleeps = !is_paused && !is_awake;
         schedule.set_alarm(
             id,
             &mut self.alarm,
             if sleeps { alarm } else { Alarm::NONE },
         );
-        if self.is_awake && !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
+        if is_awake && !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
             schedule.visit_next_frame(id);
         }
     }
@@ -76,28 +83,43 @@ impl<S: Saveable> Script<S> {
 
 impl<S: Saveable> Scripts<S> {
     /// Runs one tick. The world must be lent. `dt` is `None` if the host gave an invalid value.
-    pub(super) fn run_frame(&mut self, dt: Option<Dt>) -> TickReport {
-        let mut report = TickReport::default();
+    pub(super) fn run_frame(&mut self, dt: Option<Dt>, tally: &mut Tally) {
         self.executor.forget_runaways();
-        self.apply_orders();
+        self.stop_orphans();
+        self.apply_orders(tally);
         let after = |(nanos, seconds)| {
             let next = self.present.after(1, 0, nanos, seconds);
             next.filter(|next| next.frame <= FRAME_LIMIT)
         };
         let moved = dt.and_then(after);
-        report.invalid_dt = moved.is_none();
+        tally.report.invalid_dt = moved.is_none();
         self.set_present(moved.or_else(|| after((0, 0.0))).unwrap_or(self.present));
         self.schedule.begin_frame(self.present);
-        self.run_round(Due::WaitsAndUntils, &mut report);
-        self.follow_orders(&mut report);
-        if !self.skipping.is_empty() {
-            self.playback.is_in_extra_frames = true;
-            self.run_extra_frames(&mut report);
-            self.playback.is_in_extra_frames = false;
+        self.run_round(Round::OfFrame, tally);
+        self.run_later_rounds(tally);
+        if self.skips.may_hurry() {
+            self.run_extra_frames(tally);
         }
-        report.deferred += self.orders.queue.len();
+    }
+
+    /// Runs one flush. The world must be lent.
+    pub(super) fn run_flush(&mut self, tally: &mut Tally) {
+        self.stop_orphans();
+        self.apply_orders(tally);
+        // A load lists a script that has yet to begin, or that has unread events, for the next frame.
+        self.schedule.begin_flush();
+        self.is_flushing = true;
+        self.run_round(Round::Later, tally);
+        self.run_later_rounds(tally);
+        self.is_flushing = false;
+    }
+
+    /// Ends a tick or a flush.
+    pub(super) fn finish_run(&mut self, tally: &mut Tally) {
+        self.report_storm();
+        self.orders.shrink();
+        tally.report.deferred += self.orders.queue().len() + self.joins.ended_count();
         self.set_present(self.present.at_rest());
-        report
     }
 
     #[inline]
@@ -106,65 +128,105 @@ impl<S: Saveable> Scripts<S> {
         self.clock_version += 1;
     }
 
-    /// Applies the orders that scripts have given and visits the affected scripts, until no orders
-    /// are left or the limit is reached.
+    /// Whether orders or ended joins are waiting for a round that this tick can give them.
     #[inline]
-    fn follow_orders(&mut self, report: &mut TickReport) {
-        for _ in 0..ROUND_LIMIT {
-            if self.orders.queue.is_empty() {
-                return;
+    pub(super) fn needs_round(&self, tally: &Tally) -> bool {
+        self.can_apply_orders(tally) || self.joins.ended_count() != 0
+    }
+
+    /// Applies the orders that scripts have given and visits the affected scripts, until nothing is
+    /// left or the limit is reached.
+    #[inline]
+    pub(super) fn run_later_rounds(&mut self, tally: &mut Tally) {
+        let mut rounds = 0;
+        while self.needs_round(tally) {
+            // A script ends only once. So the rounds that only pass on such news need no limit, and a
+            // chain of a thousand joins ends in one tick.
+            let has_orders = rounds < ROUND_LIMIT && self.can_apply_orders(tally);
+            if has_orders || !self.joins.has_new_end() {
+                if rounds == ROUND_LIMIT {
+                    return;
+                }
+                rounds += 1;
+                self.apply_orders(tally);
             }
-            self.apply_orders();
-            self.run_round(Due::Waits, report);
+            self.run_round(Round::Later, tally);
         }
     }
 
     #[inline]
-    fn run_round(&mut self, due: Due, report: &mut TickReport) {
+    pub(super) fn run_round(&mut self, round: Round, tally: &mut Tally) {
+        self.tell_joiners();
         self.schedule.take_round(&mut self.round);
         for index in 0..self.round.len() {
-            self.visit(self.round[index], due, report);
+            self.visit(self.round[index], round, tally);
         }
     }
 
-    /// Visits one script. `due` says what runs besides events, if the script is awake or its alarm
-    /// has arrived.
-    fn visit(&mut self, id: ScriptId, due: Due, report: &mut TickReport) {
+    fn visit(&mut self, id: ScriptId, round: Round, tally: &mut Tally) {
         let Some(script) = self.scripts.get_mut(id) else {
             return;
         };
-        if script.clock.is_paused() {
+        // A late script has due waits, which must not end before the clock has moved.
+        if script.clock.is_paused() || script.is_late && self.is_flushing {
             return;
         }
         script.refresh_this_frame(self.present, self.clock_version);
+        self.skips.bring_up_to_date(script, self.present);
         script.context.playback.set(self.playback);
-        let may_have_work = script.is_awake || script.alarm.has_arrived(self.present);
-        let due = if may_have_work { due } else { Due::Nothing };
+        let is_new_frame =
+            round == Round::OfFrame || round == Round::OfExtraFrame && script.hurry.is_some();
         let visit = Visit {
             script,
             executor: &mut self.executor,
-            report,
+            tally,
         };
-        match lend(&mut self.orders, || catch(|| visit.play(due))) {
-            Ok(Life::GoesOn) => {
-                script.reschedule(&mut self.schedule, self.present, self.clock_version)
+        let result = lend(&mut self.orders, || catch(|| visit.play(is_new_frame)));
+        let has_stopped_skip = script.is_in_scene && !script.context.is_skipping.get();
+        if let Ok(outcome @ (Outcome::Slept | Outcome::Ran)) = result {
+            script.reschedule(&mut self.schedule, self.present, self.clock_version);
+            self.skips.reschedule(script, self.present);
+            if outcome == Outcome::Ran {
+                self.skips.note_change(script);
+                self.orders.is_storm |= script.drop_storm();
+                let joined = script.context.registry.take_newly_joined();
+                self.add_joins(id, joined);
             }
-            Ok(Life::Ended) => self.end(id, None),
+        }
+        if has_stopped_skip {
+            self.stop_skips_around(id);
+        }
+        match result {
+            Ok(Outcome::Slept | Outcome::Ran) => {}
+            Ok(Outcome::Ended) => self.end(id, None),
             Err(payload) => self.end(id, Some(payload)),
         }
     }
 
+    /// Ends a script, and then its descendants in the order of their ids.
+    pub(super) fn end(&mut self, id: ScriptId, panic: Option<Payload>) {
+        self.check_scenes_around(id);
+        let descendants = self.family.descendants(id);
+        self.end_alone(id, panic);
+        for id in descendants {
+            self.end_alone(id, None);
+        }
+    }
+
     /// Removes a script, runs its guards, and stores its panics for the end of the tick.
-    fn end(&mut self, id: ScriptId, panic: Option<Payload>) {
+    pub(super) fn end_alone(&mut self, id: ScriptId, panic: Option<Payload>) {
         let Some(mut script) = self.scripts.remove(id) else {
             return;
         };
-        self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
         script.refresh_this_frame(self.present, self.clock_version);
+        self.skips.remove(&mut script, self.present);
+        self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
+        self.family.remove(script.controls.parent, id);
+        self.joins.note_end(id);
         script.context.playback.set(self.playback);
         let entered = script.enter();
         // The guards' closures can read the clock.
-        script.scope.set_clock(script.this_frame.present);
+        script.context.scope.set_clock(script.this_frame.present);
         let late_panic = lend(&mut self.orders, || {
             catch(|| script.context.end_state_from_outside())
         })
@@ -194,130 +256,11 @@ impl<S: Saveable> Scripts<S> {
         }));
         self.failures.first.get_or_insert(payload);
     }
-}
 
-/// Orders.
-impl<S: Saveable> Scripts<S> {
-    /// Applies the orders that are in the queue now. An order that a guard gives meanwhile waits
-    /// for the next call.
-    #[inline]
-    fn apply_orders(&mut self) {
-        for _ in 0..self.orders.queue.len() {
-            if let Some(order) = self.orders.queue.pop_front() {
-                self.apply(order);
-            }
-        }
-    }
-
-    fn apply(&mut self, order: Order<S::Event>) {
-        match order {
-            Order::Start => {
-                if let Some((id, state)) = self.orders.starting.pop_front() {
-                    (self.scripts).push(id, Script::new(id, state, &self.executor, self.site));
-                    self.schedule.visit_next_round(id);
-                }
-            }
-            Order::Broadcast(event) => {
-                for id in self.scripts.iter().map(|it| it.id()).collect::<Vec<_>>() {
-                    match catch(|| event.clone()) {
-                        Ok(event) => self.command(id, Command::Send(event)),
-                        Err(payload) => self.end(id, Some(payload)),
-                    }
-                }
-            }
-            Order::To(id, command) => self.command(id, command),
-        }
-    }
-
-    fn command(&mut self, id: ScriptId, command: Command<S::Event>) {
-        let Some(script) = self.scripts.get_mut(id) else {
-            return;
-        };
-        // Read this frame's clock now, before the command changes the script's scale or pause.
-        script.refresh_this_frame(self.present, self.clock_version);
-        let (mut scale, mut is_paused) = (script.clock.scale(), script.clock.is_paused());
-        match command {
-            Command::Stop => return self.end(id, None),
-            Command::Send(event) => {
-                script.unread.push_back(event);
-                // The script will read the event in the next round. If no listener wants the event,
-                // the script is unchanged, so its cached save stays valid.
-                if !is_paused && script.main.is_some() {
-                    return self.schedule.visit_next_round(id);
-                }
-            }
-            Command::SetPaused(pauses) => is_paused = pauses,
-            Command::SetTimeScale(new) => scale = new,
-            Command::SetSkipping(skips) => {
-                let skips = skips && script.scope.node().skip_holds() == 0;
-                script.context.is_skipping.set(skips);
-                self.skipping.extend(skips.then_some(id));
-            }
-        }
-        script.clock.set(self.present, scale, is_paused);
-        script.note_change();
-        script.reschedule(&mut self.schedule, self.present, self.clock_version);
-        self.schedule.visit_next_round(id);
-    }
-}
-
-/// Skips.
-impl<S: Saveable> Scripts<S> {
-    /// Gives each skipping script, in the order of ids, its next frame that has work. Then applies
-    /// the orders that the scripts gave, and repeats.
+    /// Stores a panic that belongs to no script, for the end of the tick.
     #[cold]
-    fn run_extra_frames(&mut self, report: &mut TickReport) {
-        let mut left = EXTRA_RESUME_LIMIT;
-        let mut ids = Vec::new();
-        loop {
-            let is_skipping = |script: &Script<S>| script.context.is_skipping.get();
-            (self.skipping).retain(|id| self.scripts.get(*id).is_some_and(|it| is_skipping(it)));
-            ids.clear();
-            ids.extend(&self.skipping);
-            let (left_before, mut resumed) = (left, report.resumed);
-            for &id in &ids {
-                if left != 0 && self.run_extra_frame(id, report) {
-                    left = left.saturating_sub((report.resumed - resumed).max(1));
-                    resumed = report.resumed;
-                }
-            }
-            if left == left_before {
-                return;
-            }
-            self.follow_orders(report);
-            left = left.saturating_sub(report.resumed - resumed);
-        }
-    }
-
-    /// Moves a script's clock to its next frame that has work, and visits the script. Returns false
-    /// if no frame would bring work.
-    fn run_extra_frame(&mut self, id: ScriptId, report: &mut TickReport) -> bool {
-        loop {
-            let Some(script) = self.scripts.get_mut(id) else {
-                return false;
-            };
-            let work = script.all_work();
-            let frames = script.clock.extra_frames_to(self.present, &work);
-            let Some(frames) = frames.filter(|_| script.context.is_skipping.get()) else {
-                return false;
-            };
-            script.refresh_this_frame(self.present, self.clock_version);
-            script.this_frame.present = script.clock.anchor(self.present, frames);
-            script.this_frame.returns = 0;
-            script.is_awake = true;
-            script.note_change();
-            let (present, resumed) = (script.this_frame.present, report.resumed);
-            self.visit(id, Due::WaitsAndUntils, report);
-            // The timer wheel gives only a lower bound for a far deadline, so this frame may have
-            // been empty. The bound can differ after a load, so an empty frame must not count as
-            // the script's share of the round.
-            let was_early = |script: &Script<S>| script.journaled != present;
-            if work.is_ready
-                || report.resumed != resumed
-                || !self.scripts.get(id).is_some_and(|script| was_early(script))
-            {
-                return true;
-            }
-        }
+    pub(super) fn note_failure_at(&mut self, site: Site, payload: Payload) {
+        (self.failures.reports).push(PanicReport::new(&*payload, None, site, Vec::new()));
+        self.failures.first.get_or_insert(payload);
     }
 }

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::observer::{Call, Observer, Unsaveable};
+use crate::observer::{Call, ClosureView, Observer, Unsaveable};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::save::format::entry::Entry;
@@ -27,9 +27,7 @@ impl Observer for ScriptObserver {
         let Some(context) = context::running().filter(|context| !context.is_in_closure()) else {
             return Some(length);
         };
-        let length = context.journal.borrow_mut().note_length(call, length, site);
-        context.check_limit();
-        length
+        context.journal.borrow_mut().note_length(call, length, site)
     }
 
     fn note_on(&self, scope: &Node, call: Call, site: Site) {
@@ -39,7 +37,10 @@ impl Observer for ScriptObserver {
         context.refuse_in_closure(&call, site);
         context.note(Entry::Call(call), site);
         if matches!(call, Call::StopSkipping | Call::HoldSkip) && context.mode() == Mode::Live {
-            context.is_skipping.set(false);
+            context.stop_skipping();
+        }
+        if matches!(call, Call::Skip | Call::FastForward(_)) {
+            context.registry.wake_tweens_in(scope);
         }
     }
 
@@ -49,7 +50,9 @@ impl Observer for ScriptObserver {
             // A closure given to `cx` is not replayed, so it may use other lent state and other
             // executors.
             Unsaveable::With | Unsaveable::TryWith => false,
-            _ => current::task().is_some_and(|task| context.owns(task.scope())),
+            _ => current::task().map_or(context.closure_view().is_some(), |task| {
+                context.owns(task.scope())
+            }),
         };
         if context::running().is_some_and(|context| is_refused(&context)) {
             let (name, remedy) = explain(function);
@@ -66,6 +69,10 @@ impl Observer for ScriptObserver {
         }
         let live = || Entry::IsSkipping(context.is_skipping.get());
         context.note_with_answer(Entry::IsSkipping(false), site, live) == Entry::IsSkipping(true)
+    }
+
+    fn closure_view(&self) -> Option<ClosureView> {
+        context::running()?.closure_view()
     }
 }
 

@@ -4,17 +4,17 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use crate::observer::{self, Observer};
-use crate::runtime::manual::destroying_at_once;
+use crate::cells::cloned;
+use crate::observer::{self, ClosureView, Observer};
+use crate::runtime::manual::{ResumeId, destroying_at_once};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::save::format::entry::Entry;
-use crate::save::format::name::Named;
 use crate::save::id::ScriptId;
-use crate::save::script::journal::{JOURNAL_LIMIT, Journal, Mode};
+use crate::save::script::journal::{Journal, Mode};
 use crate::save::script::registry::Registry;
+use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
 use crate::values::{PanicReport, Site};
 
@@ -23,18 +23,21 @@ pub(crate) struct Context {
     pub id: ScriptId,
     pub journal: RefCell<Journal>,
     pub registry: Registry,
-    /// `Scripts::skip` is skipping the script.
+    pub scope: ScriptScope,
+    /// `Scripts::skip` is skipping the script or one of its ancestors. The script's own
+    /// `stop_skipping` and `hold_skip` clear this, and the scheduler then ends those skips.
     pub is_skipping: Cell<bool>,
     /// What `Scripts` was doing when it last ran the script.
     pub playback: Cell<Playback>,
     /// The panics that the runtime has caught in the script's coroutines. Any panic ends the
     /// script.
     pub panics: RefCell<Vec<PanicReport>>,
-    /// The root scope of the executor that runs the script.
-    root: Rc<Node>,
-    /// The current state, and the scope of its coroutines. It is `Some` from the state's beginning
-    /// to the state's end.
-    state: RefCell<Option<(Arc<dyn Named>, Scope)>>,
+    /// The latest resume that has called `cx.record`, and how many times.
+    pub records: Cell<(ResumeId, u32)>,
+    /// What `delta()` and the like give to a closure that is called outside any coroutine.
+    closure_view: Cell<Option<ClosureView>>,
+    /// The scope of the current state's coroutines, from the state's beginning to its end.
+    state: RefCell<Option<Scope>>,
     /// Game code that a replay does not call is running, such as the closure of a `cx.with`.
     is_in_closure: Cell<bool>,
 }
@@ -104,7 +107,7 @@ impl Drop for Entered {
 }
 
 impl Context {
-    pub fn new(id: ScriptId, root: &Rc<Node>) -> Self {
+    pub fn new(id: ScriptId, scope: ScriptScope) -> Self {
         Self {
             id,
             journal: RefCell::default(),
@@ -112,7 +115,9 @@ impl Context {
             is_skipping: Cell::new(false),
             playback: Cell::default(),
             panics: RefCell::default(),
-            root: Rc::clone(root),
+            scope,
+            records: Cell::default(),
+            closure_view: Cell::new(None),
             state: RefCell::new(None),
             is_in_closure: Cell::new(false),
         }
@@ -127,7 +132,7 @@ impl Context {
     /// executor.
     #[inline]
     pub fn owns(&self, scope: &Node) -> bool {
-        Rc::ptr_eq(scope.core(), self.root.core())
+        Rc::ptr_eq(scope.core(), self.scope.node().core())
     }
 
     /// Whether `cx.show` calls its closure now.
@@ -135,16 +140,27 @@ impl Context {
         self.mode() == Mode::Live && !self.playback.get().is_muted && !self.is_in_extra_frame()
     }
 
-    /// Whether the caller runs in an extra frame of a skip: either of this script, or of the scope
-    /// inside this script that the caller is in.
+    /// Whether the caller runs in an extra frame of a skip: either one that `Scripts` adds, or one of
+    /// the scope inside this script that the caller is in.
     fn is_in_extra_frame(&self) -> bool {
         let caller = current::task().filter(|task| self.owns(task.scope()));
-        (self.is_skipping.get() && self.playback.get().is_in_extra_frames)
-            || caller.is_some_and(|task| task.scope().is_skipping())
+        self.playback.get().is_in_extra_frames
+            || caller.is_some_and(|task| task.scope().is_in_extra_frame())
     }
 
-    pub fn begin_state(&self, state: Arc<dyn Named>, scope: Scope) {
-        self.state.replace(Some((state, scope)));
+    /// Notes that the script has ended the skips around it. The game goes on at normal speed from this
+    /// very frame, so the script's shows are called again at once.
+    pub fn stop_skipping(&self) {
+        if self.is_skipping.replace(false) {
+            self.playback.set(Playback {
+                is_in_extra_frames: false,
+                ..self.playback.get()
+            });
+        }
+    }
+
+    pub fn begin_state(&self, scope: Scope) {
+        self.state.replace(Some(scope));
     }
 
     /// Cancels the state's coroutines. This script must be the running script.
@@ -156,7 +172,7 @@ impl Context {
     /// postpones destructors. Here they run at once, because this script would not be the running
     /// script later.
     pub fn end_state_from_outside(&self) {
-        destroying_at_once(&self.root, || self.end_state());
+        destroying_at_once(self.scope.node(), || self.end_state());
     }
 
     #[inline]
@@ -181,6 +197,20 @@ impl Context {
         f()
     }
 
+    /// As [`in_closure`](Self::in_closure), for a closure that is called outside any coroutine, and
+    /// is to see the clock and the scope of `view`.
+    #[inline]
+    pub fn in_closure_with<R>(&self, view: ClosureView, f: impl FnOnce() -> R) -> R {
+        self.closure_view.set(Some(view));
+        let result = self.in_closure(f);
+        self.closure_view.set(None);
+        result
+    }
+
+    pub fn closure_view(&self) -> Option<ClosureView> {
+        cloned(&self.closure_view)
+    }
+
     /// Panics if a closure given to `cx` has called `function`.
     #[inline]
     pub fn refuse_in_closure(&self, function: &dyn fmt::Display, site: Site) {
@@ -201,7 +231,6 @@ impl Context {
     #[inline]
     pub fn note(&self, call: Entry, site: Site) {
         self.journal.borrow_mut().note(call, site);
-        self.check_limit();
     }
 
     /// Writes a call with the answer that `live` gives. In a replay, returns the journal's next
@@ -224,27 +253,5 @@ impl Context {
             _ => None,
         };
         (self.journal.borrow_mut().answer(call, site, accept)).unwrap_or(call)
-    }
-
-    /// Panics if the journal is too long, unless the state is ending anyway.
-    #[inline]
-    pub fn check_limit(&self) {
-        if self.journal.borrow().is_over_limit() {
-            self.over_limit();
-        }
-    }
-
-    #[cold]
-    fn over_limit(&self) {
-        let state = (self.state.borrow().as_ref()).map(|(state, _)| Arc::clone(state));
-        if let Some(state) = state.filter(|_| !std::thread::panicking()) {
-            panic!(
-                "the journal of script {} in `{}` has passed the limit of {} MiB: return \
-                 `Some(next_state)` now and then, which empties it",
-                self.id,
-                state.name(),
-                JOURNAL_LIMIT >> 20
-            );
-        }
     }
 }

@@ -14,8 +14,9 @@ use crate::save::id::ScriptId;
 use crate::save::orders::{Command, Order, Orders, State};
 use crate::save::script::context::{self, Context};
 use crate::save::script::journal::Mode;
-use crate::save::script::waits::{Listen, Record, Until};
+use crate::save::script::waits::{EachFrame, Events, Join, Listen, Record, Tween, Until};
 use crate::state::{OnExit, borrow_state};
+use crate::time::{Seconds, length_of};
 use crate::values::Site;
 
 /// All that a script may know of the world, or do to it, goes through this.
@@ -128,7 +129,6 @@ impl<S: Saveable> Cx<S> {
         let site = Location::caller();
         let context = self.context("cx.mark", site);
         context.journal.borrow_mut().note_mark(name, site);
-        context.check_limit();
     }
 
     /// Whether to run the new code of a patch. It is false only in the replay of a save that passed
@@ -156,15 +156,16 @@ impl<S: Saveable> Cx<S> {
     pub fn patched(self, name: &str) -> bool {
         let site = Location::caller();
         let context = self.context("cx.patched", site);
-        let is_patched = context.journal.borrow_mut().note_patch(name, site);
-        context.check_limit();
-        is_patched
+        context.journal.borrow_mut().note_patch(name, site)
     }
 
     /// Reads the world, or rolls its dice, and keeps the value in the journal for a replay.
     ///
     /// The script gets the value as it is read back from there, live too, so a field that serde
-    /// skips is never seen. It does not suspend, except to stop a replay that differs from its save.
+    /// skips is never seen.
+    ///
+    /// It normally ends at once. After 1,024 records in one resume it waits for the next frame, so
+    /// that a loop around it cannot freeze the game. A cancelled coroutine does not get past it.
     ///
     /// # Panics
     ///
@@ -179,7 +180,7 @@ impl<S: Saveable> Cx<S> {
     }
 
     /// Waits until `condition` holds. The condition is checked at once, and then once a frame,
-    /// after the script's due waits.
+    /// before the script's due waits. So in `unless(cx.until(dead), swing)`, the dead do not swing.
     ///
     /// Only the end of the wait is journaled, so it may wait for ever. Inside a combinator with
     /// wakers of its own, such as `FuturesUnordered`, each check adds a few bytes.
@@ -188,14 +189,115 @@ impl<S: Saveable> Cx<S> {
         Until::new(self, condition)
     }
 
+    /// Calls `effect` at once and then once in each frame, until it gives `Some`: for chasing,
+    /// following and watching. The value is journaled as that of [`record`](Self::record) is.
+    ///
+    /// The frames add nothing to a save, and the script is not resumed in them. `effect` may read the
+    /// clock and give orders. It is called where an [`until`](Self::until) would be checked, and
+    /// follows the pause and the scale of the scope that first polls the wait.
+    ///
+    /// ```
+    /// # use corotick::delta;
+    /// # use corotick::save::{Cx, Saveable};
+    /// # struct Game { wolf: f32, hero: f32 }
+    /// async fn chase<S: Saveable<World = Game>>(cx: Cx<S>, speed: f32) {
+    ///     cx.each_frame(move |game| {
+    ///         let gap = game.hero - game.wolf;
+    ///         game.wolf += gap.clamp(-speed * delta(), speed * delta());
+    ///         (gap.abs() < 1.0).then_some(())
+    ///     })
+    ///     .await
+    /// }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`record`](Self::record). A panic in `effect` ends this script, and no other.
+    #[track_caller]
+    pub fn each_frame<T: Serialize + DeserializeOwned + 'static>(
+        self,
+        effect: impl Fn(&mut S::World) -> Option<T> + Send + 'static,
+    ) -> EachFrame<S, T> {
+        EachFrame::new(self, effect)
+    }
+
+    /// Calls `effect` with the shares that [`tween`](crate::tween) gives: 0.0 at once, and then one in
+    /// each frame, up to 1.0. As with [`each_frame`](Self::each_frame), the frames add nothing to a
+    /// save, and the script is not resumed in them.
+    ///
+    /// The last call comes where [`wait_seconds(secs)`](crate::wait_seconds) would end, also in a race.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// # struct Game { brightness: f32 }
+    /// async fn fade_in<S: Saveable<World = Game>>(cx: Cx<S>) {
+    ///     cx.tween(0.5, |game, share| game.brightness = share).await;
+    /// }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `secs` is NaN. A panic in `effect` ends this script, and no other.
+    #[track_caller]
+    pub fn tween(
+        self,
+        secs: impl Seconds,
+        effect: impl Fn(&mut S::World, f32) + Send + 'static,
+    ) -> Tween<S> {
+        Tween::new(self, length_of(secs, "cx.tween"), effect)
+    }
+
+    /// Waits until script `id` has ended, for any reason. The wait ends in the same tick as that script.
+    ///
+    /// If the script has ended already, the wait still suspends, and ends later in the same tick. A
+    /// paused script hears of the end when its pause is over.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// async fn wave<S: Saveable>(cx: Cx<S>, enemies: Vec<S>) {
+    ///     let ids: Vec<_> = enemies.into_iter().map(|it| cx.start_under(cx.id(), it)).collect();
+    ///     for id in ids {
+    ///         cx.join(id).await;
+    ///     }
+    /// }
+    /// ```
+    #[track_caller]
+    pub fn join(self, id: ScriptId) -> Join {
+        let site = Location::caller();
+        Join::new(&self.context("cx.join", site), id, site)
+    }
+
     /// Waits for the next event that `filter` wants. It listens from this call on.
     ///
     /// Events arrive one at a time, at every listener that wants them, and the script runs between
-    /// them, so a loop hears them all. One that nobody wants is dropped. A pause keeps them.
+    /// them. They come before the script's due waits. An event that nobody wants is dropped, so a loop
+    /// that also waits for other things needs [`events`](Self::events). A pause keeps events.
     #[track_caller]
     pub fn event(self, filter: impl Fn(&S::Event) -> bool + Send + 'static) -> Listen<S::Event> {
         let site = Location::caller();
         Listen::new(&self.context("cx.event", site), filter, site)
+    }
+
+    /// A stream of all events that `filter` wants, from this call on. It keeps them until they are read,
+    /// so none is lost while the script waits for something else. Other listeners hear them too.
+    ///
+    /// ```
+    /// # use corotick::save::{Cx, Saveable};
+    /// # use corotick::wait_seconds;
+    /// use futures::StreamExt;
+    ///
+    /// async fn count_kills<S: Saveable<World = u32, Event = String>>(cx: Cx<S>) {
+    ///     let mut kills = cx.events(|event| event == "kill").take(3);
+    ///     while kills.next().await.is_some() {
+    ///         cx.with(|count| *count += 1);
+    ///         wait_seconds(0.5).await; // A kill during this wait is counted afterwards.
+    ///     }
+    /// }
+    /// ```
+    #[track_caller]
+    pub fn events(self, filter: impl Fn(&S::Event) -> bool + Send + 'static) -> Events<S::Event> {
+        let site = Location::caller();
+        Events::new(&self.context("cx.events", site), filter, site)
     }
 
     /// A guard that calls `effect` when it is dropped, however the state ends, as
@@ -212,10 +314,22 @@ impl<S: Saveable> Cx<S> {
     /// that scripts give, it applies later in this tick. A replay gives the same id, and no order.
     #[track_caller]
     pub fn start(self, state: S) -> ScriptId {
-        let (context, site) = (context::of(self.id, "cx.start"), Location::caller());
+        self.give_start("cx.start", None, state)
+    }
+
+    /// Starts a script that ends when `parent` does, as
+    /// [`Scripts::start_under`](crate::save::Scripts::start_under) does.
+    #[track_caller]
+    pub fn start_under(self, parent: ScriptId, state: S) -> ScriptId {
+        self.give_start("cx.start_under", Some(parent), state)
+    }
+
+    #[track_caller]
+    fn give_start(self, function: &str, parent: Option<ScriptId>, state: S) -> ScriptId {
+        let (context, site) = (context::of(self.id, function), Location::caller());
         let start = || {
             let state = context.in_closure(|| State::new(state));
-            borrow_state(|orders: &mut Orders<S>| orders.start(state))
+            borrow_state(|orders: &mut Orders<S>| orders.start(parent, state))
         };
         if context.is_in_closure() {
             return start();
@@ -238,7 +352,7 @@ impl<S: Saveable> Cx<S> {
             context.note(Entry::Order(kind), Location::caller());
         }
         if context.mode() == Mode::Live {
-            borrow_state(|orders: &mut Orders<S>| orders.queue.push_back(order));
+            borrow_state(|orders: &mut Orders<S>| orders.push_from_script(order));
         }
     }
 

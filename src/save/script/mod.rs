@@ -3,7 +3,7 @@
 //! # Ground rules
 //!
 //! - **A script runs only in response to a *trigger*.** There are three triggers: its clock moves,
-//!   its `cx.until`s check their conditions, or it hears an event.
+//!   it hears an event, or one of its other waits on `cx` is woken.
 //! - **The journal holds each trigger, followed by the *calls* that the script then made**, such as
 //!   `cx.with` or `wait_seconds`. A call through which the script learns something, such as
 //!   `cx.record`, is stored with its answer. The journal is emptied when the state returns.
@@ -22,10 +22,10 @@
 //! | `replay.rs` | A replay, which reads the triggers |
 //! | `repair.rs` | `load_anyway`, which edits a journal until it replays |
 //! | `journal/` | Writing and comparing calls |
-//! | `cx.rs`, `waits.rs` | `Cx` and its futures: what the game's code calls |
+//! | `cx.rs`, `waits/` | `Cx` and its futures: what the game's code calls |
 //! | `calls.rs` | The script's calls to the rest of corotick, such as `spawn` |
 //! | `context.rs` | The part of a script that those calls reach, through a thread-local |
-//! | `registry.rs` | The state's waiting `cx.until`s and listeners |
+//! | `registry.rs` | The state's waits on `cx`, such as `cx.until` and `cx.event` |
 //! | `scope.rs` | The manual scope in which the script's coroutines run |
 //!
 //! # A worked case
@@ -60,18 +60,18 @@ use std::sync::Arc;
 
 use crate::handle::Handle;
 use crate::raw::Payload;
-use crate::runtime::manual::{ManualExecutor, Stepped, Work};
+use crate::runtime::manual::{ManualExecutor, OpenStep, Stepped, Work};
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, Moment, ScriptClock};
 use crate::save::format::name::Named;
 use crate::save::format::saved::SavedScript;
 use crate::save::id::ScriptId;
-use crate::save::orders::State;
+use crate::save::orders::{Controls, State};
 use crate::save::script::calls::ScriptObserver;
 use crate::save::script::context::{Context, Entered};
 use crate::save::script::cx::Cx;
 use crate::save::script::journal::Mode;
-use crate::save::script::registry::Listener;
+use crate::save::script::registry::{AnyListener, AnyWatcher};
 use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
 use crate::values::Site;
@@ -79,12 +79,17 @@ use crate::values::Site;
 pub(crate) struct Script<S: Saveable> {
     /// The part of the script that its own code reaches.
     pub context: Rc<Context>,
-    pub scope: ScriptScope,
     /// The current state, as it was when it began.
     pub state: State<S>,
     /// The coroutine of `Saveable::run`. It is `None` until the state has begun.
     pub main: Option<Handle<Option<S>>>,
+    /// Has the scales and the pauses of the script and of all its ancestors.
     pub clock: ScriptClock,
+    pub controls: Controls,
+    /// The script or one of its ancestors is being skipped.
+    pub is_in_scene: bool,
+    /// Set while the extra frames that are being run move this script's clock.
+    pub hurry: Option<Hurry>,
     /// What the script's clock showed at the journal's last trigger.
     pub journaled: Moment,
     /// The current state was under way in a save of format 1, so the start of its journal was
@@ -93,6 +98,11 @@ pub(crate) struct Script<S: Saveable> {
     pub began_in_format_1: bool,
     /// The journal ends in `Entry::Late`, so the script may have waits that are long due.
     pub is_late: bool,
+    /// The tick's report has counted the current state's journal as long.
+    pub has_long_journal: bool,
+    /// Scripts that this script has joined, and that ended before the present round. The joins end in
+    /// this script's next visit.
+    pub ended_targets: Vec<ScriptId>,
     /// One event for each `Event` entry in the journal.
     pub heard: Vec<S::Event>,
     /// Events that were sent to the script, and that have not been offered to its listeners yet.
@@ -101,11 +111,20 @@ pub(crate) struct Script<S: Saveable> {
     pub work: Work,
     /// The alarm that the schedule holds for this script.
     pub alarm: Alarm,
-    /// The script is listed for the next frame, and has no alarm.
-    pub is_awake: bool,
     pub this_frame: ThisFrame,
     /// The script as the last save or load had it. This cache is emptied when the script changes.
     pub saved: OnceCell<Arc<SavedScript<S>>>,
+}
+
+/// A script's part in the extra frames of skips.
+#[derive(Clone, Copy)]
+pub(crate) struct Hurry {
+    /// The count of extra frames to which the script's clock has been moved.
+    pub followed: u64,
+    /// The extra frame in which the script next needs a visit, or `NEVER`.
+    pub due: u64,
+    /// The extra frames count against the script's own skip, and not against an ancestor's.
+    pub is_own_skip: bool,
 }
 
 /// Facts about a script that hold until the clock of `Scripts` next moves.
@@ -139,11 +158,15 @@ pub(crate) fn end_running_state(report: &crate::PanicReport) {
 impl<S: Saveable> Script<S> {
     pub fn new(id: ScriptId, state: State<S>, executor: &ManualExecutor, site: Site) -> Box<Self> {
         Box::new(Self {
-            context: Rc::new(Context::new(id, executor.root())),
-            scope: ScriptScope::new(executor, site),
+            context: Rc::new(Context::new(id, ScriptScope::new(executor, site))),
             state,
             main: None,
             clock: ScriptClock::default(),
+            controls: Controls::default(),
+            is_in_scene: false,
+            hurry: None,
+            has_long_journal: false,
+            ended_targets: Vec::new(),
             journaled: Moment::START,
             began_in_format_1: false,
             is_late: false,
@@ -151,7 +174,6 @@ impl<S: Saveable> Script<S> {
             unread: VecDeque::new(),
             work: Work::READY,
             alarm: Alarm::NONE,
-            is_awake: true,
             this_frame: ThisFrame {
                 clock_version: 0,
                 present: Moment::START,
@@ -181,10 +203,10 @@ impl<S: Saveable> Script<S> {
 
     /// A state's first trigger: sets the clock, spawns `Saveable::run`, and resumes that coroutine.
     pub fn begin(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
-        self.scope.set_clock(present);
-        let site = self.scope.node().site();
+        self.context.scope.set_clock(present);
+        let site = self.context.scope.node().site();
         let (scope, cx) = (
-            Scope::unobserved_below(self.scope.node(), site),
+            Scope::unobserved_below(self.context.scope.node(), site),
             Cx::new(self.id()),
         );
         let state = self.context.in_closure(|| S::clone(&self.state.value));
@@ -194,33 +216,52 @@ impl<S: Saveable> Script<S> {
             context::running().inspect(|context| context.end_state());
             next
         };
-        let main = executor.spawn(self.scope.node(), scope.node(), main, site);
+        let main = executor.spawn(self.context.scope.node(), scope.node(), main, site);
         self.main = Some(Handle::new(main));
-        (self.context).begin_state(Arc::clone(&self.state.value) as _, scope);
-        self.scope.flush(executor)
+        (self.context).begin_state(scope);
+        self.context.scope.flush(executor)
     }
 
     /// The trigger that moves the clock to `present`, and runs the waits that are then due.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn step(&mut self, executor: &mut ManualExecutor, present: Moment) -> Stepped {
-        if present.frame != self.scope.shown().frame {
-            self.context.registry.begin_frame();
-        }
-        self.scope.step(executor, present)
-    }
-
-    /// The trigger that gives an event to `listeners`.
-    pub fn hear(
+    /// `before_due_waits` may give other triggers first. If it panics, the state ends before any due
+    /// wait has its turn.
+    #[inline]
+    pub fn step(
         &mut self,
         executor: &mut ManualExecutor,
-        listeners: Vec<(u64, Rc<dyn Listener>)>,
-        event: S::Event,
+        present: Moment,
+        mut before_due_waits: impl FnMut(&mut Self, &mut OpenStep),
     ) -> Stepped {
-        for (_, listener) in listeners {
-            self.context.in_closure(|| listener.hear(&event));
+        let (context, mut panic) = (Rc::clone(&self.context), None);
+        let mut without_panic = |step: &mut OpenStep| {
+            if let Err(payload) = catch(|| before_due_waits(self, step)) {
+                panic = Some(payload);
+                _ = catch(|| context.end_state());
+            }
+        };
+        let stepped = (context.scope).step(executor, present, Some(&mut without_panic));
+        panic.map_or(stepped, |payload| panic::resume_unwind(payload))
+    }
+
+    /// The trigger that gives an event to `listeners`. The caller then runs the woken coroutines.
+    pub fn hear(&mut self, listeners: Vec<Rc<AnyListener>>, event: S::Event) {
+        for listener in listeners {
+            self.context.in_closure(|| listener.body.hear(&event));
+            listener.wake();
         }
         self.heard.push(event);
-        self.scope.flush(executor)
+    }
+
+    /// The trigger that wakes a `cx.until`, a `cx.each_frame` or a `cx.join`. The caller then runs the
+    /// woken coroutine. `watcher` is given up here, because that coroutine must be its only owner.
+    pub fn wake(&self, watcher: Rc<AnyWatcher>) {
+        watcher.body.before_wake(&self.context, watcher.number);
+        watcher.wake();
+    }
+
+    pub fn set_began_in_format_1(&mut self, began_in_format_1: bool) {
+        self.began_in_format_1 = began_in_format_1;
+        self.context.scope.set_format_1_rules(began_in_format_1);
     }
 
     /// Whether a wait may have come due between the last step of the script's scope and `present`.
@@ -232,7 +273,7 @@ impl<S: Saveable> Script<S> {
             time,
         } = self.work;
         let has_work = is_ready || frame <= present.frame || time <= present.now;
-        has_work && self.main.is_some() && present.is_after(self.scope.shown())
+        has_work && self.main.is_some() && present.is_after(self.context.scope.shown())
     }
 
     /// The script as a save holds it. The value is copied only if the script has changed.
@@ -242,7 +283,7 @@ impl<S: Saveable> Script<S> {
                 id: self.id(),
                 state: self.state.clone(),
                 clock: self.clock,
-                is_skipping: self.context.is_skipping.get(),
+                controls: self.controls,
                 began_in_format_1: self.began_in_format_1,
                 journal: self.context.journal.borrow().bytes().into(),
                 heard: self.heard.clone(),

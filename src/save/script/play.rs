@@ -1,34 +1,52 @@
-//! A visit to a script in live play: its due waits, then its `cx.until` checks, then its events.
+//! A visit to a script in live play.
+//!
+//! The script's clock moves, and its waits then end in this order:
+//!
+//! 1. Each `cx.join` whose script has ended.
+//! 2. The listeners of each unread event.
+//! 3. Each `cx.until`, `cx.each_frame` and `cx.tween`, in the order in which they began. This stage
+//!    belongs to the first visit of a frame only.
+//! 4. The frame waits and timers that are due.
+//!
+//! The script runs after each wait that ends, so the loser of a race is gone before its own turn. The
+//! events that nobody wanted in stage 2, and that came after the last one that was heard, are offered
+//! once more at the end.
 //!
 //! Each trigger is written to the journal before the script runs, because the script's calls must
 //! follow the trigger. If the trigger then changes nothing, it is removed again.
 
+use std::mem;
 use std::rc::Rc;
 
-use crate::runtime::manual::{ManualExecutor, Stepped};
+use crate::runtime::manual::{ManualExecutor, OpenStep, Stepped, is_stopped_inside};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::entry::Entry;
-use crate::save::orders::State;
+use crate::save::orders::{State, shrink_after_burst};
 use crate::save::script::Script;
-use crate::save::script::registry::Listener;
-use crate::values::TickReport;
+use crate::save::script::registry::{AnyListener, AnyWatcher};
+use crate::values::{TickReport, WaitKind};
 
 /// How many states of one script may follow each other in a frame.
 const RETURN_LIMIT: u32 = 64;
 
-/// What a visit runs besides the script's unread events.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Due {
-    Nothing,
-    Waits,
-    WaitsAndUntils,
+/// What the visits of one tick have done.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub report: TickReport,
+    /// The units of work, by which a skip decides when it has had enough extra frames. A resume is one
+    /// unit, and so are a wait that ends at once and a look at a watcher.
+    pub work: usize,
+    /// How many events the tick's broadcasts have delivered.
+    pub deliveries: usize,
 }
 
-/// Whether a script is still alive after a visit.
-#[derive(PartialEq)]
-pub(crate) enum Life {
-    GoesOn,
+/// What a visit has done to its script.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    /// No coroutine has run, so the script's waits are as they were.
+    Slept,
+    Ran,
     Ended,
 }
 
@@ -36,81 +54,163 @@ pub(crate) enum Life {
 pub(crate) struct Visit<'a, S: Saveable> {
     pub script: &'a mut Script<S>,
     pub executor: &'a mut ManualExecutor,
-    pub report: &'a mut TickReport,
+    pub tally: &'a mut Tally,
+}
+
+/// A trigger of stage 1, 2 or 3.
+enum Trigger<E> {
+    Join(Rc<AnyWatcher>),
+    Event(Vec<Rc<AnyListener>>, E),
+    Watcher(Rc<AnyWatcher>),
+}
+
+/// How far a visit has got through stages 1 to 3.
+struct Progress {
+    /// The numbers of the joins that are still to end, with the lowest last.
+    joins: Vec<u64>,
+    /// Stage 2 is not over.
+    offers_events: bool,
+    /// How many events at the front of the unread ones have been offered in vain.
+    offered: usize,
+    /// The index of the next watcher, or `None` if this visit has no stage 3.
+    watcher: Option<usize>,
 }
 
 impl<S: Saveable> Visit<'_, S> {
-    /// Runs the script until it has nothing more to do in this round. The script must not be
-    /// paused, and its `this_frame` must be up to date.
-    pub fn play(mut self, due: Due) -> Life {
+    /// Runs the script until it has nothing more to do in this round. The script must not be paused,
+    /// and its `this_frame` must be up to date. `is_new_frame` says that this is the script's first
+    /// visit since its clock has moved.
+    #[inline]
+    pub fn play(mut self, is_new_frame: bool) -> Outcome {
         let _entered = self.script.enter();
-        let mut has_stepped = false;
-        if self.script.is_late && self.deliver_before_due_waits() {
-            has_stepped = true;
-        } else if self.script.main.is_some() && due != Due::Nothing {
-            self.run_due(due);
-            has_stepped = true;
+        let mut progress = Progress {
+            joins: self.script.take_ended_joins(),
+            offers_events: true,
+            offered: 0,
+            watcher: is_new_frame.then_some(0),
+        };
+        let has_stepped = self.script.main.is_some() && self.play_stages(&mut progress);
+        if self.script.main.is_some() && !has_stepped {
+            self.script.drop_unread();
+            return Outcome::Slept;
         }
         loop {
             match self.script.main.as_mut().map(|main| main.try_take()) {
                 Some(Some(Ok(Some(next)))) => self.change_state(next),
-                Some(Some(Ok(None) | Err(_))) => return Life::Ended,
-                Some(None) => match self.script.unread.pop_front() {
-                    Some(event) => has_stepped |= self.deliver(event),
+                Some(Some(Ok(None) | Err(_))) => return Outcome::Ended,
+                Some(None) => match self.script.next_event(&mut progress.offered) {
+                    Some(trigger) => self.give_alone(trigger),
                     None => break,
                 },
-                None if self.script.this_frame.returns > RETURN_LIMIT => return Life::GoesOn,
+                None if self.script.this_frame.returns > RETURN_LIMIT => return Outcome::Ran,
                 None => {
                     self.begin();
-                    has_stepped = true;
+                    progress.offered = 0;
                 }
             }
         }
-        if has_stepped {
-            self.script.work = self.script.scope.next_work(self.executor);
+        self.script.drop_unread();
+        self.script.work = self.script.context.scope.next_work(self.executor);
+        Outcome::Ran
+    }
+
+    /// Plays stages 1 to 4. Returns false if the script's scope did not have to be stepped.
+    #[inline]
+    fn play_stages(&mut self, progress: &mut Progress) -> bool {
+        let present = self.script.this_frame.present;
+        let may_be_due = self.script.may_have_overslept(present);
+        // A script that is ready may have overdue work, which must run before any closure is called.
+        let mut first = None;
+        if !(may_be_due && self.script.work.is_ready) {
+            first = self.script.next_trigger(progress, self.tally);
+            if first.is_none() && !may_be_due {
+                return false;
+            }
         }
-        Life::GoesOn
+        if present != self.script.journaled {
+            self.play_frame(first, progress);
+            return true;
+        }
+        // The script has had this frame, so no wait is due.
+        while let Some(trigger) = first {
+            self.give_alone(trigger);
+            first = self.script.next_trigger(progress, self.tally);
+        }
+        true
     }
 
+    /// Moves the clock of the script's scope, gives `first` and all later triggers, and then gives the
+    /// due waits their turns.
+    fn play_frame(&mut self, mut first: Option<Trigger<S::Event>>, progress: &mut Progress) {
+        let Self {
+            script,
+            executor,
+            tally,
+        } = self;
+        let (present, start) = (script.this_frame.present, script.written());
+        script.write(Entry::between(script.journaled, present));
+        let (mut has_triggers, mut idle_checks) = (false, 0);
+        let stepped = script.step(executor, present, |script, step| {
+            while let Some(trigger) =
+                (first.take()).or_else(|| script.next_trigger(progress, tally))
+            {
+                match script.give_before_due_waits(trigger, step, !has_triggers) {
+                    true => has_triggers = true,
+                    false => idle_checks += 1,
+                }
+            }
+            if has_triggers {
+                script.write(Entry::DueWaits);
+            }
+        });
+        self.count(&stepped);
+        if has_triggers || stepped.report.resumed != idle_checks || stepped.has_silent_changes {
+            self.commit();
+            progress.offered = 0;
+        } else {
+            self.script.context.journal.borrow_mut().truncate(start);
+        }
+    }
+
+    /// Gives a trigger in a frame that the journal already has.
+    fn give_alone(&mut self, trigger: Trigger<S::Event>) {
+        self.script.write_trigger(&trigger);
+        self.script.apply(trigger);
+        let stepped = self.script.context.scope.flush(self.executor);
+        self.count(&stepped);
+        self.commit();
+    }
+
+    /// Writes a step's last effects to the journal, and adds the step to the tick's tally.
     #[inline]
-    fn present(&self) -> Moment {
-        self.script.this_frame.present
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn write(&mut self, entry: Entry) {
-        self.script.context.journal.borrow_mut().write(entry);
-    }
-
-    #[inline]
-    fn written(&self) -> usize {
-        self.script.context.journal.borrow().bytes().len()
-    }
-
-    /// Writes a trigger's last effects to the journal, and adds its resumes to the tick's report.
-    #[inline]
-    fn finish(&mut self, Stepped { report, .. }: &Stepped) {
+    fn count(&mut self, stepped: &Stepped) {
         self.script.context.journal.borrow_mut().end_effects();
-        self.report.resumed += report.resumed;
-        self.report.finished += report.finished;
-        self.report.deferred += report.deferred;
+        let (all, own) = (&mut self.tally.report, &stepped.report);
+        all.resumed += own.resumed;
+        all.finished += own.finished;
+        all.deferred += own.deferred;
+        all.skips_given_up += own.skips_given_up;
+        self.tally.work += own.resumed + stepped.instant_waits;
     }
 
-    /// Keeps the triggers that have been written. The last of them took place at the present
-    /// moment.
+    /// Keeps the triggers that have been written. They took place at the present moment.
     #[inline]
     fn commit(&mut self) {
-        self.script.journaled = self.present();
-        self.script.is_late = false;
-        self.script.note_change();
-        self.script.context.check_limit();
+        let script = &mut *self.script;
+        script.journaled = script.this_frame.present;
+        script.is_late = false;
+        script.note_change();
+        if script.context.journal.borrow().is_long() {
+            let was_long = mem::replace(&mut script.has_long_journal, true);
+            self.tally.report.long_journals += usize::from(!was_long);
+        }
     }
 
     fn begin(&mut self) {
-        let present = self.present();
-        self.write(Entry::between(Moment::START, present));
+        let present = self.script.this_frame.present;
+        self.script.write(Entry::between(Moment::START, present));
         let stepped = self.script.begin(self.executor, present);
-        self.finish(&stepped);
+        self.count(&stepped);
         self.commit();
     }
 
@@ -119,109 +219,184 @@ impl<S: Saveable> Visit<'_, S> {
         let script = &mut *self.script;
         script.state = script.context.in_closure(|| State::new(next));
         script.main = None;
-        script.began_in_format_1 = false;
+        script.set_began_in_format_1(false);
+        script.has_long_journal = false;
         script.heard = Vec::new();
         script.context.journal.borrow_mut().clear();
         script.context.registry.clear();
         script.note_change();
         script.this_frame.returns += 1;
         // A state that has a successor does not count as finished.
-        self.report.finished -= 1;
-        self.report.deferred += usize::from(script.this_frame.returns > RETURN_LIMIT);
+        self.tally.report.finished -= 1;
+        self.tally.report.deferred += usize::from(script.this_frame.returns > RETURN_LIMIT);
     }
+}
 
-    /// Moves the clock, runs the due waits, and checks the `cx.until`s.
+/// Finding the triggers of stages 1 to 3.
+impl<S: Saveable> Script<S> {
+    /// The numbers of the joins that end in this visit, with the lowest last.
     #[inline]
-    fn run_due(&mut self, due: Due) {
-        let (present, mut kept) = (self.present(), self.written());
-        let (before, mut has_deferred) = (kept, false);
-        if present != self.script.journaled {
-            self.write(Entry::between(self.script.journaled, present));
-            let stepped = self.script.step(self.executor, present);
-            self.finish(&stepped);
-            has_deferred = stepped.report.deferred != 0;
-            if stepped.report.resumed != 0 || stepped.has_silent_changes {
-                kept = self.written();
+    fn take_ended_joins(&mut self) -> Vec<u64> {
+        let mut numbers = Vec::new();
+        if !self.ended_targets.is_empty() {
+            for target in mem::take(&mut self.ended_targets) {
+                self.context.registry.take_joins_of(target, &mut numbers);
+            }
+            numbers.sort_unstable_by(|a, b| b.cmp(a));
+        }
+        numbers
+    }
+
+    /// Goes on through stages 1 to 3 until the script has to run.
+    #[inline]
+    fn next_trigger(
+        &mut self,
+        progress: &mut Progress,
+        tally: &mut Tally,
+    ) -> Option<Trigger<S::Event>> {
+        if self.main.as_ref().is_none_or(|main| main.is_done()) {
+            return None;
+        }
+        while let Some(number) = progress.joins.pop() {
+            if let Some(join) = self.context.registry.watcher(number) {
+                return Some(Trigger::Join(join));
             }
         }
-        let has_untils = due == Due::WaitsAndUntils && self.script.context.registry.has_untils();
-        // Coroutines that the step deferred are resumed along with the checks, so the `Check`
-        // trigger matters even if no condition held.
-        if has_untils && (self.check_untils() || has_deferred) {
-            kept = self.written();
-        }
-        self.script.context.journal.borrow_mut().truncate(kept);
-        if kept != before {
-            self.commit();
-        }
-    }
-
-    /// Has each `cx.until` check its condition. Returns false if all were checked, no condition
-    /// held, and nothing else happened.
-    fn check_untils(&mut self) -> bool {
-        if !self.script.context.registry.wake_untils() {
-            return false;
-        }
-        self.write(Entry::Check);
-        let written = self.written();
-        let stepped = self.script.scope.flush(self.executor);
-        self.finish(&stepped);
-        stepped.has_silent_changes
-            || self.written() != written
-            || !self.script.context.registry.have_all_checked()
-    }
-
-    fn take_listeners_for(&self, event: &S::Event) -> Vec<(u64, Rc<dyn Listener>)> {
-        let context = &*self.script.context;
-        let wants = |_, listener: &dyn Listener| listener.wants(event);
-        context.in_closure(|| context.registry.take_listeners(wants))
-    }
-
-    /// Offers an event to the script's listeners. Returns whether any listener wanted the event.
-    fn deliver(&mut self, event: S::Event) -> bool {
-        let listeners = self.take_listeners_for(&event);
-        if listeners.is_empty() {
-            // The cached save may list this event as unread.
-            if (self.script.saved.get()).is_some_and(|saved| !saved.unread.is_empty()) {
-                self.script.note_change();
+        if progress.offers_events {
+            match self.next_event(&mut progress.offered) {
+                None => progress.offers_events = false,
+                event => return event,
             }
-            return false;
         }
-        self.hear(listeners, event);
-        true
+        let index = progress.watcher.as_mut()?;
+        while let Some(watcher) = self.context.registry.next_watcher(index) {
+            tally.work += 1;
+            if self.look_at(&watcher) {
+                return Some(Trigger::Watcher(watcher));
+            }
+        }
+        if *index > 1 {
+            self.context.registry.sweep_watchers();
+        }
+        progress.watcher = None;
+        None
     }
 
-    /// Gives a late script its first unread event, if a listener wants it. Returns whether one did.
+    /// Offers the unread events from index `offered` on, until a listener wants one. The events before
+    /// that one are dropped.
+    #[inline]
+    fn next_event(&mut self, offered: &mut usize) -> Option<Trigger<S::Event>> {
+        let context = &*self.context;
+        while let Some(event) = self.unread.get(*offered) {
+            let wants = |listener: &AnyListener| listener.body.wants(event);
+            let listeners = context.in_closure(|| context.registry.take_listeners(wants));
+            if !listeners.is_empty() {
+                self.unread.drain(..mem::take(offered));
+                return Some(Trigger::Event(listeners, self.unread.pop_front()?));
+            }
+            *offered += 1;
+        }
+        None
+    }
+
+    /// Drops the unread events, all of which have been offered in vain.
+    #[inline]
+    fn drop_unread(&mut self) {
+        if !self.unread.is_empty() {
+            self.unread.clear();
+            // The cached save may list these events as unread.
+            if (self.saved.get()).is_some_and(|saved| !saved.unread.is_empty()) {
+                self.note_change();
+            }
+        }
+        shrink_after_burst(&mut self.unread, 8);
+    }
+
+    /// Has a watcher do its work for this frame. Returns whether its coroutine must be woken.
+    #[inline]
+    fn look_at(&self, watcher: &AnyWatcher) -> bool {
+        let (context, present) = (&*self.context, self.this_frame.present);
+        let wait = (watcher.open_wait()).filter(|_| watcher.polled_in.get() != present.frame);
+        let Some(wait) = wait else {
+            return false;
+        };
+        // A condition needs no clock, so it is checked even in the frame in which its pause has ended.
+        if wait.kind() == WaitKind::Until {
+            return !is_stopped_inside(wait.scope(), context.scope.node());
+        }
+        context
+            .scope
+            .view_from(wait.scope(), present)
+            .is_some_and(|view| {
+                let now = view.reading.now;
+                context.in_closure_with(view, || watcher.body.look(present.frame, now))
+            })
+    }
+}
+
+/// Writing and giving triggers.
+impl<S: Saveable> Script<S> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn write(&self, entry: Entry) {
+        self.context.journal.borrow_mut().write(entry);
+    }
+
+    #[inline]
+    fn written(&self) -> usize {
+        self.context.journal.borrow().bytes().len()
+    }
+
+    fn write_trigger(&self, trigger: &Trigger<S::Event>) {
+        match trigger {
+            Trigger::Join(watcher) | Trigger::Watcher(watcher) => {
+                self.write(Entry::Woken(watcher.number));
+            }
+            Trigger::Event(listeners, _) => {
+                (listeners.iter()).for_each(|listener| self.write(Entry::Wanted(listener.number)));
+                self.write(Entry::Event);
+            }
+        }
+    }
+
+    fn apply(&mut self, trigger: Trigger<S::Event>) {
+        match trigger {
+            Trigger::Join(watcher) | Trigger::Watcher(watcher) => self.wake(watcher),
+            Trigger::Event(listeners, event) => self.hear(listeners, event),
+        }
+    }
+
+    /// Gives a trigger inside a step. `is_first` says that the journal has no such trigger for this
+    /// frame yet.
     ///
-    /// Suppose that `timeout(3.0, cx.event(..))` got its answer in time, and `load_anyway` goes back
-    /// to that event a minute later. The timeout is long due by then, and must not win.
-    #[cold]
-    fn deliver_before_due_waits(&mut self) -> bool {
-        let first = self.script.unread.front();
-        let listeners = first.map_or(Vec::new(), |event| self.take_listeners_for(event));
-        if listeners.is_empty() {
-            return false;
+    /// Returns false if the trigger has been removed from the journal again. That happens if its only
+    /// result was one resume, in which a `cx.until` found its condition false.
+    fn give_before_due_waits(
+        &mut self,
+        trigger: Trigger<S::Event>,
+        step: &mut OpenStep,
+        is_first: bool,
+    ) -> bool {
+        let has_open_effects = |script: &Self| script.context.journal.borrow().has_open_effects();
+        let may_be_idle = matches!(trigger, Trigger::Watcher(_))
+            && !has_open_effects(self)
+            && !step.has_queued_work();
+        let (start, checks) = (self.written(), self.context.registry.checks());
+        if is_first {
+            self.write(Entry::BeforeDueWaits);
         }
-        if self.present() != self.script.journaled {
-            self.write(Entry::EventFirst);
+        self.write_trigger(&trigger);
+        let end = self.written();
+        self.apply(trigger);
+        let ran = step.run_queue();
+        let was_idle = may_be_idle
+            && ran.resumed == 1
+            && !ran.has_silent_changes
+            && self.context.registry.checks() == checks.wrapping_add(1)
+            && self.written() == end
+            && !has_open_effects(self);
+        if was_idle {
+            self.context.journal.borrow_mut().truncate(start);
         }
-        if let Some(event) = self.script.unread.pop_front() {
-            self.hear(listeners, event);
-        }
-        true
-    }
-
-    /// Writes and applies the trigger that gives `event` to `listeners`.
-    fn hear(&mut self, listeners: Vec<(u64, Rc<dyn Listener>)>, event: S::Event) {
-        let present = self.present();
-        if present != self.script.journaled {
-            self.write(Entry::between(self.script.journaled, present));
-            self.script.scope.set_clock(present);
-        }
-        (listeners.iter()).for_each(|(number, _)| self.write(Entry::Wanted(*number)));
-        self.write(Entry::Event);
-        let stepped = self.script.hear(self.executor, listeners, event);
-        self.finish(&stepped);
-        self.commit();
+        !was_idle
     }
 }

@@ -1,120 +1,317 @@
-//! The waiting `cx.until`s and the listeners of one state, so that a visit can find them.
+//! The waits of one state that only `Scripts` can end, so that a visit can find them.
+//!
+//! The future of such a wait owns a [`Shared`] part, and the registry has weak references to that
+//! part. So a future that is dropped, such as the loser of a race, leaves the registry by itself.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::ptr;
 use std::rc::{Rc, Weak};
+use std::task::{Poll, Waker};
 
-use crate::runtime::wait::list::WaitList;
-use crate::runtime::wait::target::fire_all;
+use crate::cells::sweep_and_push;
+use crate::runtime::poller::Poller;
+use crate::runtime::scope::node::Node;
+use crate::runtime::wait::target::{fire, wake_without_ending};
+use crate::runtime::wait::waiter::Waiter;
+use crate::runtime::wait::{Place, State, Wait};
+use crate::save::id::ScriptId;
+use crate::save::script::context::Context;
+use crate::values::WaitKind;
 
-/// A `cx.event` that has not heard an event yet. `event` is always of the script's event type.
+/// The part of a future that the registry can reach. `B` depends on the kind of wait.
+pub(crate) struct Shared<B: ?Sized> {
+    /// The number by which the journal identifies the wait. A tween needs none, and has 0.
+    pub number: u64,
+    /// The script's frame in which the wait was last polled. A visit does not look at the wait again
+    /// in that frame.
+    pub polled_in: Cell<u64>,
+    /// Only the future's own poll borrows this mutably.
+    pub waiter: RefCell<Waiter>,
+    pub body: B,
+}
+
+/// What a visit can do with a `cx.until`, a `cx.each_frame`, a `cx.tween` or a `cx.join`.
+pub(crate) trait Watcher {
+    /// Does the wait's work for the script's frame `frame`, in which the wait's own clock shows
+    /// `now`. Returns whether the wait's coroutine must be woken. A replay never calls this, and
+    /// neither a `cx.until` nor a `cx.join` has such work.
+    fn look(&self, _frame: u64, _now: u64) -> bool {
+        false
+    }
+
+    /// Called just before the coroutine is woken, in live play and in a replay.
+    /// `number` is the number of the wait.
+    fn before_wake(&self, _context: &Context, _number: u64) {}
+}
+
+/// What a visit can do with a `cx.event` or a `cx.events`. `event` is always of the script's event
+/// type.
 pub(crate) trait Listener {
     fn wants(&self, event: &dyn Any) -> bool;
-    /// Stores the event, and wakes the coroutine that waits for the event.
+    /// Stores the event until the future is polled.
     fn hear(&self, event: &dyn Any);
+    /// Whether the listener goes on listening after it has heard an event.
+    fn is_stream(&self) -> bool;
+}
+
+pub(crate) type AnyWatcher = Shared<dyn Watcher>;
+pub(crate) type AnyListener = Shared<dyn Listener>;
+
+impl<B> Shared<B> {
+    pub fn new(number: u64, body: B) -> Rc<Self> {
+        Rc::new(Self {
+            number,
+            polled_in: Cell::new(0),
+            waiter: RefCell::new(Waiter::IDLE),
+            body,
+        })
+    }
+}
+
+impl<B: ?Sized> Shared<B> {
+    /// `Pending` if the future has suspended and has not been woken since.
+    #[inline]
+    pub fn poll_wake(&self, waker: &Waker, kind: WaitKind) -> Poll<()> {
+        let waiter = &mut *self.waiter.borrow_mut();
+        match waiter.is_idle() {
+            true => Poll::Ready(()),
+            false => waiter.poll(waker, kind),
+        }
+    }
+
+    /// As [`Poller::may_check`].
+    #[inline]
+    pub fn may_check(&self, poller: &Poller, counts: bool) -> Poll<()> {
+        poller.may_check(&mut self.waiter.borrow_mut(), counts)
+    }
+
+    /// Makes the future wait for [`Self::wake`].
+    #[inline]
+    pub fn suspend<T>(&self, poller: &Poller) -> Poll<T> {
+        let file = |wait: &Wait| wait.set_state(State::Waiting(Place::List));
+        let waiter = poller.begin(poller.scope(), file);
+        self.waiter.borrow_mut().start(waiter);
+        Poll::Pending
+    }
+
+    /// The future's wait, if the future has suspended and has not been woken since.
+    #[inline]
+    pub fn open_wait(&self) -> Option<Wait> {
+        (self.waiter.borrow().wait())
+            .filter(|wait| wait.state() != State::Fired)
+            .cloned()
+    }
+
+    /// Wakes the coroutine, if the future is in [`Self::suspend`].
+    #[inline]
+    pub fn wake(&self) {
+        let is_suspended = |wait: &Wait| wait.state() == State::Waiting(Place::List);
+        if let Some(wait) = self.open_wait().filter(is_suspended) {
+            fire(wait);
+        }
+    }
+}
+
+fn is_alive<B: ?Sized>(shared: &Weak<Shared<B>>) -> bool {
+    shared.strong_count() != 0
 }
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    /// How many `until`s and listeners the state has made.
+    /// How many numbered calls the state has made.
     made: Cell<u64>,
-    /// The `until`s that have checked their condition in this frame.
-    checked: WaitList,
-    /// The `until`s that have yet to check their condition in this frame.
-    due: WaitList,
-    /// How many of the `until`s that `wake_untils` woke have not checked their condition since.
-    checks_owed: Cell<usize>,
-    /// Each listener with its number, in the order of the numbers. Dropped listeners are removed
-    /// when the list is full, or when an event is offered.
-    listeners: RefCell<Vec<(u64, Weak<dyn Listener>)>>,
+    /// The `until`s, `each_frame`s and `join`s, in the order of their numbers.
+    by_number: RefCell<Vec<(u64, Weak<AnyWatcher>)>>,
+    /// The `until`s, `each_frame`s and `tween`s that have suspended, in the order in which they first
+    /// did. A live entry keeps its index until [`Self::sweep_watchers`].
+    watchers: RefCell<Vec<Weak<AnyWatcher>>>,
+    /// How many times an `until` has checked its condition again. It wraps.
+    checks: Cell<u32>,
+    /// The listeners, in the order of their numbers.
+    listeners: RefCell<Vec<Weak<AnyListener>>>,
+    /// The script that each `join` waits for, with the number of the `join`.
+    joins: RefCell<BTreeSet<(ScriptId, u64)>>,
+    /// The joined scripts that the scheduler has not been told of yet.
+    newly_joined: RefCell<Vec<ScriptId>>,
 }
 
 impl Registry {
     pub fn clear(&self) {
         self.made.set(0);
-        self.checked.trim();
-        self.due.trim();
+        self.by_number.borrow_mut().clear();
+        self.watchers.borrow_mut().clear();
         self.listeners.borrow_mut().clear();
+        self.joins.take();
+        self.newly_joined.borrow_mut().clear();
     }
 
-    /// The number by which the journal identifies the next `until` or listener.
+    /// Takes the number for a call that the journal [numbers](crate::save::format::entry::Entry::is_numbered).
     #[inline]
     pub fn next_number(&self) -> u64 {
         self.made.replace(self.made.get() + 1)
     }
 
-    /// The list in which an `until` waits after a check.
-    #[inline]
-    pub fn checked(&self) -> &WaitList {
-        &self.checked
+    /// Gives `body` the next number, under which [`Self::watcher`] finds it.
+    pub fn add_numbered<B: Watcher + 'static>(&self, body: B) -> Rc<Shared<B>> {
+        let shared = Shared::new(self.next_number(), body);
+        let entry = (shared.number, Rc::downgrade(&shared) as _);
+        sweep_and_push(&mut self.by_number.borrow_mut(), entry, |it| {
+            is_alive(&it.1)
+        });
+        shared
     }
 
+    pub fn watcher(&self, number: u64) -> Option<Rc<AnyWatcher>> {
+        let all = self.by_number.borrow();
+        all[all.binary_search_by_key(&number, |it| it.0).ok()?]
+            .1
+            .upgrade()
+    }
+}
+
+/// The waits that a visit looks at in each frame.
+impl Registry {
+    pub fn watch_each_frame(&self, watcher: Weak<AnyWatcher>) {
+        self.has_watchers();
+        self.watchers.borrow_mut().push(watcher);
+    }
+
+    /// Whether there are any such waits. It also removes the dead entries at the end of the list.
     #[inline]
-    pub fn has_untils(&self) -> bool {
-        let has_any = |list: &WaitList| {
-            !list.is_empty() && {
-                list.trim();
-                !list.is_empty()
+    pub fn has_watchers(&self) -> bool {
+        let mut watchers = self.watchers.borrow_mut();
+        while watchers.last().is_some_and(|last| !is_alive(last)) {
+            watchers.pop();
+        }
+        !watchers.is_empty()
+    }
+
+    /// The first live watcher from `index` on. `index` is moved past that watcher.
+    #[inline]
+    pub fn next_watcher(&self, index: &mut usize) -> Option<Rc<AnyWatcher>> {
+        let watchers = self.watchers.borrow();
+        loop {
+            let watcher = watchers.get(*index)?.upgrade();
+            *index += 1;
+            if watcher.is_some() {
+                return watcher;
             }
-        };
-        has_any(&self.checked) || has_any(&self.due)
+        }
     }
 
-    /// Makes every waiting `until` due for a check.
     #[inline]
-    pub fn begin_frame(&self) {
-        self.checked.drain(|entry| self.due.push(entry));
+    pub fn sweep_watchers(&self) {
+        self.watchers.borrow_mut().retain(is_alive);
     }
 
-    /// Wakes the `until`s that are due for a check. Returns whether there were any.
-    #[inline]
-    pub fn wake_untils(&self) -> bool {
-        let mut count = 0;
-        self.due.for_each(|_| count += 1);
-        self.checks_owed.set(count);
-        fire_all(&self.due);
-        count != 0
+    fn for_each_watcher(&self, mut visit: impl FnMut(&AnyWatcher)) {
+        let mut index = 0;
+        while let Some(watcher) = self.next_watcher(&mut index) {
+            visit(&watcher);
+        }
     }
 
-    /// Called by a woken `until` when it checks its condition.
+    /// For format 1's trigger `Check`: wakes all `until`s that have not checked their condition in the
+    /// script's frame `frame`.
+    pub fn wake_all_untils(&self, frame: u64) {
+        self.sweep_watchers();
+        self.for_each_watcher(|watcher| {
+            if watcher.polled_in.get() != frame {
+                watcher.wake();
+            }
+        });
+    }
+
+    /// Has the tweens in and below `scope` polled, because `scope` is about to be skipped.
+    pub fn wake_tweens_in(&self, scope: &Node) {
+        let is_inside = |wait: &Wait| wait.scope().path_to_root().any(|it| ptr::eq(it, scope));
+        self.for_each_watcher(|watcher| {
+            let tween = watcher
+                .open_wait()
+                .filter(|wait| wait.kind() == WaitKind::Tween);
+            tween.filter(is_inside).inspect(wake_without_ending);
+        });
+    }
+
     #[inline]
     pub fn count_check(&self) {
-        self.checks_owed
-            .set(self.checks_owed.get().saturating_sub(1));
+        self.checks.set(self.checks.get().wrapping_add(1));
     }
 
-    /// Whether every woken `until` has checked its condition. An `until` that is paused, or is no
-    /// longer polled, has not: it stays woken, and a replay must wake it too.
     #[inline]
-    pub fn have_all_checked(&self) -> bool {
-        self.checks_owed.get() == 0
+    pub fn checks(&self) -> u32 {
+        self.checks.get()
+    }
+}
+
+/// Listeners.
+impl Registry {
+    pub fn add_listener<B: Listener + 'static>(&self, body: B) -> Rc<Shared<B>> {
+        let shared = Shared::new(self.next_number(), body);
+        sweep_and_push(
+            &mut self.listeners.borrow_mut(),
+            Rc::downgrade(&shared) as _,
+            is_alive,
+        );
+        shared
     }
 
-    pub fn add_listener(&self, listener: Weak<dyn Listener>) {
-        let mut listeners = self.listeners.borrow_mut();
-        if listeners.len() == listeners.capacity() {
-            listeners.retain(|(_, listener)| listener.strong_count() != 0);
-            let live = listeners.len();
-            listeners.reserve(live);
-        }
-        listeners.push((self.next_number(), listener));
-    }
-
-    /// Removes and returns the listeners that `pick` chooses. `pick` may run the game's code, but
-    /// must not add a listener.
+    /// Returns the listeners that `pick` chooses, and removes those of them that hear only one event.
+    /// `pick` may run the game's code, but must not add a listener.
     pub fn take_listeners(
         &self,
-        mut pick: impl FnMut(u64, &dyn Listener) -> bool,
-    ) -> Vec<(u64, Rc<dyn Listener>)> {
+        mut pick: impl FnMut(&AnyListener) -> bool,
+    ) -> Vec<Rc<AnyListener>> {
         let (mut listeners, mut picked) = (self.listeners.take(), Vec::new());
-        listeners.retain(|(number, listener)| match listener.upgrade() {
-            Some(listener) if pick(*number, &*listener) => {
-                picked.push((*number, listener));
-                false
+        listeners.retain(|listener| match listener.upgrade() {
+            Some(listener) if pick(&listener) => {
+                let stays = listener.body.is_stream();
+                picked.push(listener);
+                stays
             }
             other => other.is_some(),
         });
         self.listeners.replace(listeners);
         picked
+    }
+}
+
+/// Joins.
+impl Registry {
+    pub fn add_join(&self, target: ScriptId, number: u64) {
+        self.joins.borrow_mut().insert((target, number));
+        self.newly_joined.borrow_mut().push(target);
+    }
+
+    /// The scripts that have been joined since the last call.
+    #[inline]
+    pub fn take_newly_joined(&self) -> Vec<ScriptId> {
+        self.newly_joined.take()
+    }
+
+    /// Calls `each` with every `join` that has not ended, and with the script that it waits for.
+    #[inline]
+    pub fn for_each_join(&self, mut each: impl FnMut(ScriptId, &AnyWatcher)) {
+        self.joins.borrow_mut().retain(|&(target, number)| {
+            self.watcher(number)
+                .inspect(|join| each(target, join))
+                .is_some()
+        });
+    }
+
+    /// Removes the `join`s of `target`, and adds their numbers to `numbers`.
+    pub fn take_joins_of(&self, target: ScriptId, numbers: &mut Vec<u64>) {
+        let mut joins = self.joins.borrow_mut();
+        while let Some(&join) = joins.range((target, 0)..=(target, u64::MAX)).next() {
+            joins.remove(&join);
+            numbers.push(join.1);
+        }
+    }
+
+    /// Removes one `join`, if it is there.
+    pub fn remove_join(&self, target: ScriptId, number: u64) {
+        self.joins.borrow_mut().remove(&(target, number));
     }
 }

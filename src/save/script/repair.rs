@@ -117,7 +117,7 @@ impl<'a> Repair<'a> {
         let mut saved = best.into_edited();
         let mut retries = 0;
         loop {
-            // The edits may have taken the journal past its limit.
+            saved.finish_last_frame();
             let is_well_formed = check_journal(&saved.journal, saved.clock.read(outer)).is_ok();
             if !is_well_formed || retries > RETRY_LIMIT {
                 saved.go_back(0);
@@ -134,9 +134,7 @@ impl<'a> Repair<'a> {
             };
             saved = Arc::unwrap_or_clone(shared);
             if has_overslept {
-                let mut journal = saved.journal.into_vec();
-                Entry::Late.append_to(&mut journal);
-                saved.journal = journal.into();
+                saved.append(Entry::Late);
             } else {
                 saved.go_back(difference.trigger_start);
                 went_back = true;

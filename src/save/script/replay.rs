@@ -1,11 +1,12 @@
 //! Rebuilds a saved script, by applying its journal's triggers again with the effects switched off.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::runtime::manual::ManualExecutor;
+use crate::runtime::manual::{ManualExecutor, OpenStep};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
-use crate::save::format::entry::Entry;
+use crate::save::format::entry::{Entry, entries};
 use crate::save::format::error::Mismatch;
 use crate::save::format::saved::SavedScript;
 use crate::save::id::ScriptId;
@@ -13,7 +14,7 @@ use crate::save::orders::State;
 use crate::save::script::journal::Mode;
 use crate::save::script::journal::compare::Difference;
 use crate::save::script::journal::lenient::Leniency;
-use crate::save::script::registry::Listener;
+use crate::save::script::registry::AnyListener;
 use crate::save::script::{Script, catch};
 use crate::values::{PanicReport, Site};
 
@@ -39,7 +40,7 @@ pub(crate) fn check_version<S: Saveable>(
     Err(Mismatch::new(id, &state.value, &difference, None))
 }
 
-/// A script that is about to begin `state`. It has the saved id, clock, skip and unread events.
+/// A script that is about to begin `state`. It has the saved id, clock, controls and unread events.
 pub(crate) fn restart<S: Saveable>(
     saved: &SavedScript<S>,
     state: State<S>,
@@ -49,7 +50,7 @@ pub(crate) fn restart<S: Saveable>(
     let mut script = Script::new(saved.id, state, executor, site);
     script.clock = saved.clock;
     script.unread = saved.unread.iter().cloned().collect();
-    script.context.is_skipping.set(saved.is_skipping);
+    script.controls = saved.controls;
     script
 }
 
@@ -95,6 +96,9 @@ pub(super) fn replay<S: Saveable>(
         }
     }
     script.context.journal.borrow_mut().end_replay();
+    script.context.registry.sweep_watchers();
+    let is_long = script.context.journal.borrow().is_long();
+    script.has_long_journal = is_long;
     script.saved = Arc::clone(saved).into();
     Ok(script)
 }
@@ -123,7 +127,7 @@ fn script_for<S: Saveable>(
     site: Site,
 ) -> Box<Script<S>> {
     let mut script = restart(saved, saved.state.clone(), executor, site);
-    script.began_in_format_1 = saved.began_in_format_1;
+    script.set_began_in_format_1(saved.began_in_format_1);
     (script.context.journal.borrow_mut()).begin_replay(&saved.journal, saved.heard.len());
     script
 }
@@ -151,77 +155,135 @@ fn apply_triggers<S: Saveable>(
     saved: &SavedScript<S>,
     executor: &mut ManualExecutor,
 ) -> bool {
-    let bytes = &*saved.journal;
-    let (mut rest, mut wanted) = (bytes, Vec::new());
-    // The previous entry was `EventFirst`.
-    let mut holds_due_waits = false;
-    while let Some((entry, after)) = Entry::split_from(rest) {
-        rest = after;
-        let end = bytes.len() - after.len();
-        let pass_trigger =
-            |script: &Script<S>| script.context.journal.borrow_mut().pass_trigger(end);
+    while let Some((entry, end)) = next_entry(script, saved) {
         script.is_late = entry == Entry::Late;
-        match entry {
-            Entry::Wanted(number) => {
-                wanted.push(number);
-                continue;
-            }
-            Entry::EventFirst => {
-                holds_due_waits = true;
-                continue;
-            }
-            Entry::Late => pass_trigger(script),
-            Entry::Check => {
-                pass_trigger(script);
-                script.context.registry.wake_untils();
-                script.scope.flush(executor);
-            }
-            Entry::Event => {
-                let is_wanted = |number, _: &dyn Listener| wanted.binary_search(&number).is_ok();
-                let listeners = script.context.registry.take_listeners(is_wanted);
-                let event = saved.heard.get(script.heard.len());
-                let Some(event) = event.filter(|_| listeners.len() == wanted.len()) else {
-                    let journal = &mut *script.context.journal.borrow_mut();
-                    // The trigger that fails is this event, of which nothing has been read.
-                    journal.pass_trigger(journal.position());
-                    journal.diverge_between_calls(
-                        "the save has an event that the code does not listen for",
-                    );
-                    return false;
-                };
-                wanted.clear();
-                pass_trigger(script);
-                script.hear(executor, listeners, event.clone());
-            }
-            _ => match entry.moved(script.journaled) {
-                Some(present) => {
-                    pass_trigger(script);
-                    script.journaled = present;
-                    match (&script.main, std::mem::take(&mut holds_due_waits)) {
-                        (None, _) => _ = script.begin(executor, present),
-                        (Some(_), false) => _ = script.step(executor, present),
-                        (Some(_), true) => script.scope.set_clock(present),
-                    }
-                }
-                None => {
-                    let journal = &mut *script.context.journal.borrow_mut();
-                    if !journal.tolerate_leftover_calls() {
-                        journal.diverge_between_calls(&format!(
-                            "the save has {entry} where the code has no more calls"
-                        ));
-                    }
-                }
-            },
+        if let Some(present) = entry.moved(script.journaled) {
+            script.context.journal.borrow_mut().pass_trigger(end);
+            script.journaled = present;
+            match script.main {
+                None => script.begin(executor, present),
+                Some(_) => script.step(executor, present, |script, step| {
+                    apply_before_due_waits(script, saved, step);
+                }),
+            };
+        } else if apply_other_trigger(script, saved) {
+            script.context.scope.flush(executor);
         }
-        let journal = &mut *script.context.journal.borrow_mut();
-        journal.end_effects();
-        if script.main.as_ref().is_some_and(|main| main.is_done()) {
-            journal.diverge_between_calls("the code returns where the saved script went on");
-        }
-        if journal.mode() != Mode::Replaying {
+        if !finish_trigger(script) {
             return false;
         }
-        rest = &bytes[journal.position()..];
+    }
+    true
+}
+
+/// The entry at the replay's position, and the position after that entry.
+#[inline]
+fn next_entry<'a, S: Saveable>(
+    script: &Script<S>,
+    saved: &'a SavedScript<S>,
+) -> Option<(Entry<'a>, usize)> {
+    let position = script.context.journal.borrow().position();
+    let (entry, rest) = Entry::split_from(&saved.journal[position..])?;
+    Some((entry, saved.journal.len() - rest.len()))
+}
+
+/// Makes the checks that follow each trigger. Returns false if the replay has diverged.
+#[inline]
+fn finish_trigger<S: Saveable>(script: &Script<S>) -> bool {
+    let journal = &mut *script.context.journal.borrow_mut();
+    journal.end_effects();
+    if script.main.as_ref().is_some_and(|main| main.is_done()) {
+        journal.diverge_between_calls("the code returns where the saved script went on");
+    }
+    journal.mode() == Mode::Replaying
+}
+
+/// Applies the triggers that came between a move of the clock and the waits that were then due.
+#[inline]
+fn apply_before_due_waits<S: Saveable>(
+    script: &mut Script<S>,
+    saved: &SavedScript<S>,
+    step: &mut OpenStep,
+) {
+    if !script
+        .context
+        .journal
+        .borrow()
+        .is_next(Entry::BeforeDueWaits)
+    {
+        return;
+    }
+    let frame_start = script.context.journal.borrow().trigger_start();
+    while finish_trigger(script) {
+        let next = next_entry(script, saved);
+        if next.is_none_or(|(entry, _)| entry.ends_hold_of_due_waits()) {
+            let journal = &mut *script.context.journal.borrow_mut();
+            journal.read_if(|entry| (entry == Entry::DueWaits).then_some(()));
+            // A script cannot go back to the middle of a frame whose due waits differ from the save.
+            return journal.return_to_trigger(frame_start);
+        }
+        if apply_other_trigger(script, saved) {
+            step.run_queue();
+        }
+    }
+}
+
+/// Applies the next entry, which does not move the clock. Returns whether the caller must then run the
+/// queued coroutines.
+fn apply_other_trigger<S: Saveable>(script: &mut Script<S>, saved: &SavedScript<S>) -> bool {
+    let context = Rc::clone(&script.context);
+    let pass_trigger = |end| context.journal.borrow_mut().pass_trigger(end);
+    let refuse_trigger = |difference| {
+        let journal = &mut *context.journal.borrow_mut();
+        journal.pass_trigger(journal.position());
+        journal.diverge_between_calls(difference);
+        false
+    };
+    let Some((entry, end)) = next_entry(script, saved) else {
+        return false;
+    };
+    match entry {
+        Entry::Late | Entry::BeforeDueWaits | Entry::DueWaits => {
+            pass_trigger(end);
+            return false;
+        }
+        Entry::Check => {
+            pass_trigger(end);
+            (context.registry).wake_all_untils(context.scope.shown().frame);
+        }
+        Entry::Woken(number) => {
+            let Some(watcher) = context.registry.watcher(number) else {
+                return refuse_trigger("the save has the end of a wait that the code is not in");
+            };
+            pass_trigger(end);
+            script.wake(watcher);
+        }
+        Entry::Wanted(first) => {
+            let (mut wanted, mut rest) = (vec![first], entries(&saved.journal[end..]));
+            let event_end = loop {
+                match rest.next() {
+                    Some((_, Entry::Wanted(number))) => wanted.push(number),
+                    event => break end + event.map_or(0, |(range, _)| range.end),
+                }
+            };
+            let is_wanted = |listener: &AnyListener| wanted.binary_search(&listener.number).is_ok();
+            let listeners = context.registry.take_listeners(is_wanted);
+            let event = saved.heard.get(script.heard.len());
+            let Some(event) = event.filter(|_| listeners.len() == wanted.len()) else {
+                return refuse_trigger("the save has an event that the code does not listen for");
+            };
+            pass_trigger(event_end);
+            script.hear(listeners, event.clone());
+        }
+        _ => {
+            let journal = &mut *context.journal.borrow_mut();
+            if !journal.tolerate_leftover_calls() {
+                journal.diverge_between_calls(&format!(
+                    "the save has {entry} where the code has no more calls"
+                ));
+            }
+            return false;
+        }
     }
     true
 }
@@ -233,7 +295,7 @@ fn sleep_until<S: Saveable>(
     present: Moment,
     executor: &mut ManualExecutor,
 ) {
-    script.work = script.scope.next_work(executor);
+    script.work = script.context.scope.next_work(executor);
     if script.is_late || !script.may_have_overslept(present) {
         return;
     }
@@ -242,12 +304,12 @@ fn sleep_until<S: Saveable>(
     // not the next call.
     let journal = |script: &Script<S>, mode| script.context.journal.borrow_mut().set_mode(mode);
     journal(script, Mode::Off);
-    let stepped = catch(|| script.step(executor, present));
+    let stepped = catch(|| script.context.scope.step(executor, present, None));
     journal(script, Mode::Replaying);
     if !stepped.is_ok_and(|it| it.report.resumed == 0 && !it.has_silent_changes) {
         (script.context.journal.borrow_mut()).diverge_between_calls(
             "the code begins a wait that the saved script has slept through",
         );
     }
-    script.work = script.scope.next_work(executor);
+    script.work = script.context.scope.next_work(executor);
 }

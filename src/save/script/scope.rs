@@ -4,10 +4,13 @@
 //! Live play and a replay make the same steps, except that a replay leaves out the steps that
 //! changed nothing. So nothing here may depend on those steps, or on the steps of other scripts.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::runtime::manual::{InnerSkips, ManualExecutor, Stepped, Work};
+use crate::observer::ClosureView;
+use crate::runtime::manual::{
+    InnerSkips, ManualExecutor, OpenStep, Stepped, Work, clock_in_coming_frame, clock_in_this_frame,
+};
 use crate::runtime::scope::node::Node;
 use crate::save::clock::Moment;
 use crate::scope::Scope;
@@ -20,7 +23,7 @@ pub(crate) struct ScriptScope {
     /// clock.
     shown: Cell<Moment>,
     /// The scopes inside the script that the script itself is skipping.
-    skipping: InnerSkips,
+    skipping: RefCell<InnerSkips>,
 }
 
 impl ScriptScope {
@@ -31,7 +34,7 @@ impl ScriptScope {
         Self {
             scope,
             shown: Cell::new(Moment::START),
-            skipping: InnerSkips::of_format_1(),
+            skipping: RefCell::default(),
         }
     }
 
@@ -54,31 +57,61 @@ impl ScriptScope {
         }
     }
 
-    /// Moves the scope's clock, and runs what is then due or queued.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn step(&mut self, executor: &mut ManualExecutor, to: Moment) -> Stepped {
-        let from = self.shown();
-        if from.frame == to.frame {
-            self.set_clock(to);
-            return self.flush(executor);
+    /// Moves the scope's clock, and runs what is then due or queued. `before_due_waits` is called once
+    /// the clock has moved, and must not panic.
+    #[inline]
+    pub fn step(
+        &self,
+        executor: &mut ManualExecutor,
+        to: Moment,
+        before_due_waits: Option<&mut dyn FnMut(&mut OpenStep)>,
+    ) -> Stepped {
+        let mut advance = Advance::default();
+        match self.shown().frame == to.frame {
+            true => self.set_clock(to),
+            false => advance = self.shown.replace(to).advance_to(to),
         }
-        self.shown.set(to);
-        self.run(executor, from.advance_to(to))
+        executor.step(
+            self.node(),
+            &mut self.skipping.borrow_mut(),
+            advance,
+            before_due_waits,
+        )
     }
 
     /// Runs what is queued.
     #[inline]
-    pub fn flush(&mut self, executor: &mut ManualExecutor) -> Stepped {
-        self.run(executor, Advance::default())
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn run(&mut self, executor: &mut ManualExecutor, advance: Advance) -> Stepped {
-        executor.step(self.scope.node(), &mut self.skipping, advance)
+    pub fn flush(&self, executor: &mut ManualExecutor) -> Stepped {
+        self.step(executor, self.shown(), None)
     }
 
     #[inline]
     pub fn next_work(&self, executor: &ManualExecutor) -> Work {
-        executor.next_work(self.node(), &self.skipping)
+        executor.next_work(self.node(), &self.skipping.borrow())
+    }
+
+    /// Chooses the rules for long timers and for skips of the scopes inside the script.
+    pub fn set_format_1_rules(&self, are_in_force: bool) {
+        self.skipping.borrow_mut().has_format_1_rules = are_in_force;
+    }
+
+    /// What a closure in `inner`, a scope inside the script, sees in the script's frame `present`.
+    /// Returns `None` if a pause keeps `inner` out of that frame.
+    ///
+    /// This scope need not have been stepped to `present`, and its clock is not moved. So a rollback
+    /// can keep a script of which only closures have been called.
+    #[inline]
+    pub fn view_from(&self, inner: &Rc<Node>, present: Moment) -> Option<ClosureView> {
+        let (reading, seconds) = match self.shown().frame == present.frame {
+            true => clock_in_this_frame(inner, self.node()),
+            false => {
+                clock_in_coming_frame(inner, self.node(), (present.reading(), present.seconds))
+            }
+        }?;
+        Some(ClosureView {
+            reading,
+            seconds,
+            scope: Rc::clone(inner),
+        })
     }
 }

@@ -30,7 +30,7 @@ async fn chimes(cx: Cx<Act>) {
 }
 
 #[test]
-fn a_show_is_silent_in_the_extra_frames_of_its_script_and_in_no_other_script() {
+fn a_show_is_silent_in_extra_frames_also_in_a_script_that_those_frames_wake() {
     let mut play = Play::of(async |act, cx| {
         if act == Act::First {
             chimes(cx).await;
@@ -38,13 +38,14 @@ fn a_show_is_silent_in_the_extra_frames_of_its_script_and_in_no_other_script() {
         } else {
             cx.event(|_| true).await;
             sound(cx, "outside");
+            say(cx, "woken");
         }
         None
     });
     let scene = play.start();
     play.scripts.start(Act::Second);
     play.scripts.skip(scene);
-    assert_eq!(play.hear(1), ["chime-1", "done", "outside"]);
+    assert_eq!(play.hear(1), ["chime-1", "done", "woken"]);
 }
 
 #[test]

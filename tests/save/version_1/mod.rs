@@ -4,6 +4,8 @@ mod by_hand;
 pub mod game;
 mod random_games;
 
+use std::time::Duration;
+
 use corotick::save::{FORMAT_VERSION, Save, Scripts};
 use serde_json::Value;
 
@@ -16,7 +18,25 @@ pub fn assert_plays_to_the_known_end(save: &Save<Role>) {
     let mut scripts = Scripts::new();
     scripts.load(save).unwrap();
     assert_eq!(scripts.frame(), game::SAVED_AFTER);
-    assert_eq!(game::ending(&mut scripts), include_str!("ending.txt"));
+    assert_eq!(game::ending(&mut scripts), known_end());
+}
+
+/// How the saved game ends today. `ending.txt` is how it ended in 0.2.0, whose extra frames all took
+/// 1/60 s. Scripts #4 and #5 are skipped after the save, in a tick of 20 ms. So their timeouts of 3 s now
+/// take 150 frames of that length, and all other lines are as they were.
+fn known_end() -> String {
+    let (mut timeouts, mut text) = ([0, 0], String::new());
+    for line in include_str!("ending.txt").lines() {
+        let skipped = [("#4", 21, 355_709_837), ("#5", 41, 698_857_925)];
+        let index = (skipped.iter()).position(|it| line.starts_with(it.0) && line.ends_with("Err(TimedOut)"));
+        text += &index.map_or(format!("{line}\n"), |index| {
+            timeouts[index] += 1;
+            let ((id, frame, nanos), count) = (skipped[index], timeouts[index]);
+            let (frame, now) = (frame + 150 * count, Duration::new(3 * count, nanos));
+            format!("{id} in {frame} at {now:?} by 0.02: Err(TimedOut)\n")
+        });
+    }
+    text
 }
 
 #[test]
@@ -30,11 +50,11 @@ fn the_json_save_plays_to_the_known_end() {
 }
 
 #[test]
-fn a_game_that_is_never_loaded_has_that_end_too() {
-    assert_eq!(
-        game::ending(&mut game::beginning()),
-        include_str!("ending.txt")
-    );
+fn a_game_that_is_never_loaded_differs_only_in_the_skip_that_the_save_replays() {
+    let (today, known) = (game::ending(&mut game::beginning()), known_end());
+    let differing: Vec<_> = today.lines().zip(known.lines()).filter(|(a, b)| a != b).collect();
+    assert_eq!((differing.len(), today.lines().count()), (1, known.lines().count()));
+    assert!(differing[0].1.ends_with("Some((1621, 9.02000042s)) false"));
 }
 
 #[test]
@@ -60,7 +80,7 @@ fn the_game_has_the_known_end_if_it_is_saved_and_loaded_in_every_frame() {
         game::play_frame(&mut scripts, &mut town);
         save = postcard::to_allocvec(&scripts.save()).unwrap();
     }
-    assert_eq!(town.log.join("\n") + "\n", include_str!("ending.txt"));
+    assert_eq!(town.log.join("\n") + "\n", known_end());
 }
 
 #[test]
@@ -105,7 +125,7 @@ fn a_save_loads_from_other_formats_and_from_inside_other_types() {
         },
     }
 
-    let save = game::beginning().save();
+    let save: Save<Role> = postcard::from_bytes(POSTCARD).unwrap();
     for bytes in [rmp_serde::to_vec(&save), rmp_serde::to_vec_named(&save)] {
         assert_plays_to_the_known_end(&rmp_serde::from_slice(&bytes.unwrap()).unwrap());
     }

@@ -78,6 +78,29 @@ impl Journal {
         &self.bytes[self.position..]
     }
 
+    /// Where the trigger that is being replayed begins.
+    #[inline]
+    pub fn trigger_start(&self) -> usize {
+        self.trigger_start
+    }
+
+    /// Counts the calls that follow as part of the earlier trigger that begins at `start`.
+    #[inline]
+    pub fn return_to_trigger(&mut self, start: usize) {
+        self.trigger_start = start;
+    }
+
+    /// Whether a replay is going on, and the save has `entry` at this point. Nothing is read.
+    #[inline]
+    pub fn is_next(&self, entry: Entry) -> bool {
+        let mut next = entries(self.unread()).map(|(_, entry)| entry);
+        // The effects so far have not been compared yet. If the saved entry counts more effects,
+        // this point is between two of them, and the save has no other entry here.
+        self.mode == Mode::Replaying
+            && (self.effects == 0 || next.next() == Some(Entry::of_effects(self.effects)))
+            && next.next() == Some(entry)
+    }
+
     pub(super) fn findings(&mut self) -> &mut Findings {
         self.findings.get_or_insert_default()
     }
@@ -262,15 +285,10 @@ impl Journal {
     /// Whether `cx.patched(name)` is to return true in this replay.
     pub(super) fn has_patch(&mut self, name: &str, site: Site) -> bool {
         let mark = Entry::Mark(name);
-        let mut next = entries(self.unread()).map(|(_, entry)| entry);
-        let has_mark = match self.effects {
-            _ if self.is_lenient() => self.find_past_instant_calls(&|it| it == mark).is_some(),
-            0 => next.next() == Some(mark),
-            // The effects so far have not been compared yet. If the saved entry counts more
-            // effects, this call stands between two of them, and the save has no mark here.
-            count => next.next() == Some(Entry::of_effects(count)) && next.next() == Some(mark),
+        let has_mark = match self.is_lenient() {
+            true => self.find_past_instant_calls(&|it| it == mark).is_some(),
+            false => self.is_next(mark),
         };
-        drop(next);
         has_mark || !self.decline_patch(name, site)
     }
 

@@ -19,21 +19,14 @@ use crate::observer::Call;
 use crate::save::format::entry::Entry;
 use crate::values::Site;
 
-/// The longest that a journal may get: 16 MiB, as [`journal_len`](crate::save::Scripts::journal_len)
-/// counts. A script that runs in every frame takes many hours in one state to get there.
-///
-/// A state that goes beyond it panics, with its name in the message, which ends that script.
-pub const JOURNAL_LIMIT: usize = 16 << 20;
+/// A journal is *long* once [`Journal::len`] is above this. A long journal is reported, and goes on.
+const LONG: usize = 64 << 10;
 
 /// What a heard event adds to a journal's length. An event's real size differs between platforms.
 const EVENT_LEN: usize = 16;
 
 /// How many bytes of a journal's allocation are reused for the next state.
 const REUSED_CAPACITY: usize = 512;
-
-pub(crate) fn journal_len(bytes: usize, events: usize) -> usize {
-    bytes.saturating_add(events.saturating_mul(EVENT_LEN))
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Mode {
@@ -83,12 +76,18 @@ impl Journal {
 
     #[inline]
     pub fn len(&self) -> usize {
-        journal_len(self.bytes.len(), self.events)
+        self.bytes.len() + self.events * EVENT_LEN
     }
 
     #[inline]
-    pub fn is_over_limit(&self) -> bool {
-        self.len() > JOURNAL_LIMIT
+    pub fn is_long(&self) -> bool {
+        self.len() > LONG
+    }
+
+    /// Whether effects have run that have no entry yet.
+    #[inline]
+    pub fn has_open_effects(&self) -> bool {
+        self.effects != 0
     }
 
     /// Empties the journal for the next state, which is live.

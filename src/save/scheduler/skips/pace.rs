@@ -1,0 +1,101 @@
+//! Decides whether a scene of scripts hurries. It does if both of these hold:
+//!
+//! 1. No script in the scene waits on the game, unless that script is paused.
+//! 2. A *main* script waits on its own time. The script that is being skipped is a main one, and so is
+//!    each script in the scene that a main one joins.
+//!
+//! The runtime answers both questions for the coroutines of one script.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use crate::runtime::skip::pace::SkipOf;
+use crate::runtime::wait::Wait;
+use crate::save::Saveable;
+use crate::save::id::ScriptId;
+use crate::save::scheduler::Scripts;
+use crate::save::script::Script;
+
+impl<S: Saveable> Scripts<S> {
+    /// A skip as the coroutines of `script` have it. Returns `None` if the state has not begun.
+    fn skip_in<'a>(&self, script: &'a Script<S>) -> Option<SkipOf<'a>> {
+        Some(SkipOf {
+            scope: script.context.scope.node(),
+            main: Some(script.main.as_ref()?.task()),
+            has_engine: self.skips.engine.is_some(),
+        })
+    }
+
+    fn wait_on_game(&self, script: &Script<S>) -> Option<Wait> {
+        self.skip_in(script)
+            .filter(|_| !script.clock.is_paused())?
+            .oldest_wait_on_game()
+    }
+
+    /// For a snapshot: a wait that keeps the skip of `script` at normal speed. It is the oldest such wait
+    /// of the first script that has one.
+    pub(in crate::save) fn wait_that_holds_back(&self, script: &Script<S>) -> Option<Wait> {
+        script.controls.skip_left?;
+        let mut scene = self.family.with_descendants(script.id());
+        scene.find_map(|id| self.wait_on_game(self.scripts.get(id)?))
+    }
+
+    /// Tells the scenes around each changed script whether that script waits on the game, and lists those
+    /// scenes to be checked.
+    pub(super) fn pass_on_changes(&mut self) {
+        for id in mem::take(&mut self.skips.changed) {
+            let waits_on_game =
+                (self.scripts.get(id)).is_some_and(|it| self.wait_on_game(it).is_some());
+            for scene_id in self.scenes_around(id) {
+                let held_back_by = &mut self.skips.scenes.entry(scene_id).or_default().held_back_by;
+                match waits_on_game {
+                    true => held_back_by.insert(id),
+                    false => held_back_by.remove(&id),
+                };
+                self.skips.to_check.insert(scene_id);
+            }
+        }
+    }
+
+    /// Whether script `id` has a scene that hurries now.
+    pub(super) fn hurries(&mut self, id: ScriptId) -> bool {
+        let Some(scene) = self.skips.scenes.get_mut(&id) else {
+            return false;
+        };
+        while let Some(&first) = scene.held_back_by.first() {
+            if self.scripts.get(first).is_some() {
+                return false;
+            }
+            scene.held_back_by.pop_first();
+        }
+        self.has_main_script_on_own_time(id)
+    }
+
+    fn has_main_script_on_own_time(&self, scene: ScriptId) -> bool {
+        let (mut next, mut joined, mut seen) = (Some(scene), Vec::new(), BTreeSet::new());
+        while let Some(id) = next {
+            let moves =
+                |script: &&Box<Script<S>>| !script.clock.is_paused() && script.clock.scale() != 0.0;
+            let is_in_scene = self.with_ancestors(id).any(|script| script.id() == scene);
+            if let Some(script) = self.scripts.get(id).filter(moves).filter(|_| is_in_scene) {
+                // A state that has not begun is waiting for the next frame.
+                let Some(skip) = self
+                    .skip_in(script)
+                    .filter(|skip| !skip.waits_on_own_time())
+                else {
+                    return true;
+                };
+                script.context.registry.for_each_join(|target, join| {
+                    let is_main = join
+                        .open_wait()
+                        .is_some_and(|wait| skip.has_as_main_wait(&wait));
+                    if is_main && seen.insert(target) {
+                        joined.push(target);
+                    }
+                });
+            }
+            next = joined.pop();
+        }
+        false
+    }
+}

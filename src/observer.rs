@@ -113,7 +113,7 @@ pub(crate) fn replace(observer: Option<&'static dyn Observer>) -> Option<&'stati
 
 /// Whether a saveable script is running. This test is all that plain coroutines pay for saving.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn is_observed() -> bool {
+pub(crate) fn is_observed() -> bool {
     cfg!(feature = "save") && unlikely(OBSERVER.try_with(Cell::get).is_ok_and(|it| it.is_some()))
 }
 

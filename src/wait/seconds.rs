@@ -4,16 +4,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use super::tolerance::shortened;
+use super::tolerance::{PASSED, shortened};
 use crate::hint::unlikely;
 use crate::observer::{self, Call, Unsaveable};
 use crate::runtime::wait::waiter::Waiter;
-use crate::time::{NEVER, Seconds, length_of};
+use crate::time::{Seconds, length_of};
 use crate::values::WaitKind;
-
-/// Stands for the length of a [`wait_seconds`] that ends at its first poll, because `load_anyway`
-/// has passed the wait. A real length of this value, which is 584 years, counts as infinite.
-const PASSED: u64 = NEVER - 1;
 
 /// Waits for `secs` on the clock of the coroutine's scope. It costs nothing until it is due.
 ///
@@ -46,11 +42,18 @@ const PASSED: u64 = NEVER - 1;
 #[inline]
 #[track_caller]
 pub fn wait_seconds(secs: impl Seconds) -> WaitSeconds {
-    let length = observer::note_passable_length(Call::Seconds, length_of(secs, "wait_seconds"));
-    WaitSeconds(Once::new(match length.map(shortened) {
-        Some(PASSED) if cfg!(feature = "save") => NEVER,
-        Some(length) => length,
-        None => PASSED,
+    /// Gives the length that a saveable script's journal has, already shortened.
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn observed(length: u64) -> u64 {
+        observer::note_passable_length(Call::Seconds, length).map_or(PASSED, shortened)
+    }
+
+    let length = length_of(secs, "wait_seconds");
+    WaitSeconds(Once::new(match observer::is_observed() {
+        true => observed(length),
+        false => shortened(length),
     }))
 }
 

@@ -12,6 +12,10 @@ use crate::time::{NEVER, less_a_millionth, with_a_millionth};
 
 const TEN_MINUTES: u64 = 600_000_000_000;
 
+/// Stands for the length of a `wait_seconds` that ends at its first poll, because `load_anyway` has
+/// passed the wait. A real length of this value, which is 584 years, counts as infinite.
+pub(super) const PASSED: u64 = NEVER - 1;
+
 /// How long after its start a timer of `length` nanoseconds ends.
 #[inline]
 pub(crate) fn shortened(length: u64) -> u64 {
@@ -25,7 +29,7 @@ pub(super) fn shortened_total(total: u64, length: u64) -> u64 {
     #[inline(never)]
     fn long(total: u64, length: u64) -> u64 {
         match total {
-            NEVER => NEVER,
+            PASSED | NEVER => NEVER,
             _ if format_1::is_in_force_here() => less_a_millionth(total),
             _ => total - largest_allowance(length),
         }

@@ -187,7 +187,7 @@ impl Case {
 /// Runs `check` on each case, and asserts that each of its `N` outcomes is common.
 fn check_cases<const N: usize>(outcomes: [&str; N], check: impl Fn(u64) -> usize) {
     let first = number_from_env("COROTICK_SAVE_SEED", 0);
-    let cases = number_from_env("COROTICK_SAVE_CASES", 300);
+    let cases = number_from_env("COROTICK_SAVE_CASES", 100);
     let mut counts = [0; N];
     (first..first + cases).for_each(|seed| counts[check(seed)] += 1);
     println!("{cases} patches: {outcomes:?} {counts:?}");

@@ -10,13 +10,19 @@ use serde::{Deserialize, forward_to_deserialize_any};
 
 use super::{Error, Token, nesting};
 
+/// The bytes of the tokens that are looked for most, which are compared without decoding.
+const NONE: u8 = 1;
+const SOME: u8 = 2;
+const TUPLE: u8 = 20;
+const END: u8 = 22;
+
 pub(super) struct Reader<'de> {
     rest: &'de [u8],
     /// The value has just been written by the type that now reads it. So a tuple struct with too
     /// few fields has skipped a field. In a saved value, it has gained a field in a patch instead.
     is_new_value: bool,
-    /// The key of the map's value that comes next, if that key is a string.
-    key: Option<&'de str>,
+    /// The bytes from the start of the last key that was read from a map.
+    key: &'de [u8],
     /// The names of the fields whose values the type has passed over, as `skip_deserializing` does.
     unread_fields: Vec<&'de str>,
 }
@@ -26,7 +32,7 @@ impl<'de> Reader<'de> {
         Self {
             rest: tokens,
             is_new_value: false,
-            key: None,
+            key: &[],
             unread_fields: Vec::new(),
         }
     }
@@ -64,20 +70,26 @@ impl<'de> Reader<'de> {
         Ok(token)
     }
 
-    /// Moves past the next token if it is `expected`, and returns whether it was.
-    fn take(&mut self, expected: Token) -> Result<bool, Error> {
-        let (token, rest) = self.split()?;
-        if token == expected {
-            self.rest = rest;
-        }
-        Ok(token == expected)
+    /// Moves past the next token if it is the one whose byte is `expected`, and returns whether it was.
+    #[inline]
+    fn take(&mut self, expected: u8) -> bool {
+        let rest = self.rest.strip_prefix(&[expected]);
+        self.rest = rest.unwrap_or(self.rest);
+        rest.is_some()
+    }
+
+    #[inline]
+    fn is_at_end(&self) -> bool {
+        self.rest.first() == Some(&END)
     }
 
     /// Moves past the `End` of `value`.
     fn close<T>(&mut self, value: T) -> Result<T, Error> {
-        match self.take(Token::End)? {
+        match self.take(END) {
             true => Ok(value),
-            false => Err(Error::custom("it has more members than the type reads")),
+            false => Err(Error::custom(
+                "it has more members than the type reads, or is cut short",
+            )),
         }
     }
 
@@ -111,7 +123,7 @@ impl<'de> Reader<'de> {
 
     /// Reads the fields of a tuple struct or of a tuple variant.
     fn visit_fields<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Error> {
-        if !(self.is_new_value && self.take(Token::Tuple)?) {
+        if !(self.is_new_value && self.take(TUPLE)) {
             return self.deserialize_any(visitor);
         }
         let value = visitor.visit_seq(NewFields {
@@ -137,10 +149,10 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
 
     /// A value with no `Some` before it is accepted too, so that a patch may make a field optional.
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.take(Token::None)? {
+        if self.take(NONE) {
             return visitor.visit_none();
         }
-        self.take(Token::Some)?;
+        self.take(SOME);
         visitor.visit_some(self)
     }
 
@@ -178,8 +190,9 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.is_new_value {
-            self.unread_fields.extend(self.key.take());
+        let key = postcard::from_bytes(std::mem::take(&mut self.key));
+        if let (Ok(Token::Str(field)), true) = (key, self.is_new_value) {
+            self.unread_fields.push(field);
         }
         let mut open_levels = 0_usize;
         loop {
@@ -209,7 +222,7 @@ impl<'de> SeqAccess<'de> for Reader<'de> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, Error> {
-        if self.peek()? == Token::End {
+        if self.is_at_end() {
             return Ok(None);
         }
         seed.deserialize(self).map(Some)
@@ -255,11 +268,10 @@ impl<'de> MapAccess<'de> for Reader<'de> {
         &mut self,
         seed: K,
     ) -> Result<Option<K::Value>, Error> {
-        self.key = match self.peek()? {
-            Token::End => return Ok(None),
-            Token::Str(key) => Some(key),
-            _ => None,
-        };
+        if self.is_at_end() {
+            return Ok(None);
+        }
+        self.key = self.rest;
         seed.deserialize(self).map(Some)
     }
 

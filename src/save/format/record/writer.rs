@@ -12,7 +12,6 @@ use super::nesting::too_deep;
 use super::{Error, NESTING_LIMIT, Token};
 use crate::save::format::entry::append;
 
-#[derive(Default)]
 pub(super) struct Writer {
     pub bytes: Vec<u8>,
     /// The sum of the hashes of the type names that the value has shown. It is never stored. It
@@ -24,17 +23,24 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn write(value: &impl Serialize) -> Result<Self, String> {
-        let mut writer = Self::default();
+        let mut writer = Self {
+            // Most values fit, so the buffer seldom has to grow.
+            bytes: Vec::with_capacity(64),
+            type_names: 0,
+            depth: 0,
+        };
         value.serialize(&mut writer).map_err(|it| it.to_string())?;
         Ok(writer)
     }
 
+    #[inline]
     fn token(&mut self, token: Token) -> Result<(), Error> {
         append(&mut self.bytes, &token);
         Ok(())
     }
 
     /// Adds a type's name to `type_names`. The hash is FNV-1a.
+    #[inline]
     fn named(&mut self, name: &str) -> &mut Self {
         let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325, mix);
@@ -42,6 +48,7 @@ impl Writer {
         self
     }
 
+    #[inline]
     fn open(&mut self, token: Token) -> Result<&mut Self, Error> {
         self.depth += 1;
         if self.depth > NESTING_LIMIT {
@@ -58,6 +65,7 @@ impl Writer {
         Ok(self)
     }
 
+    #[inline]
     fn close(&mut self, levels: usize) -> Result<(), Error> {
         self.depth -= levels;
         (0..levels).try_for_each(|_| self.token(Token::End))

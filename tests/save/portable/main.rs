@@ -5,6 +5,7 @@
 #[path = "../random/mod.rs"]
 mod random;
 #[cfg(target_arch = "wasm32")]
+#[expect(dead_code, reason = "the game is only loaded here, and never begun")]
 #[path = "../version_1/game.rs"]
 mod version_1;
 

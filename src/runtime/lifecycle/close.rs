@@ -46,7 +46,8 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         }
         return;
     }
-    // The ancestors count these holds too, and could never skip again if the holds stayed.
+    // Each `hold_skip` in or below this scope is also counted in every ancestor. Subtract those
+    // holds, or the ancestors could never skip again.
     if scope.skip_holds() != 0 {
         scope.count_skip_holds(-(scope.skip_holds() as i32));
     }

@@ -44,7 +44,7 @@ type OutputHandler = Rc<dyn Fn(&mut dyn Any, Site)>;
 /// One executor's queue of coroutines to destroy.
 #[derive(Default)]
 pub(crate) struct Exits {
-    /// How many coroutines have ever returned. A run reports the difference.
+    /// How many coroutines have ever returned. A run reports how much this grew during the run.
     finished: Cell<u64>,
     /// Ended coroutines whose future or output is still to be dropped, oldest first.
     to_destroy: RefCell<VecDeque<Task>>,
@@ -106,7 +106,8 @@ fn became_empty(scope: &Rc<Node>) {
         .take_while(|node| node.is_empty())
         .count();
     let engines = end_skips_of_emptied(scope);
-    // A plain scope has never had a waiter, and asking for its list would allocate one.
+    // A scope for which `is_plain` is true has never had a `wait_empty`. Asking for its list of
+    // waiters would allocate the list.
     for node in scope
         .path_to_root()
         .take(count)
@@ -265,7 +266,8 @@ fn record_cancel(task: &Task) -> bool {
 /// coroutine stops at its next wait, and the run cancels it when the poll returns.
 #[cold]
 fn halt(task: Task) {
-    // Opening the counters sends the rest of this poll down the slow paths, which test `CANCELLED_IN_POLL`.
+    // `counters_of` is called only to set `bit::HAS_COUNTERS` and start the poll's counters. The
+    // waits in the rest of this poll then take their slow paths, which test `CANCELLED_IN_POLL`.
     counters_of(&task);
     task.set(bit::CANCELLED_IN_POLL);
 }

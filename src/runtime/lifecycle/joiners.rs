@@ -121,8 +121,10 @@ pub(in crate::runtime) fn wake_first(core: &Core, target: &Task) {
 /// Fires the joiners in the `Extra` of `target`, which has ended.
 ///
 /// It also drops the target's list of adopted waits (`Extra::adopted`). Those waits refer back to
-/// the target, and the cycle would leak both. And it tells `next_wake` that the target no longer
-/// blocks any real timer.
+/// the target, and the cycle would leak both.
+///
+/// `next_wake` may also be ignoring real-time timers because the target could not run. Such a
+/// timer can still wake other coroutines, so this hands it back (see `Extra::real_timers`).
 #[cold]
 #[inline(never)]
 pub(in crate::runtime) fn wake_later(target: Task) {

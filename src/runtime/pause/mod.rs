@@ -28,7 +28,8 @@
 //! | turn | The point in a frame at which one due wait ends and its coroutine is resumed at once, without being queued. |
 //! | run | One call of `tick`, `tick_scope`, `flush` or `run_phase`. |
 //! | step | One frame of one scope and its descendants, as by `tick_scope`. |
-//! | pass | One go through the stages of a frame: (1) turns of frame waits, (2) turns of timers, (3) earlier wakes, (4) new wakes, (5) turns of waits for the time budget. A run has one pass, and more for overdue work and for the extra frames of a skip. |
+//! | pass | One go through the stages of a frame: (1) turns of frame waits, (2) turns of timers, (3) wakes that were queued when the frame began, (4) wakes that the frame itself queues, (5) turns of waits for the time budget. A run has one pass, and more for overdue work and for the extra frames of a scene. |
+//! | scene | A scope on which `skip` or `fast_forward` has been called. It gets *extra frames* after the ordinary frame of a tick or step: see `runtime/skip`. |
 //! | stopped | Paused or manual. A stopped scope's clock does not follow its parent's clock. |
 //! | parked | Work that could not run, and is stored in a scope. |
 //! | overdue | Parked work that belongs to a frame which its scope has already begun. |
@@ -131,7 +132,9 @@ pub(crate) fn change_scope_settings(scope: &Rc<Node>, change: impl FnOnce(&Setti
             // A manual scope keeps its frame list for good. Any other scope gives the list up once
             // steps no longer use it.
             scope.watch_frame_list();
-            // Being manual can decide whether a pause above denies permits: see `pause_that_denies_permits`.
+            // `pause_that_denies_permits` lets a coroutine's pause of its own scope count only after
+            // the resume, but not for waiters in a `Blocked` scope. This scope may have been
+            // `Blocked` only by being manual, so the semaphores must look at its waiters again.
             scope.return_passed_over_waits();
         }
         release_parked(scope);
@@ -152,9 +155,11 @@ pub(crate) struct Settings {
     pub scale: Cell<f32>,
     /// The factor of each live `TimeScaleHold`. `None` until the scope has had such a hold.
     pub scale_holds: RefCell<Option<Box<Factors>>>,
-    /// For the waits for a permit that a semaphore has passed over because of this scope's pause.
+    /// One ticket for each waiter that a semaphore has passed over because of this scope's pause.
+    /// Returning a ticket puts the waiter back in its old place in the semaphore's queue.
     pub passed_over: Tickets<Entry>,
-    /// For the real timers that `next_wake` has set aside because this scope is stopped.
+    /// One ticket for each real-time timer that `next_wake` ignores because this scope is stopped.
+    /// Returning a ticket makes `next_wake` consider the timer again.
     pub real_timers: Tickets<Entry>,
     /// The logical time at which the scope was last paused or made manual, or 0 if it never was.
     stopped_at: Cell<u64>,

@@ -55,7 +55,8 @@ pub(crate) enum ParkedItem {
     /// A wait that was taken out of the queue for a phase or for the budget. On release it goes
     /// back to its old place in that queue.
     QueuedWait(Entry),
-    /// The scope is skipping or fast-forwarding. On release, the run checks whether it has extra frames.
+    /// A reminder that the scope is skipping or fast-forwarding. On release, the run checks whether
+    /// the scope should get extra frames.
     Scene(ParkedScene),
 }
 

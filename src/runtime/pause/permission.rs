@@ -433,9 +433,12 @@ pub(in crate::runtime) fn blocker(item: &ParkedItem) -> Option<Rc<Node>> {
     }
 }
 
-/// If a semaphore should pass over a waiter in `scope` because of a pause: the tickets of the nearest
-/// paused scope. That scope returns its tickets when its pause ends, or is ignored by a step.
-/// `being_resumed` returns the coroutine that is being polled, if any.
+/// Says whether a semaphore should pass over a waiter in `scope` because of a pause. `None` means
+/// no. `being_resumed` returns the coroutine that is being polled, if any.
+///
+/// Otherwise the result is `Settings::passed_over` of the nearest paused scope, where the semaphore
+/// leaves a ticket for the waiter. The ticket brings the waiter back into the semaphore's queue when
+/// the pause ends, or when a step ignores the pause.
 ///
 /// A pause that has just been put on that coroutine's scope, or on an ancestor, does not count
 /// until the resume has ended. For example, a coroutine pauses its own scope, gives back a permit

@@ -109,7 +109,7 @@ pub(crate) fn gather_parked(base: &Rc<Node>, frame_lists: &mut Vec<Rc<FrameList>
         false => base.take_parked(&mut items, |frame_list| frame_lists.push(frame_list)),
     }
     // Released work and queued wakes must run in one common order, so they are sorted together.
-    // The note of a skipping scope has no place in the order of resumes.
+    // A `ParkedItem::Scene` resumes no coroutine, so it alone is no reason to sort.
     let must_merge = (items.iter()).any(|parked| !matches!(parked.item, ParkedItem::Scene(_)));
     sort_out_queue(core, |task, place| match must_merge {
         false => core.queue.push(task),
@@ -121,8 +121,9 @@ pub(crate) fn gather_parked(base: &Rc<Node>, frame_lists: &mut Vec<Rc<FrameList>
             interrupted_in: 0,
         }),
     });
-    // A step can ignore a pause on `base` or an ancestor. For this pass that pause has ended, and
-    // it may have held items that were parked earlier for another reason.
+    // A step can ignore a pause on `base` or an ancestor, and then treats that pause as ended. An
+    // item that was parked before the pause began, say because its scope is manual, has no
+    // `paused_since`. The pause has held that item too, so `deliver` needs the pause's start.
     let pauses = base.path_to_root().filter(|node| node.is_paused());
     let paused_at = must_merge.then(|| pauses.map(Node::stopped_at).min());
     deliver(core, items, paused_at.flatten());

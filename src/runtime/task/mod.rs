@@ -112,10 +112,14 @@ pub(crate) struct Extra {
     /// The last frame of its scope in which the coroutine hit a limit and was deferred. An interval
     /// reads this, so as not to skip the beats that the limit delayed.
     pub deferred_in: Option<u64>,
-    /// The number of the last tick in or after which a run deferred the coroutine. Snapshots read this.
+    /// The number of the latest tick at the time when a limit last deferred the coroutine. For
+    /// example, it is 7 if that happened in tick 7, or in a flush between ticks 7 and 8. Snapshots
+    /// read this.
     pub deferred_in_tick: Option<u64>,
-    /// For the real timers that `next_wake` has set aside because this coroutine may not run, and that
-    /// wake another crate's waker. Such a timer can outlive this coroutine, and then wakes others.
+    /// One ticket for each real-time timer that `next_wake` ignores because this coroutine may not
+    /// run, if the timer was polled with another crate's waker. Such a timer, say inside a `Shared`,
+    /// can outlive this coroutine and wake others. So the coroutine's end returns the tickets, which
+    /// makes `next_wake` consider the timers again.
     pub real_timers: Tickets<Entry>,
 }
 

@@ -186,7 +186,7 @@ pub(in crate::runtime) fn catch_and_store(core: &Core, f: impl FnOnce()) {
 /// one that was not.
 fn store_to_raise(core: &Core, payload: Payload) {
     let panics = &core.panics;
-    // One that is caught while another unwinds comes first, but the other is the cause.
+    // If this panic was caught while another panic is unwinding, the unwinding panic is the cause.
     let is_during_unwind = thread::panicking();
     if panics.is_pending.replace(true)
         && (is_during_unwind || !panics.first_was_during_unwind.get())

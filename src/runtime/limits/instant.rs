@@ -63,8 +63,8 @@ pub(crate) fn counters_of(task: &Task) -> PollCounters {
     if !task.has(bit::HAS_COUNTERS) {
         task.set(bit::HAS_COUNTERS);
         task.flag_poll();
-        // The run loop takes a poll that leaves a marked frame wait for the usual one, and would
-        // not close the counters.
+        // File a `next_frame()` wait that is only `Place::Marked`. If the poll returned with that
+        // mark, the run loop would take its fast path, which does not close the counters.
         list_marked_wait(task);
         cell.set(PollCounters {
             opened: order::next(),

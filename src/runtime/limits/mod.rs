@@ -19,8 +19,9 @@
 //! The 64 is the *resume limit*, which the host can set. *Instant* means ending without suspending.
 //! A *deferred* coroutine is resumed in the next pass that runs its scope.
 //!
-//! A storm of messages cannot be delayed, since its unread values would go on piling up. It ends in a
-//! panic instead: see `sync/signal/storm.rs`.
+//! Subscribers that pass each value on to one another can double the number of values in each
+//! round. Delaying such a *storm of messages* would not help, since its unread values would go on
+//! piling up. A storm ends in a panic instead: see `sync/signal/storm.rs`.
 //!
 //! # Ground rules
 //!
@@ -97,8 +98,8 @@ pub(crate) struct Emitted {
 
 /// Counts resumes, enforces the resume limit, and holds the coroutines that it has deferred.
 pub(crate) struct Resumes {
-    /// How many resumes this run has made, in all stages. Inside a loop it includes the entries
-    /// that are still to come: see [`Self::add`].
+    /// How many resumes this run has made, in all stages. While the executor works through a list
+    /// of coroutines or waits, the count includes the rest of that list: see [`Self::add`].
     count: Cell<usize>,
     /// How many waits and combinators have ended at once. It wraps, and only differences are used.
     instant_work: Cell<usize>,
@@ -187,8 +188,8 @@ impl Resumes {
         (self.stopped_work).set(self.stopped_work.get().wrapping_add(count as usize));
     }
 
-    /// Counts resumes for the run's report. A loop counts all of its entries in advance, which
-    /// saves a write in each resume.
+    /// Counts resumes for the run's report. A loop that resumes a list of coroutines or waits
+    /// counts the whole list in advance, which saves a write in each resume.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&self, count: usize) {
         self.count.set(self.count.get() + count);
@@ -201,8 +202,9 @@ impl Resumes {
         self.count.set(self.count.get() - 1);
     }
 
-    /// Call this before each batch of stage 4. A batch resumes each coroutine once at most, so
-    /// raising `highest_count` by 1 here spares [`Self::charge`] from updating it.
+    /// Call this before each *batch* of stage 4, which takes all the coroutines that are queued at
+    /// that moment. A batch resumes each coroutine once at most, so raising `highest_count` by 1
+    /// here spares [`Self::charge`] from updating it.
     pub fn begin_batch(&self) {
         let last = self.highest_count.get().saturating_add(1);
         self.highest_count.set(last.min(self.used_up()));

@@ -9,7 +9,9 @@
 //! Each tick and each step raises the executor's *clock version*, which makes all cached readings
 //! stale. A stale clock has not always moved: a step of one scope moves no clock outside that
 //! scope. So each clock also records the [`Movement`] that last moved it. A clock takes a new
-//! reading only if its parent has a movement that the clock has not followed yet.
+//! reading only if its parent has a movement that the clock has not followed yet. The exception is
+//! the clock of a skipping scope, which also moves by the skip's extra frames: see
+//! [`Node::follow_extra_frames`].
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -345,12 +347,13 @@ impl Node {
         }
     }
 
-    /// The last value given to `set_time_scale`, without the factors of holds.
+    /// The last value given to `set_time_scale`, without the factors given to `hold_time_scale`.
     pub fn time_scale(&self) -> f32 {
         self.settings().map_or(1.0, |settings| settings.scale.get())
     }
 
-    /// This scope's scale multiplied by the factors of its holds. Ancestors do not count.
+    /// This scope's scale multiplied by the factors of its live `hold_time_scale`s. Ancestors do
+    /// not count.
     pub fn own_time_scale(&self) -> f32 {
         self.formula().scale()
     }

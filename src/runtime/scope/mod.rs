@@ -26,10 +26,10 @@
 //! | run | One call of `tick`, `tick_scope`, `flush` or `run_phase`. |
 //! | step | One frame of one scope and its descendants, as by `tick_scope`, while all other clocks stand still. |
 //! | `dt` | The length of a frame. |
-//! | clock version | The number of ticks and steps so far. A cached reading is valid for one version. |
+//! | clock version | The number of ticks and steps so far. An extra frame that a skip runs counts as a step. A cached reading is valid for one version. |
 //! | stopped | Paused, or *manual*, which means moved only by its own steps. A stopped clock does not follow its parent's. |
 //! | closed | Dropped by the user, or below such a scope. A closed scope takes no more coroutines. |
-//! | frame list | A list of waits for the next frame. The executor has one, and so has each scope that is being stepped. |
+//! | frame list | A list of waits for the next frame. The executor has one, and so has each scope that is being stepped or skipped. |
 //! | parked | Work that could not run because its scope was paused or not part of the run, and is stored in that scope. |
 //!
 //! `Core` is the state of one executor, and [`Tree`] is the part of it that all scopes share.

@@ -75,11 +75,11 @@ pub(in crate::runtime) struct Detail {
     pub deadlines: [Deadlines; 2],
     /// Whether the scope may run, as last computed.
     pub cached_permission: CachedPermission,
-    /// The scope's own frame list, which it has only if it has been stepped.
+    /// The scope's own frame list, which it has only if it has been stepped or skipped.
     pub frame_list: OwnFrameList,
     /// The user's settings: pause, scale, and whether the scope is manual.
     pub settings: Settings,
-    /// The work that is parked here, and the way to work that is parked below.
+    /// The work that is parked here, and the links that lead to descendants with parked work.
     pub parked: ParkedWork,
     /// Whether the scope is skipping or fast-forwarding.
     pub skip: Skip,

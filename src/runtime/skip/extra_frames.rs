@@ -61,7 +61,7 @@ pub(super) struct Group {
     dt: Cell<Dt>,
     /// How many extra frames the group has had, those that were only counted included.
     frames: Cell<u128>,
-    /// The clock version that the last of those frames began.
+    /// What `Tree::begin_clock_version` returned for the last of those frames.
     moved_in: Cell<u64>,
     /// The scenes whose status is `DueIn`, by that frame and then by their numbers.
     schedule: RefCell<BTreeMap<(u128, u64), Rc<Node>>>,
@@ -281,7 +281,7 @@ fn pop_to_check(core: &Core) -> Option<Listed> {
     std::iter::from_fn(|| to_check.pop()).find(Listed::is_live)
 }
 
-/// Whether the next tick would have an extra frame. No pass may be going on.
+/// Whether the next tick would have an extra frame. Do not call this while a frame is being run.
 pub(crate) fn has_extra_frames(core: &Core) -> bool {
     while let Some(listed) = pop_to_check(core) {
         if check(&listed.scope, DEFAULT_SKIP_DT).is_some() {
@@ -354,7 +354,7 @@ fn listed_members(core: &Core, group: &Rc<Group>, members: &mut Vec<Rc<Node>>) {
 
 impl Runner {
     /// Gives the scenes of a run their extra frames. `base` is the run's highest scope, or the real
-    /// clock in a tick, and `filter` is the run's filter.
+    /// clock in a tick, and `filter` says which scopes the run is for.
     #[cold]
     pub(crate) fn extra_frames(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let core = &*Rc::clone(&self.core);
@@ -386,7 +386,8 @@ impl Runner {
         dissolve(core, &mut buffers);
         self.buffers.skips = buffers;
         core.tree.replace_real_delta(real_delta);
-        // The rest of the run serves the budget, from the frame lists of all its scopes.
+        // The run goes on to resume the coroutines that wait in `yield_if_over_budget`. Their waits
+        // are in the frame lists of the run's scopes, so collect those lists again.
         self.gather(base);
     }
 
@@ -435,7 +436,8 @@ impl Runner {
         // The scenes above may wait for what has happened in this frame.
         due.drain(..).for_each(|scope| scope.recheck_skips());
         let work = core.limits.resumes.work_so_far().wrapping_sub(work_before);
-        // A guard that leaves another guard would otherwise ask for frames for ever. A frame that was
+        // A frame with a waiting `on_exit` guard counts as at least 1. Otherwise a chain in which
+        // each guard's closure drops a new guard would get extra frames for ever. A frame that was
         // merely empty must count as nothing, because a replay may have jumped over it.
         work.max(usize::from(has_guards)) + usize::from(has_engine) * ENGINE_WORK
     }

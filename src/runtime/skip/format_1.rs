@@ -1,7 +1,8 @@
 //! The rules by which saves of format 1 were made.
 //!
-//! A save is loaded by replaying it, so the order of its resumes is part of its format. A state of a
-//! saveable script that began in format 1 therefore keeps these rules until it returns:
+//! A save is loaded by replaying it, so the order of its resumes is part of its format. A saveable
+//! script runs as a series of *states*, and is replayed from the start of its present state. A
+//! state that began in format 1 therefore keeps these rules until it returns:
 //!
 //! - Every timer ends a millionth of its length early, however long it is.
 //! - A skip of a scope inside the script hurries while anything in that scope has a timer or a frame
@@ -42,8 +43,8 @@ pub(crate) fn is_in_force_here() -> bool {
 }
 
 impl Work {
-    /// All that a step of `scope` would do: its waits, its queued coroutines and its waiting guards.
-    /// The filter must be that of such a step.
+    /// All that a step of `scope` would do: its waits, its queued coroutines and its waiting
+    /// `on_exit` guards. The executor's [`ScopeFilter`] must be set as for a step of `scope`.
     pub fn of_step(scope: &Rc<Node>) -> Self {
         let (core, mut work) = (scope.core(), Self::of_waits(scope));
         let is_inside = |inner: &Node| inner.path_to_root().any(|above| ptr::eq(above, &**scope));
@@ -63,7 +64,8 @@ struct Plan {
     is_needed: bool,
 }
 
-/// The filter must be that of a step of `scope`.
+/// Plans the scene's next extra frame, if it can have one. The executor's [`ScopeFilter`] must be
+/// set as for a step of `scope`.
 fn plan(scope: &Rc<Node>) -> Option<Plan> {
     if !scope.is_scene() || !scope.may_run() || scope.own_time_scale() == 0.0 {
         return None;
@@ -153,7 +155,8 @@ impl Runner {
             self.buffers.take_due_waits(scope);
             let left = scene.fast_forward_left.get();
             (scene.fast_forward_left).set(left.map(|left| left.saturating_sub(plan.forwarded)));
-            // A deadline may have been early. The empty frame then does not cost the scene its turn.
+            // The planned frame may come before any wait is due. Such an empty frame does not count
+            // as the scene's one frame of work, so the loop goes on.
             let has_work = plan.is_needed || self.buffers.has_deadlines_due();
             if has_work {
                 self.run_frame(scope, false);

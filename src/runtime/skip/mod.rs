@@ -15,7 +15,8 @@
 //!    scene were being watched.
 //! 4. A scene with nothing to do costs nothing. The executor checks whether a scene hurries only
 //!    after something in that scene has changed: see [`Status`].
-//! 5. A tick ends. It gives extra frames up to a limit of work, and a skip gives up after an hour.
+//! 5. Every tick ends, because it runs extra frames only up to a limit of work. A skip gives up
+//!    once the `dt`s of its extra frames add up to an hour.
 //!
 //! | File | What it does |
 //! |---|---|
@@ -138,8 +139,9 @@ enum Status {
     DueIn(u128),
     /// The scene does not hurry. It is in no list.
     Resting,
-    /// The scene is paused, or is not part of the present run. It has a note among its own parked
-    /// work, which brings it back to `ToCheck`.
+    /// The scene is paused, or is not part of the present run. A [`ParkedScene`] is stored in the
+    /// scope, with the other work that is *parked* there until the scope may run. Releasing that
+    /// work brings the scene back to `ToCheck`.
     Parked,
 }
 
@@ -231,7 +233,7 @@ pub(crate) fn begin_skip(scope: &Rc<Node>, request: Request) {
     if !is_needed || scope.is_closed() || scope.skip_holds() != 0 {
         return;
     }
-    // The extra frames that have passed count toward the old request.
+    // Reading the clock charges the extra frames that have passed to the old request.
     scope.read();
     let (scene, skips) = (scope.scene(), &scope.core().tree.skips);
     if scene.status.get() == Status::Off {
@@ -341,8 +343,8 @@ impl Node {
     ///
     /// It is called when a coroutine is resumed or cancelled, when a wait moves to another coroutine
     /// or is dropped, and when a pause or a scale changes. The fast paths of a resume do not call it.
-    /// They need not, because a watched scene has a frame list of its own, and then every resume in
-    /// the scene takes a slow path.
+    /// They need not, because a scene that is `DueIn` or `Resting` has its own *frame list* (its
+    /// list of waits for the next frame). Every resume in such a scene takes a slow path.
     #[inline]
     pub fn recheck_skips(self: &Rc<Self>) {
         #[cold]
@@ -360,7 +362,8 @@ impl Node {
         }
     }
 
-    /// Notes that this scope has just been paused or made manual, which stops the scenes below it.
+    /// Notes that this scope has just been paused or made manual, or has become or ceased to be a
+    /// scene. If there are scenes below it, the hurrying scenes must be sorted into groups anew.
     #[inline]
     pub fn note_stop_above_scenes(&self) {
         if self.detail().skip.scenes_below.get() != 0 {

@@ -40,7 +40,8 @@ pub(super) struct KnownWaits {
     /// until the first check has searched the scene. From then on, [`note_wait`] adds the new ones.
     on_game: RefCell<Option<Vec<Wait>>>,
     /// The wait by which the last check saw that the scene hurries. The next wait of the same
-    /// coroutine usually has the same slot, so the next check tries this slot first.
+    /// coroutine usually reuses this wait's memory, its *slot*. So the next check tries this slot
+    /// first.
     on_time: Cell<Option<Wait>>,
 }
 

@@ -110,7 +110,8 @@ impl WaitList {
                 f(entry);
             }
         });
-        // Reuse the allocation, unless `f` has made the list a new one.
+        // Reuse the allocation, unless `f` has pushed an entry and so given the list a new
+        // allocation.
         if self.newer.capacity() == 0 {
             self.newer.swap(&mut taken);
         }

@@ -296,8 +296,8 @@ impl Task {
     }
 
     /// For a coroutine that has ended: the `limits::instant::stamp` of its end, or of the last time
-    /// that it was joined. A join uses it to tell whether it counts toward the limit on waits that
-    /// end without suspending.
+    /// that it was joined. If the stamp was made in the joiner's present resume, the join counts
+    /// toward the limit on waits that end without suspending.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end_stamp(&self) -> &Cell<u32> {
         debug_assert!(self.has(bit::ENDED));

@@ -83,9 +83,10 @@ pub(crate) struct FrameLists {
     watched: RefCell<Vec<Weak<FrameList>>>,
     /// `watched` is not empty.
     is_watching: Cell<bool>,
-    /// The frame has taken its waits, but they do not count as ready yet. This is set during the
-    /// frame's housekeeping, and while it runs the wakes that a pause has delayed. Those wakes are
-    /// older than the frame, and must win a race against `next_frame()`.
+    /// The frame has taken its waits, but they do not count as ready yet. This is set at the start
+    /// of a frame: during `Runner::do_housekeeping`, and while the frame resumes the coroutines
+    /// whose wakes a pause has delayed. Those wakes are older than the frame, and must win a race
+    /// against `next_frame()`.
     are_held: Cell<bool>,
     /// At some time, a wait for the budget was polled by a coroutine outside the scope in which the
     /// wait began. From then on, a scope that gets its own frame list cannot find all of its budget
@@ -247,7 +248,7 @@ impl Node {
     }
 
     /// Arranges for the scope's own frame list to be closed once it is idle. Does nothing if the
-    /// scope is manual, or has no list.
+    /// scope is manual, is skipping, or has no list.
     pub fn watch_frame_list(&self) {
         let own = self.own_frame_list().filter(|_| !self.keeps_frame_list());
         if let Some(frame_list) = own.filter(|list| !list.is_watched.replace(true)) {

@@ -169,9 +169,9 @@ struct Walk {
 }
 
 impl Walk {
-    /// Calls `take` with each queue in and below `base` that may have a due wait, with the position
-    /// of that queue's clock and how far this frame has moved it. `take` must remove the due waits.
-    /// Afterwards the visited descendants of `base` are refiled.
+    /// Calls `take` with each queue in and below `bases` that may have a due wait. `take` also gets
+    /// the position of that queue's clock, and how far this frame has moved the clock. `take` must
+    /// remove the due waits. Afterwards the visited descendants of `bases` are refiled.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit(
         &mut self,

@@ -22,7 +22,7 @@
 //! | To | Use |
 //! |---|---|
 //! | run coroutines | [`Executor`], [`spawn`], [`Spawner`] |
-//! | wait for time | [`next_frame`], [`wait_frames`], [`wait_seconds`], [`wait_real_seconds`], [`wait_until_time`] |
+//! | wait for time | [`next_frame`], [`wait_frames`], [`wait_seconds`], [`wait_real_seconds`], [`wait_until_time`], [`forever`] |
 //! | wait for the game | [`wait_until`], [`wait_while`], [`wait_for`], [`wait_phase`], [`poll_every_frame`] |
 //! | wait for each other | [`Signal`], [`Watch`], [`Semaphore`] |
 //! | get a result, or stop one | [`Handle`], [`join`], [`CancelOnDrop`] |
@@ -99,24 +99,27 @@ pub use run_to_end::RunError;
 pub use scope::{
     AsScope, PauseHold, Scope, ScopeHandle, SkipHold, TimeScaleHold, current_scope, new_scope,
 };
-pub use snapshot::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
+pub use snapshot::{
+    CoroutineInfo, GuardInfo, HoldInfo, PermitInfo, ScopeInfo, Snapshot, SubscriptionInfo, WaitInfo,
+};
 pub use spawner::{Spawner, spawn};
 pub use state::{OnExit, StateError, lend, on_exit, try_with, with};
 pub use sync::{Acquire, Permit, Semaphore, Signal, SignalWait, Subscription, Watch, WatchUntil};
 pub use thread_bound::{ThreadBound, thread_bound};
 pub use time::Seconds;
 pub use values::{
-    CoroutineId, JoinError, NextWake, PanicReport, Phase, ScopeId, Status, TickReport, WaitKind,
+    CoroutineId, HoldKind, JoinError, NextWake, PanicReport, Phase, ScopeId, Status, TickReport,
+    WaitKind,
 };
 #[doc(hidden)]
 pub use wait::macro_support as __macro_support;
 pub use wait::{
-    Interval, IntervalTick, Label, NextFrame, PollEveryFrame, Race, TimedOut, Timeline,
+    Forever, Interval, IntervalTick, Label, NextFrame, PollEveryFrame, Race, TimedOut, Timeline,
     TimelineTween, TimelineWait, Timeout, Tween, Unless, WaitEmpty, WaitFor, WaitFrames, WaitPhase,
-    WaitRealSeconds, WaitSeconds, WaitUntil, WaitUntilTime, WaitWhile, YieldIfOverBudget, interval,
-    label, next_frame, poll_every_frame, race, timeline, timeout, tween, unless, wait_for,
-    wait_frames, wait_phase, wait_real_seconds, wait_seconds, wait_until, wait_until_time,
-    wait_while, yield_if_over_budget,
+    WaitRealSeconds, WaitSeconds, WaitUntil, WaitUntilTime, WaitWhile, YieldIfOverBudget, forever,
+    interval, label, next_frame, poll_every_frame, race, timeline, timeout, tween, unless,
+    wait_for, wait_frames, wait_phase, wait_real_seconds, wait_seconds, wait_until,
+    wait_until_time, wait_while, yield_if_over_budget,
 };
 
 #[cfg(doctest)]

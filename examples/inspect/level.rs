@@ -1,11 +1,13 @@
-//! A level with three bugs. Names are optional: without them, a snapshot has the same lines.
+//! A level with four bugs. Names are optional: without them, a snapshot has the same lines.
 
-use corotick::{Executor, Handle, Scope, Signal, interval, join, wait_seconds, with};
+use corotick::{Executor, Handle, Scope, Semaphore, Signal};
+use corotick::{forever, interval, join, label, wait_seconds, with};
 
 pub struct Level {
     pub lever: Signal<()>,
     pub guards: [Handle<()>; 2],
     pub echo: Handle<()>,
+    pub quest: Handle<()>,
     pub log: Vec<String>,
     _scopes: [Scope; 2],
 }
@@ -17,6 +19,10 @@ pub fn start(executor: &Executor) -> Level {
         torches.spawn(flicker(0.1 + f64::from(index) / 1000.0));
     }
 
+    executor.spawn(forever()).named("music");
+    let text_box = Semaphore::new(1);
+    castle.spawn(greet(text_box.clone())).named("herald");
+
     let lever = Signal::new();
     castle.spawn(open_gate(lever.clone())).named("gate");
     castle.spawn(pull_lever(lever.clone())).named("lever");
@@ -27,6 +33,7 @@ pub fn start(executor: &Executor) -> Level {
             castle.spawn(after_you(0)).named("right guard"),
         ],
         echo: castle.spawn(echo()).named("echo"),
+        quest: castle.spawn(quest(text_box)).named("quest"),
         log: Vec::new(),
         _scopes: [castle, torches],
     }
@@ -66,4 +73,24 @@ async fn echo() {
         corotick::spawn(async move { call.emit(()) });
         answer.await;
     }
+}
+
+/// Shows one line of dialogue. The text box has room for one line at a time.
+async fn say(text_box: &Semaphore, line: &'static str) {
+    let _turn = text_box.acquire().await;
+    label(line, wait_seconds(1.5)).await;
+}
+
+/// Stuck on itself: it takes the text box for a whole talk, and then `say` asks for the box again.
+async fn quest(text_box: Semaphore) {
+    wait_seconds(3.0).await;
+    let _whole_talk = text_box.acquire().await;
+    say(&text_box, "Find my ring!").await;
+}
+
+/// This script has no bug, but its second line waits behind the quest.
+async fn greet(text_box: Semaphore) {
+    say(&text_box, "Welcome!").await;
+    wait_seconds(6.0).await;
+    say(&text_box, "Farewell!").await;
 }

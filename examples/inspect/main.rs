@@ -1,4 +1,4 @@
-//! Why is this script stuck? A snapshot finds three bugs in a level.
+//! Why is this script stuck? A snapshot finds four bugs in a level.
 //!
 //! ```text
 //! cargo run --example inspect
@@ -28,7 +28,9 @@ fn main() {
         recording.add_frame(&executor, &mem::take(&mut level.log));
     }
 
-    print("Ten seconds in, the gate is shut and both guards stand in the doorway.\n\n");
+    print(
+        "Ten seconds in, the gate is shut, both guards stand in the doorway, and nobody speaks.\n\n",
+    );
     let snapshot = executor.snapshot();
     print(&format!("{snapshot}\n\n"));
 
@@ -37,9 +39,10 @@ fn main() {
         print(&format!("- {finding}\n"));
     }
 
-    print("\nPull the lever, cancel one guard and the echo, and look again:\n\n");
+    print("\nPull the lever, cancel one guard, the quest and the echo, and look again:\n\n");
     level.lever.emit(());
     level.guards[0].cancel();
+    level.quest.cancel();
     level.echo.cancel();
     executor.tick_with(1.0 / 60.0, &mut level);
     print(&format!("{}\n", executor.snapshot()));

@@ -22,6 +22,17 @@ pub fn findings(snapshot: &Snapshot) -> Vec<String> {
         let names: Vec<_> = cycle.iter().map(name).collect();
         findings.push(format!("deadlock: {} join each other", names.join(" and ")));
     }
+    for cycle in snapshot.permit_deadlocks() {
+        let Some(script) = snapshot.coroutine(cycle[0]) else {
+            continue;
+        };
+        for permit in script.waits().iter().flat_map(|wait| wait.permits()) {
+            let (name, place) = (name(&script.id()), permit.location());
+            findings.push(format!(
+                "deadlock: {name} waits for the permit that was taken at {place}"
+            ));
+        }
+    }
     for id in snapshot.deferred() {
         findings.push(format!("runaway: {} hit the resume limit", name(id)));
     }

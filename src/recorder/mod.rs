@@ -20,7 +20,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `window.rs` | The recorded frames and notes, and which of them to forget |
-//! | `describe.rs` | Turns a snapshot into states and readings |
+//! | `describe/` | Turns a snapshot into states and readings |
 //! | `track.rs` | Stores spans, and forgets old ones |
 //! | `states.rs`, `places.rs` | The tables of states and of source lines |
 //! | `encoding.rs` | Numbers as bytes, bytes as base64, and text as JSON |

@@ -54,16 +54,26 @@ impl Places {
 
 /// What a kind of wait waits for, which decides the colour of its bars. The names are those of
 /// `FAMILIES` in `page/recording.js`.
+#[inline]
 fn family(kind: WaitKind) -> &'static str {
     use WaitKind::*;
     match kind {
         Frames | Seconds | RealSeconds | Timeout | Timeline | Interval | UntilTime => "timer",
-        NextFrame | Tween | Phase | Budget => "frame",
+        NextFrame | Tween | Phase | Budget | EachFrame | Record => "frame",
         Until | While | For | PollEveryFrame => "condition",
-        Signal | Watch | Event | External => "signal",
-        Join | ScopeEmpty => "join",
+        Join | ScopeEmpty | ScriptEnd => "join",
         Semaphore => "permit",
+        Forever => "idle",
+        // Signals, watches, events, and the futures of other crates.
+        _ => "signal",
     }
+}
+
+/// Whether a wait of this kind is over, or looks again, in every frame. Such waits that follow each
+/// other at one line are drawn as one bar.
+#[inline]
+pub(super) fn is_every_frame(kind: WaitKind) -> bool {
+    matches!(family(kind), "frame" | "condition")
 }
 
 /// Hashes addresses by one multiplication each, since every wait is looked up in every frame. The

@@ -1,6 +1,6 @@
 //! The table of states. A state is stored once, for as long as any span refers to it.
 //!
-//! A state is a flat list of numbers and texts. `describe.rs` decides what they mean, and
+//! A state is a flat list of numbers and texts. `describe/` decides what they mean, and
 //! `page/states.js` reads them in the same order.
 
 use std::collections::HashMap;

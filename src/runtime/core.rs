@@ -18,6 +18,7 @@ use std::{hint, mem};
 
 use crate::cells::bump;
 use crate::raw::{Current, Hooks, Pool, RefusalMask, WakerTable};
+use crate::runtime::ledger::Ledgers;
 use crate::runtime::lifecycle;
 use crate::runtime::lifecycle::Exits;
 use crate::runtime::lifecycle::guards::Guards;
@@ -72,6 +73,7 @@ pub(crate) struct Core {
     pub exits: Exits,
     pub guards: Guards,
     pub real_timers: RealTimers,
+    pub ledgers: Ledgers,
     /// How often [`Self::note_silent_change`] has been called. Always 0 without the feature `save`.
     pub silent_changes: Cell<u64>,
 }

@@ -18,7 +18,7 @@ use crate::runtime::scope::deadlines;
 use crate::runtime::scope::deadlines::Axis;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::{Task, bit};
-use crate::runtime::wait::{Place, State, Wait};
+use crate::runtime::wait::{Place, State, Wait, order};
 use crate::values::{CoroutineId, Phase, Site, WaitKind};
 
 /// A description of a wait that has begun and not ended.
@@ -38,6 +38,18 @@ pub(crate) struct OpenWait {
     pub phase: Option<Phase>,
     /// True if the wait can never end, like `wait_seconds(f32::INFINITY)`.
     pub is_endless: bool,
+    /// See [`Wait::number`].
+    pub number: u64,
+}
+
+impl Wait {
+    /// Tells this wait from the other waits of the thread. It stays the same while the wait goes
+    /// on, and a wait that was begun later has a higher number. This does not hold for waits that
+    /// look again in every frame, nor for a signal's, which get their numbers when they are made.
+    #[inline]
+    pub fn number(&self) -> u64 {
+        order::unrevised(self.order())
+    }
 }
 
 /// The open waits that `tasks` polled last, sorted by coroutine and then by source location.
@@ -103,6 +115,7 @@ pub(crate) fn describe(
         joins,
         phase: (wait.kind() == WaitKind::Phase).then(phase).flatten(),
         is_endless: wait.state() == State::Waiting(Place::Nowhere),
+        number: wait.number(),
     })
 }
 

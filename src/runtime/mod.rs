@@ -26,6 +26,7 @@
 //! | [`run`] | A run: one call of `tick`, `tick_scope`, `flush` or `run_phase` |
 //! | [`skip`] | The extra frames of a scope that skips or fast-forwards |
 //! | [`inspect`] | Reading waits for snapshots, and checking invariants |
+//! | [`ledger`] | Lists of holds, permits and subscriptions, which only snapshots read |
 //! | `manual` | The one interface through which saveable scripts drive the runtime |
 //!
 //! [`core`] holds the state of all parts side by side, in the struct `Core`. `tests.rs` tests
@@ -85,6 +86,7 @@
 
 pub(crate) mod core;
 pub(crate) mod inspect;
+pub(crate) mod ledger;
 pub(crate) mod lifecycle;
 pub(crate) mod limits;
 #[cfg(feature = "save")]

@@ -1,14 +1,43 @@
 //! Holds: changes to a scope that last as long as a value lives, so that two systems do not undo
 //! each other's changes.
 
+use std::panic::Location;
 use std::rc::Rc;
 
+use crate::runtime::ledger::Hold;
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
 use crate::runtime::skip::{count_skip_hold, format_1, stop_skips_here_and_above};
 use crate::runtime::wait::order;
 use crate::time::Factors;
+use crate::values::HoldKind;
 use crate::wait::opaque_debug;
+
+/// The scope of a hold. While this lives, snapshots list the hold with the line that took it.
+struct Held {
+    scope: Rc<Node>,
+    /// The hold's key in the executor's ledger of holds.
+    key: usize,
+}
+
+impl Held {
+    #[track_caller]
+    fn new(scope: &Rc<Node>, kind: HoldKind) -> Self {
+        let key = scope.core().ledgers.holds.add(Hold {
+            scope: scope.id(),
+            kind,
+            site: Location::caller(),
+        });
+        let scope = Rc::clone(scope);
+        Self { scope, key }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.scope.core().ledgers.holds.remove(self.key);
+    }
+}
 
 /// Keeps a scope paused: see [`hold_pause`](crate::Scope::hold_pause).
 ///
@@ -23,18 +52,19 @@ use crate::wait::opaque_debug;
 /// assert!(!world.is_paused());
 /// ```
 #[must_use = "the pause ends when this is dropped: keep it, as in `let _pause = scope.hold_pause()`"]
-pub struct PauseHold(Rc<Node>);
+pub struct PauseHold(Held);
 
 impl PauseHold {
+    #[track_caller]
     pub(super) fn new(scope: &Rc<Node>) -> Self {
         count_pause_holds(scope, 1);
-        Self(Rc::clone(scope))
+        Self(Held::new(scope, HoldKind::Pause))
     }
 }
 
 impl Drop for PauseHold {
     fn drop(&mut self) {
-        count_pause_holds(&self.0, -1);
+        count_pause_holds(&self.0.scope, -1);
     }
 }
 
@@ -59,7 +89,7 @@ fn count_pause_holds(scope: &Rc<Node>, change: i32) {
 /// ```
 #[must_use = "the factor ends when this is dropped: keep it, as in `let _slow = scope.hold_time_scale(..)`"]
 pub struct TimeScaleHold {
-    scope: Rc<Node>,
+    held: Held,
     /// Identifies this hold's entry among the scope's `scale_holds`.
     number: u64,
 }
@@ -69,7 +99,7 @@ impl TimeScaleHold {
     pub(super) fn new(scope: &Rc<Node>, factor: f32) -> Self {
         check_scale(factor, "hold_time_scale");
         let hold = Self {
-            scope: Rc::clone(scope),
+            held: Held::new(scope, HoldKind::TimeScale),
             number: order::next(),
         };
         hold.change(|factors| {
@@ -91,7 +121,7 @@ impl TimeScaleHold {
     }
 
     fn change(&self, change: impl FnOnce(&mut Factors)) {
-        change_scope_settings(&self.scope, |settings| {
+        change_scope_settings(&self.held.scope, |settings| {
             let mut holds = settings.scale_holds.borrow_mut();
             change(holds.get_or_insert_default());
         });
@@ -114,19 +144,20 @@ pub(crate) fn check_scale(scale: f32, function: &str) {
 
 /// Keeps a scope from being skipped: see [`hold_skip`](crate::Scope::hold_skip).
 #[must_use = "skips are allowed again when this is dropped: keep it, as in `let _choice = scope.hold_skip()`"]
-pub struct SkipHold(Rc<Node>);
+pub struct SkipHold(Held);
 
 impl SkipHold {
+    #[track_caller]
     pub(super) fn new(scope: &Rc<Node>) -> Self {
         stop_skips_here_and_above(scope);
         count_skip_hold(scope, 1);
-        Self(Rc::clone(scope))
+        Self(Held::new(scope, HoldKind::Skip))
     }
 }
 
 impl Drop for SkipHold {
     fn drop(&mut self) {
-        count_skip_hold(&self.0, -1);
+        count_skip_hold(&self.0.scope, -1);
     }
 }
 

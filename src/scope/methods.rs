@@ -145,7 +145,7 @@ macro_rules! scope_methods {
                 }
 
                 /// Pauses the scope for as long as the hold lives, whatever other systems do.
-                #[cfg_attr(feature = "save", track_caller)]
+                #[track_caller]
                 pub fn hold_pause(&self) -> PauseHold {
                     observer::note_on(self.node(), Call::HoldPause);
                     PauseHold::new(self.node())
@@ -328,7 +328,7 @@ macro_rules! scope_methods {
                 /// [Stops skipping](Self::stop_skipping), and ignores new skips and fast-forwards
                 /// of this scope and its ancestors for as long as the hold lives. Use it for a
                 /// choice that the player must make.
-                #[cfg_attr(feature = "save", track_caller)]
+                #[track_caller]
                 pub fn hold_skip(&self) -> SkipHold {
                     observer::note_on(self.node(), Call::HoldSkip);
                     SkipHold::new(self.node())

@@ -1,19 +1,20 @@
 //! Draws a snapshot as a tree, in which rows that are alike are folded into one.
 
-use std::collections::HashMap;
 use std::fmt::{
     Display, Formatter, Write, {self},
 };
-use std::hash::Hash;
 
 use super::activity::Activity;
-use super::info::{CoroutineInfo, ScopeInfo, Snapshot, WaitInfo};
-use crate::values::{CoroutineId, Site, WaitKind};
+use super::info::{CoroutineInfo, Snapshot};
+use super::words::{
+    MOST_IN_A_LIST, appearance, backlogs, count, describe, fold, held_back_by, label_paths, line,
+    list, settings, takers, times,
+};
+use crate::values::CoroutineId;
 
-/// This limit and the next two apply unless the snapshot is printed with `{:#}`.
+/// This limit and the next apply unless the snapshot is printed with `{:#}`.
 const MOST_ROWS: usize = 40;
 const MOST_ROWS_OF_A_KIND: usize = 12;
-const MOST_IN_A_LIST: usize = 4;
 const DEEPEST_INDENT: usize = 24;
 
 impl Display for Snapshot {
@@ -23,16 +24,19 @@ impl Display for Snapshot {
         let (frame, now) = (self.frame, self.now.as_secs_f64());
         let coroutines = count(self.coroutines.len(), "coroutine");
         write!(f, "frame {frame}, {now:.2} s: {coroutines}")?;
-        write!(f, "{}", settings(&self.scopes[0]))?;
+        write!(f, "{}", settings(&self.scopes[0], limit(MOST_IN_A_LIST)))?;
         let tree = Tree::new(self, limit(MOST_ROWS_OF_A_KIND), limit(MOST_IN_A_LIST));
         tree.draw(f, limit(MOST_ROWS))?;
-        let deadlocks = self.deadlocks();
-        for cycle in deadlocks.iter().take(tree.most_in_a_list) {
-            let members = cycle.iter().chain(&cycle[..1]);
-            write!(f, "\ndeadlock: {}", tree.labels(members, " -> "))?;
-        }
-        if let Some(more @ 1..) = deadlocks.len().checked_sub(tree.most_in_a_list) {
-            write!(f, "\n... and {}", count(more, "more deadlock"))?;
+        tree.draw_cycles(f, "deadlock", &self.deadlocks())?;
+        let what = "deadlock, unless a permit was handed on";
+        tree.draw_cycles(f, what, &self.permit_deadlocks())?;
+        let unread = backlogs(self.subscriptions_of(None).iter());
+        if !unread.is_empty() {
+            write!(
+                f,
+                "\nno coroutine reads: {}",
+                tree.list(unread.into_iter(), ", ")
+            )?;
         }
         if !self.deferred.is_empty() {
             write!(f, "\ndeferred: {}", tree.labels(self.deferred.iter(), ", "))?;
@@ -53,13 +57,6 @@ impl Display for Snapshot {
         }
         Ok(())
     }
-}
-
-/// The waits of one coroutine, as one line of text.
-pub(crate) fn describe_waits(waits: &[WaitInfo]) -> String {
-    let alike = fold(waits.iter(), appearance);
-    let describe = |waits: &Vec<_>| times(waits.len()) + &describe(waits, |id| id.to_string());
-    alike.iter().map(describe).collect::<Vec<_>>().join(" | ")
 }
 
 enum Row<'a> {
@@ -132,12 +129,28 @@ impl<'a> Tree<'a> {
                         Some(name) => write!(f, "{name:?}")?,
                         None => f.write_str(&line(scope.created_at))?,
                     }
-                    f.write_str(&settings(scope))?;
+                    f.write_str(&settings(scope, self.most_in_a_list))?;
                     open.push(self.rows_in(&alike).into_iter());
                 }
             }
         }
         Ok(())
+    }
+
+    fn draw_cycles(
+        &self,
+        f: &mut Formatter<'_>,
+        what: &str,
+        cycles: &[Vec<CoroutineId>],
+    ) -> fmt::Result {
+        for cycle in cycles.iter().take(self.most_in_a_list) {
+            let members = cycle.iter().chain(&cycle[..1]);
+            write!(f, "\n{what}: {}", self.labels(members, " -> "))?;
+        }
+        match cycles.len().checked_sub(self.most_in_a_list) {
+            Some(more @ 1..) => write!(f, "\n... and {}", count(more, "more deadlock")),
+            _ => Ok(()),
+        }
     }
 
     fn rows_in(&self, scopes: &[usize]) -> Vec<Row<'a>> {
@@ -172,6 +185,7 @@ impl<'a> Tree<'a> {
                 ),
                 scope.time_scale.to_bits(),
                 scope.held_time_scale.map(f32::to_bits),
+                scope.holds(),
             )
         });
         let mut rows = self.capped(coroutines, Row::Coroutines, "more coroutine");
@@ -209,7 +223,9 @@ impl<'a> Tree<'a> {
             let waits: Vec<_> = (alike.iter())
                 .flat_map(|coroutine| places.iter().map(|&at| &coroutine.waits[at]))
                 .collect();
-            times(places.len()) + &describe(&waits, |id| self.label(id))
+            times(places.len())
+                + &describe(&waits, |id| self.label(id))
+                + &takers(&waits, self.most_in_a_list, |id| self.has_ended(id))
         });
         let state = match self.snapshot.activity_of(first) {
             Activity::Waiting => None,
@@ -218,8 +234,23 @@ impl<'a> Tree<'a> {
             Activity::Deferred => Some("deferred"),
             Activity::Woken => Some("woken"),
             Activity::Stuck => Some("stuck: nothing can wake it"),
+            Activity::StuckOnItself => Some("stuck: it waits for its own permit"),
         };
-        f.write_str(&self.list(state.map(String::from).into_iter().chain(waits), " | "))
+        f.write_str(&self.list(state.map(String::from).into_iter().chain(waits), " | "))?;
+        if self.snapshot.subscriptions.is_empty() {
+            return Ok(());
+        }
+        let unread =
+            backlogs((alike.iter()).flat_map(|it| self.snapshot.subscriptions_of(Some(it.id))));
+        if !unread.is_empty() {
+            write!(f, "; {}", self.list(unread.into_iter(), ", "))?;
+        }
+        Ok(())
+    }
+
+    /// Whether the coroutine is known to have ended. A snapshot of one scope cannot tell that.
+    fn has_ended(&self, id: CoroutineId) -> bool {
+        self.snapshot.scopes[0].parent.is_none() && self.snapshot.coroutine(id).is_none()
     }
 
     fn label(&self, id: CoroutineId) -> String {
@@ -234,144 +265,6 @@ impl<'a> Tree<'a> {
     }
 
     fn list(&self, items: impl Iterator<Item = String>, separator: &str) -> String {
-        let mut items: Vec<_> = items.collect();
-        if let Some(more @ 2..) = items.len().checked_sub(self.most_in_a_list) {
-            items.truncate(self.most_in_a_list);
-            items.push(format!("{more} more"));
-        }
-        items.join(separator)
+        list(items, separator, self.most_in_a_list)
     }
-}
-
-/// One description for several waits that have the same [`appearance`].
-fn describe(waits: &[&WaitInfo], label: impl Fn(CoroutineId) -> String) -> String {
-    let first = waits[0];
-    let mut text = first.kind.to_string();
-    if let Some(phase) = first.phase {
-        text += &format!(" {:?}", phase.name());
-    }
-    if let Some(id) = first
-        .joins
-        .filter(|_| waits.iter().all(|wait| wait.joins == first.joins))
-    {
-        text += &format!(" {}", label(id));
-    }
-    if let Some(site) = first.location {
-        text += &format!(" at {}", line(site));
-    }
-    let times = waits.iter().filter_map(|wait| wait.time_left);
-    let frames = waits.iter().filter_map(|wait| wait.frames_left);
-    if let Some(range) = range(times, |time| format!("{:.2}", time.as_secs_f64())) {
-        text += &format!(", {range} s left");
-    } else if let Some(range) =
-        range(frames, |frames| frames.to_string()).filter(|range| range != "1")
-    {
-        text += &format!(", {range} frames left");
-    } else if first.is_endless {
-        text += ", for ever";
-    }
-    text
-}
-
-/// Groups the items that have the same key, in the order in which each key first comes.
-fn fold<T: Copy, K: Hash + Eq>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(T) -> K,
-) -> Vec<Vec<T>> {
-    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
-    let mut last = None;
-    for item in items {
-        let own = key(item);
-        // Try the previous item's group first. Neighbours are mostly alike, and hashing a key takes
-        // longer than the rest of this loop.
-        let place = match &last {
-            Some((last, place)) if *last == own => *place,
-            _ => {
-                let place = *places.entry(key(item)).or_insert(groups.len());
-                last = Some((own, place));
-                place
-            }
-        };
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(item);
-    }
-    groups
-}
-
-fn range<T: Ord>(
-    values: impl Iterator<Item = T> + Clone,
-    show: impl Fn(T) -> String,
-) -> Option<String> {
-    let (least, most) = (show(values.clone().min()?), show(values.max()?));
-    Some(if least == most {
-        least
-    } else {
-        format!("{least} to {most}")
-    })
-}
-
-/// The path to each innermost label, as in `phase two > slam`.
-fn label_paths(coroutine: &CoroutineInfo) -> impl Iterator<Item = String> {
-    let (names, outer) = (&coroutine.labels, &coroutine.outer_labels);
-    let mut has_inner = vec![false; names.len()];
-    for &index in outer.iter().flatten() {
-        has_inner[index] = true;
-    }
-    let innermost = (0..names.len()).filter(move |&index| !has_inner[index]);
-    innermost.map(|index| {
-        let outwards = std::iter::successors(Some(index), |&index| outer[index]);
-        let mut path: Vec<_> = outwards.map(|index| names[index].as_str()).collect();
-        path.reverse();
-        path.join(" > ")
-    })
-}
-
-/// The kind and the source line of the wait that keeps the scope's skip at normal speed.
-fn held_back_by(scope: &ScopeInfo) -> Option<(WaitKind, Option<Site>)> {
-    (scope.skip_held_back_by.as_ref()).map(|wait| (wait.kind, wait.location))
-}
-
-fn settings(scope: &ScopeInfo) -> String {
-    let mut text = String::from(if scope.is_paused { ", paused" } else { "" });
-    text += if scope.is_manual { ", manual" } else { "" };
-    text += if scope.is_skipping { ", skipping" } else { "" };
-    if let Some((kind, Some(site))) = held_back_by(scope) {
-        text += &format!(" at normal speed because of {kind} at {}", line(site));
-    }
-    text += if scope.skip_gave_up {
-        ", its skip gave up"
-    } else {
-        ""
-    };
-    if scope.has_long_journal {
-        text += ", its journal is long";
-    }
-    if scope.time_scale != 1.0 {
-        text += &format!(", time scale {}", scope.time_scale);
-    }
-    if let Some(scale) = scope.held_time_scale {
-        text += &format!(", held at time scale {scale}");
-    }
-    text
-}
-
-fn line(site: Site) -> String {
-    format!("{}:{}", site.file(), site.line())
-}
-
-fn times(number: usize) -> String {
-    if number == 1 {
-        String::new()
-    } else {
-        format!("{number} x ")
-    }
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// What waits must share to be drawn as one.
-fn appearance(wait: &WaitInfo) -> impl Eq + Hash + use<> {
-    (wait.kind, wait.location, wait.phase, wait.is_endless)
 }

@@ -1,8 +1,10 @@
 //! The data of a snapshot.
 
+use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
 
+use super::resources::{HoldInfo, PermitInfo, Permits, SubscriptionInfo};
 use crate::values::{CoroutineId, Name, Phase, ScopeId, Site, Status, WaitKind};
 
 /// What the coroutines were doing when [`snapshot`](crate::Executor::snapshot) was called.
@@ -20,6 +22,8 @@ pub struct Snapshot {
     pub(super) deferred: Vec<CoroutineId>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub(super) waiting_guards: Vec<GuardInfo>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub(super) subscriptions: Vec<SubscriptionInfo>,
 }
 
 impl Snapshot {
@@ -55,6 +59,23 @@ impl Snapshot {
     /// that the host does not lend.
     pub fn waiting_guards(&self) -> &[GuardInfo] {
         &self.waiting_guards
+    }
+
+    /// The [subscriptions](crate::Signal::subscribe) that the coroutines read, in the order of
+    /// their readers.
+    ///
+    /// In a snapshot of a whole executor, the list begins with the subscriptions on this thread
+    /// that have unread values and no [reader](SubscriptionInfo::reader). An example is a
+    /// subscription that the game has stored and forgotten.
+    pub fn subscriptions(&self) -> &[SubscriptionInfo] {
+        &self.subscriptions
+    }
+
+    #[inline]
+    pub(crate) fn subscriptions_of(&self, reader: Option<CoroutineId>) -> &[SubscriptionInfo] {
+        let start = (self.subscriptions).partition_point(|it| it.reader() < reader);
+        let rest = &self.subscriptions[start..];
+        &rest[..rest.iter().take_while(|it| it.reader() == reader).count()]
     }
 
     /// The coroutine with this id, if it was alive.
@@ -102,6 +123,10 @@ pub struct ScopeInfo {
     pub(super) skip_held_back_by: Option<WaitInfo>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
     pub(super) has_long_journal: bool,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub(super) holds: Vec<HoldInfo>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) frame: u64,
 }
 
 impl ScopeInfo {
@@ -166,6 +191,17 @@ impl ScopeInfo {
     /// Its own time scale with its [holds](crate::Scope::hold_time_scale), if they change it.
     pub fn held_time_scale(&self) -> Option<f32> {
         self.held_time_scale
+    }
+
+    /// The holds on the scope itself, oldest first.
+    pub fn holds(&self) -> &[HoldInfo] {
+        &self.holds
+    }
+
+    /// The frame on its clock.
+    #[cfg_attr(not(feature = "recorder"), expect(dead_code))]
+    pub(crate) fn frame(&self) -> u64 {
+        self.frame
     }
 
     /// The time on its clock.
@@ -294,6 +330,30 @@ pub struct WaitInfo {
     pub(super) joins: Option<CoroutineId>,
     pub(super) phase: Option<Phase>,
     pub(super) is_endless: bool,
+    /// Set for a wait in a semaphore's queue.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub(super) permits: Option<Box<Permits>>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) number: WaitNumber,
+}
+
+/// The runtime's number for a wait: see `Wait::number`. It is 0 for an external wait.
+///
+/// The number depends on all that the thread has done before. So it is left out of comparisons and
+/// of `Debug`, and two equal executors give equal snapshots.
+#[derive(Clone, Copy, Eq)]
+pub(crate) struct WaitNumber(pub u64);
+
+impl PartialEq for WaitNumber {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for WaitNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl WaitInfo {
@@ -331,14 +391,26 @@ impl WaitInfo {
         self.phase
     }
 
-    /// Whether the wait is too long ever to end.
+    /// For [`Semaphore::acquire`](crate::Semaphore::acquire), the permits that are out, in the
+    /// order of the ids of the coroutines that took them.
+    pub fn permits(&self) -> &[PermitInfo] {
+        self.permits.as_ref().map_or(&[], |permits| &permits.all)
+    }
+
+    /// As [`Self::permits`], but those that the waiting coroutine took itself come first.
+    #[cfg(feature = "recorder")]
+    pub(crate) fn own_permits_first(&self) -> impl Iterator<Item = &PermitInfo> + Clone {
+        self.permits.iter().flat_map(|permits| permits.own_first())
+    }
+
+    /// Whether the wait never ends: it is [`forever`](crate::forever), or a timer that is too long.
     pub fn is_endless(&self) -> bool {
         self.is_endless
     }
 }
 
 #[cfg(feature = "serde")]
-fn site<S: serde::Serializer>(site: &Site, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn site<S: serde::Serializer>(site: &Site, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(site)
 }
 

@@ -4,14 +4,19 @@ mod activity;
 mod deadlocks;
 mod display;
 mod info;
+mod resources;
 #[cfg(feature = "save")]
 mod scripts;
 mod take;
+mod words;
 
-pub(crate) use display::describe_waits;
 pub use info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
+pub use resources::{HoldInfo, PermitInfo, SubscriptionInfo};
 #[cfg(feature = "save")]
 pub(crate) use scripts::ScriptInfo;
 #[cfg(feature = "save")]
 pub(crate) use scripts::take_of_scripts;
 pub(crate) use take::take;
+pub(crate) use words::describe_waits;
+#[cfg(feature = "recorder")]
+pub(crate) use words::fold;

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
+use super::info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo, WaitNumber};
+use super::resources;
 use crate::runtime::inspect;
 use crate::runtime::inspect::OpenWait;
 use crate::runtime::limits::was_lately_deferred;
@@ -26,11 +27,16 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
         coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
     });
     let deferred = tasks.iter().filter(|task| was_lately_deferred(task));
+    let mut scopes: Vec<_> = nodes.iter().map(scope).collect();
+    let mut coroutines: Vec<_> = coroutines.collect();
+    resources::add_holds(top.core(), &mut scopes);
+    resources::add_permits(top.core(), &mut coroutines);
     Snapshot {
         frame: top.read().frame,
         now: Duration::from_nanos(top.read().now),
-        scopes: nodes.iter().map(scope).collect(),
-        coroutines: coroutines.collect(),
+        subscriptions: resources::subscriptions(top.core(), &coroutines, is_whole),
+        scopes,
+        coroutines,
         deferred: deferred.map(Task::coroutine_id).collect(),
         waiting_guards: waiting_guards(top, is_whole),
     }
@@ -51,6 +57,8 @@ fn scope(node: &Rc<Node>) -> ScopeInfo {
         skip_gave_up: node.skip_gave_up(),
         skip_held_back_by: wait_that_holds_back(node).and_then(|it| describe_wait(&it)),
         has_long_journal: false,
+        holds: Vec::new(),
+        frame: node.read().frame,
     }
 }
 
@@ -82,6 +90,8 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
             joins: None,
             phase: None,
             is_endless: false,
+            permits: None,
+            number: WaitNumber(0),
         });
     }
     let (labels, outer_labels) = labels(task);
@@ -122,6 +132,8 @@ fn wait(wait: &OpenWait) -> WaitInfo {
         joins: wait.joins,
         phase: wait.phase,
         is_endless: wait.is_endless,
+        permits: None,
+        number: WaitNumber(wait.number),
     }
 }
 

@@ -12,15 +12,17 @@ use futures::future::FusedFuture;
 use crate::observer::{
     Call, {self},
 };
+use crate::runtime::core::Core;
+use crate::runtime::ledger::{Ledger, PermitWait, TakenPermit};
 use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::task_being_resumed;
 use crate::runtime::pause::permission::pause_that_denies_permits;
 use crate::runtime::poller::Poller;
-use crate::runtime::task::current::polled_after_its_end;
-use crate::runtime::wait::State;
+use crate::runtime::task::current::{self, polled_after_its_end};
 use crate::runtime::wait::list::{Entry, WaitList};
 use crate::runtime::wait::target::{fire, wake_without_ending};
 use crate::runtime::wait::waiter::Waiter;
+use crate::runtime::wait::{State, Wait};
 use crate::time::{Agenda, Key};
 use crate::values::{Site, WaitKind};
 use crate::wait::opaque_debug;
@@ -57,6 +59,8 @@ struct Shared {
     /// aside until that pause ends, and then has its old place in the order again. This is made when
     /// the first wait is passed over.
     passed_over: OnceCell<Rc<Agenda<Entry>>>,
+    /// Who took each live [`Permit`], and where. Snapshots show this for the waits in the queue.
+    permits: Rc<Ledger<TakenPermit>>,
 }
 
 /// The key in [`Shared::passed_over`] of the wait with this number.
@@ -127,6 +131,7 @@ impl Semaphore {
             free: Cell::new(permits),
             queue: WaitList::default(),
             passed_over: OnceCell::new(),
+            permits: Rc::default(),
         }))
     }
 
@@ -142,14 +147,16 @@ impl Semaphore {
         Acquire {
             semaphore: Some(Rc::clone(&self.0)),
             waiter: Waiter::IDLE,
-            is_in_queue: false,
+            in_queue: None,
             site: Location::caller(),
         }
     }
 
     /// A permit, if one is free and no coroutine in the queue can take it.
+    #[track_caller]
     pub fn try_acquire(&self) -> Option<Permit> {
-        self.0.try_take().then(|| Permit(Rc::clone(&self.0)))
+        let site = Location::caller();
+        (self.0.try_take()).then(|| Permit::new(Rc::clone(&self.0), site))
     }
 }
 
@@ -164,11 +171,46 @@ impl fmt::Debug for Semaphore {
 /// One of a [`Semaphore`]'s permits. Dropping the permit passes it to the next coroutine in the
 /// queue.
 #[must_use = "a permit is given back when it is dropped: keep it, as in `let _permit = ..`"]
-pub struct Permit(Rc<Shared>);
+pub struct Permit {
+    semaphore: Rc<Shared>,
+    /// The permit's key in [`Shared::permits`].
+    key: usize,
+}
+
+impl Permit {
+    fn new(semaphore: Rc<Shared>, site: Site) -> Self {
+        let key = (semaphore.permits).add(TakenPermit::new(current::task().as_ref(), site));
+        Self { semaphore, key }
+    }
+}
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.give_back();
+        self.semaphore.permits.remove(self.key);
+        self.semaphore.give_back();
+    }
+}
+
+/// A wait's entry in its executor's ledger, by which a snapshot finds the wait's semaphore.
+struct InQueue {
+    core: Rc<Core>,
+    key: usize,
+}
+
+impl InQueue {
+    fn new(wait: &Wait, shared: &Shared) -> Self {
+        let core = Rc::clone(wait.scope().core());
+        let key = core.ledgers.permit_waits.add(PermitWait {
+            wait: wait.clone(),
+            permits: Rc::clone(&shared.permits),
+        });
+        Self { core, key }
+    }
+}
+
+impl Drop for InQueue {
+    fn drop(&mut self) {
+        self.core.ledgers.permit_waits.remove(self.key);
     }
 }
 
@@ -180,7 +222,7 @@ pub struct Acquire {
     waiter: Waiter,
     /// Set once the wait has joined the semaphore's queue. Before that, `waiter` is idle, or sleeps
     /// for a frame because the limit on instant waits was reached.
-    is_in_queue: bool,
+    in_queue: Option<InQueue>,
     site: Site,
 }
 
@@ -190,7 +232,7 @@ impl Acquire {
         let poller = Poller::new(waker, WaitKind::Semaphore, self.site);
         let is_instant = (self.waiter.wait())
             .is_none_or(|wait| instant::began_in_this_resume(&poller.task, wait.order()));
-        if self.is_in_queue {
+        if self.in_queue.is_some() {
             if !self.has_permit() && !self.waiter.is_asleep_for(waker) {
                 // The wait may have moved from a paused coroutine to one that is not paused.
                 self.waiter.keep_waiting(Some(&poller.task), waker);
@@ -207,7 +249,7 @@ impl Acquire {
             ready!(poller.may_check(&mut self.waiter, is_instant));
             if !shared.try_take() {
                 self.waiter.start(poller.listen(&shared.queue));
-                self.is_in_queue = true;
+                self.in_queue = self.waiter.wait().map(|wait| InQueue::new(wait, shared));
                 return Poll::Pending;
             }
         }
@@ -225,7 +267,7 @@ impl Acquire {
     /// Whether `hand_out` has given this wait a permit, which has not become a [`Permit`] yet.
     fn has_permit(&self) -> bool {
         let has_ended = |state| matches!(state, State::Fired | State::Arrived);
-        self.is_in_queue && (self.waiter.wait()).is_some_and(|wait| has_ended(wait.state()))
+        self.in_queue.is_some() && (self.waiter.wait()).is_some_and(|wait| has_ended(wait.state()))
     }
 }
 
@@ -237,8 +279,8 @@ impl Future for Acquire {
             polled_after_its_end(WaitKind::Semaphore)
         };
         ready!(self.poll_in(&shared, cx.waker()));
-        self.semaphore = None;
-        Poll::Ready(Permit(shared))
+        (self.semaphore, self.in_queue) = (None, None);
+        Poll::Ready(Permit::new(shared, self.site))
     }
 }
 
@@ -247,7 +289,10 @@ impl Drop for Acquire {
         let Some(shared) = self.semaphore.take() else {
             return;
         };
-        let _unused = self.has_permit().then(|| Permit(Rc::clone(&shared)));
+        let _unused = self
+            .has_permit()
+            .then(|| Permit::new(Rc::clone(&shared), self.site));
+        self.in_queue = None;
         if let Some((passed_over, key)) = self.place_if_passed_over(&shared) {
             passed_over.remove(key);
         }

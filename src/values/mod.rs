@@ -1,11 +1,13 @@
 //! Types that are plain data, for every other layer to use.
 
+mod hold_kind;
 mod id;
 mod outcome;
 mod phase;
 mod report;
 mod wait_kind;
 
+pub use hold_kind::HoldKind;
 pub use id::{CoroutineId, ScopeId};
 pub use outcome::{JoinError, PanicReport, Status};
 pub use phase::Phase;

@@ -60,6 +60,8 @@ pub enum WaitKind {
     ScriptEnd,
     /// A `Cx::record`, of the feature `save`, that waits because its resume has made too many.
     Record,
+    /// [`forever`](crate::forever).
+    Forever,
 }
 
 impl WaitKind {
@@ -86,6 +88,7 @@ impl WaitKind {
             Self::For => "wait_for",
             Self::Watch => "Watch::until",
             Self::Semaphore => "Semaphore::acquire",
+            Self::Forever => "forever",
             Self::Event => "Cx::event",
             Self::EngineEvent => "engine event",
             Self::EachFrame => "Cx::each_frame",

@@ -76,6 +76,7 @@ macro_rules! fused_by {
 mod budget;
 mod each_frame;
 mod empty;
+mod forever;
 mod frames;
 mod interval;
 mod label;
@@ -93,6 +94,7 @@ mod until;
 
 pub use budget::{YieldIfOverBudget, yield_if_over_budget};
 pub use empty::WaitEmpty;
+pub use forever::{Forever, forever};
 pub use frames::{NextFrame, WaitFrames, next_frame, wait_frames};
 pub use interval::{Interval, IntervalTick, interval};
 pub use label::{Label, label};

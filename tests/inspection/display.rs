@@ -7,7 +7,7 @@ use crate::deadlocks::Cast;
 use crate::support::*;
 
 /// The text, with each `file:line` as `@`. Other tests check the places.
-fn without_places(snapshot: &Snapshot) -> String {
+pub fn without_places(snapshot: &Snapshot) -> String {
     let text = snapshot.to_string();
     let mut parts = text.split("tests").map(str::to_owned);
     let start = parts.next().unwrap();

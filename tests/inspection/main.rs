@@ -6,6 +6,7 @@ mod deadlocks;
 mod display;
 mod labels;
 mod next_wake;
+mod resources;
 #[cfg(feature = "serde")]
 mod serialized;
 mod skips;

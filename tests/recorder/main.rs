@@ -4,6 +4,8 @@
 
 mod keeping;
 mod memory;
+#[cfg(feature = "save")]
+mod saveable;
 mod scenes;
 
 use corotick::{Executor, Recorder};

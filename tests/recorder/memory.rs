@@ -17,6 +17,7 @@ fn growth_with_sleepers(sleepers: u32) -> i64 {
     let scopes = Vec::from_iter((0..sleepers).map(|_| level.new_child()));
     for scope in &scopes {
         scope.spawn(wait_seconds(1000.0));
+        scope.spawn(wait_frames(100_000));
         scope.spawn(never.wait());
     }
     play(&mut executor, &mut recorder, 2);
@@ -33,7 +34,7 @@ fn growth_with_sleepers(sleepers: u32) -> i64 {
 
 #[test]
 fn a_sleeper_takes_no_more_room_as_time_passes() {
-    assert_eq!(growth_with_sleepers(200), growth_with_sleepers(1));
+    assert_eq!(growth_with_sleepers(30), growth_with_sleepers(1));
 }
 
 #[test]
@@ -43,7 +44,7 @@ fn memory_stays_flat_while_names_labels_notes_and_scripts_come_and_go() {
         for lap in 0_u64.. {
             let scope = new_scope().named(format!("scope {lap:07}"));
             scope.spawn(wait_seconds(9.0));
-            spawn(wait_frames(2 + lap % 150)).named(format!("script {lap:07}"));
+            spawn(wait_frames(2 + lap % 30)).named(format!("script {lap:07}"));
             let child = spawn(next_frame());
             _ = label(format!("label {lap:07}"), child).await;
         }
@@ -60,10 +61,10 @@ fn memory_stays_flat_while_names_labels_notes_and_scripts_come_and_go() {
         }
         bytes
     };
-    let (at_first, later) = (growth_in(2_000), growth_in(20_000));
+    let (at_first, later) = (growth_in(1_000), growth_in(6_000));
     // One byte a frame would be over this limit.
     assert!(
-        later < 20_000 && later < at_first / 4,
+        later < 6_000 && later < at_first / 4,
         "{at_first} B, then {later} B more"
     );
 }

@@ -7,9 +7,10 @@ use std::fs;
 use std::future::pending;
 use std::path::Path;
 
-use corotick::{CoroutineInfo, Executor, Recorder, Scope, Signal, Snapshot, WaitKind};
-use corotick::{interval, label, next_frame, on_exit, race, timeline, timeout, tween};
+use corotick::{CoroutineInfo, Executor, Recorder, Scope, Semaphore, Signal, Snapshot, WaitKind};
+use corotick::{forever, interval, label, next_frame, on_exit, race, timeline, timeout, tween};
 use corotick::{wait_frames, wait_real_seconds, wait_seconds, wait_until};
+use futures::StreamExt;
 use serde_json::{Value, json};
 
 use crate::{DT, json_of};
@@ -27,18 +28,18 @@ pub const AWKWARD_TEXTS: [&str; 9] = [
 ];
 
 /// A recorder, and what the page must show for each frame that the recorder has been given.
-struct Film {
+pub struct Film {
     recorder: Recorder,
     frames: Vec<Value>,
 }
 
 impl Film {
-    fn new(recorder: Recorder) -> Self {
+    pub fn new(recorder: Recorder) -> Self {
         let frames = Vec::new();
         Self { recorder, frames }
     }
 
-    fn record(&mut self, snapshot: &Snapshot) {
+    pub fn record(&mut self, snapshot: &Snapshot) {
         self.recorder.record(snapshot);
         let scripts = Vec::from_iter(snapshot.coroutines().iter().map(script_json));
         self.frames
@@ -52,7 +53,7 @@ impl Film {
         }
     }
 
-    fn write(&self, name: &str) {
+    pub fn write(&self, name: &str) {
         let kept = &self.frames[self.frames.len() - self.recorder.len()..];
         write_file(&format!("{name}.json"), &json!(kept).to_string());
         write_page(name, &self.recorder, kept.len());
@@ -192,6 +193,32 @@ fn troubles() {
     executor.spawn(async {
         let _guard = on_exit(|_: &mut NeverLent| ());
         wait_seconds(1.0).await;
+    });
+    let (pot, oven) = (Semaphore::new(1), Semaphore::new(1));
+    for (name, first, second) in [("cook", pot.clone(), oven.clone()), ("baker", oven, pot)] {
+        let script = async move {
+            let _first = first.acquire().await;
+            next_frame().await;
+            let _second = second.acquire().await;
+        };
+        executor.spawn(script).named(name);
+    }
+    let noise = Signal::new();
+    let (mut slow, mut quick) = (noise.subscribe(), noise.subscribe());
+    let _forgotten_subscription = noise.subscribe();
+    let slow_reader = async move {
+        slow.next().await;
+        forever().await;
+    };
+    executor.spawn(slow_reader).named("slow reader");
+    // This script is always seen in a wait at one line, but is not stuck.
+    executor.spawn(async move { while quick.next().await.is_some() {} });
+    executor.spawn(async move {
+        noise.emit(());
+        loop {
+            noise.emit(());
+            next_frame().await;
+        }
     });
     let intro = executor.new_scope().named("intro");
     intro.spawn(wait_until(|| corotick::frame() > 100));

@@ -205,3 +205,20 @@ fn a_snapshot_lists_a_runaway_only_until_the_next_tick() {
         assert_eq!(play.scripts.snapshot().deferred().len(), runaways);
     }
 }
+
+#[test]
+fn forever_adds_nothing_to_a_save_and_can_replace_pending() {
+    let mut play = Play::of(async |_, _| pending().await);
+    play.start();
+    play.hear(3);
+    let with_pending = play.bytes();
+    build(async |_, _| {
+        corotick::forever().await;
+        None
+    });
+    play.reload();
+    assert_eq!(play.bytes(), with_pending);
+    play.hear(3);
+    let snapshot = play.scripts.snapshot().to_string();
+    assert!(snapshot.contains("forever at") && !snapshot.contains("stuck"));
+}

@@ -37,6 +37,8 @@ class Painter {
     this.view = view;
     this.width = width;
     this.height = height;
+    /** @type {CanvasPattern | undefined} */
+    this.hatching = undefined;
   }
 
   /**
@@ -109,13 +111,21 @@ class Painter {
     }
   }
 
-  /** Diagonal lines, which stand for a pause. */
-  hatching() {
+  /**
+   * Draws diagonal lines, which stand for a pause.
+   * @param {number} left
+   * @param {number} right
+   */
+  hatch(left, right) {
+    this.box((this.hatching ??= this.makeHatching()), left, right, 2, this.height - 5);
+  }
+
+  makeHatching() {
     const tile = Object.assign(document.createElement("canvas"), { width: 6, height: 6 });
     const context = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
     context.fillStyle = "#ffffff77";
     context.fillRect(0, 0, 6, 6);
-    context.fillStyle = FAMILIES.paused.colour;
+    context.fillStyle = `${FAMILIES.paused.colour}99`;
     for (let step = 0; step < 6; step++) context.fillRect(step, 5 - step, 1, 1);
     return /** @type {CanvasPattern} */ (this.context.createPattern(tile, "repeat"));
   }
@@ -126,11 +136,10 @@ class Painter {
    * @param {Track | null} scope
    */
   drawPauses(track, scope) {
-    let hatching;
     for (const pause of this.recording.pauses.get(scope) ?? []) {
       const [start, end] = [Math.max(pause.start, track.start), Math.min(pause.end, track.end)];
       if (start >= end || !this.isInView({ start, end })) continue;
-      this.box((hatching ??= this.hatching()), this.x(start), this.x(end), 2, this.height - 5);
+      this.hatch(this.x(start), this.x(end));
     }
   }
 
@@ -165,6 +174,7 @@ class Painter {
         const share = height / families.length;
         this.box(FAMILIES[family].colour, left + gap, right, top + index * share, share);
       });
+      if (state.isPausedFromOutside) this.hatch(left, right);
       if (right - left >= LEAST_WIDTH_WITH_TEXT) {
         texts.push(() =>
           this.text(barText(state), troubleOf(state) ? "white" : INK, left, right, top + height / 2 + 1),

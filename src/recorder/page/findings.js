@@ -34,10 +34,14 @@ class Findings {
     for (const scope of recording.scopes) {
       this.findSkips(scope);
       this.findLongPause(scope);
+      this.findLongJournal(scope);
     }
     for (const script of recording.scripts) {
       this.findLongWait(script);
-      this.findBacklog(script);
+      this.findBacklogs(script, recording.scriptState(script.lastSpan).backlogs);
+    }
+    for (const track of recording.troubles.slice(-1)) {
+      this.findBacklogs(track, readTroubleState(recording.stateReader(track.lastSpan)).backlogs);
     }
   }
 
@@ -171,7 +175,10 @@ class Findings {
         const [title, words] =
           activity === "deferred"
             ? ["Runaway", " would not let the tick end. Look for a loop that never waits for a frame."]
-            : ["Stuck", " awaits a future that kept no waker, so nothing can wake it."];
+            : [
+                "Stuck",
+                " awaits a future that kept no waker, so nothing can wake it. If that is meant, use forever().",
+              ];
         const { start } = recording.stretchOf(script, span);
         this.add("bug", title, [script.place], [script], start, () => [this.script(script), words]);
         break;
@@ -199,6 +206,15 @@ class Findings {
         ]);
       }
     }
+  }
+
+  /** @param {Track} scope */
+  findLongJournal(scope) {
+    if (!this.recording.scopeState(scope.lastSpan).hasLongJournal) return;
+    this.add("doubt", "Long journal", [scope.place], [scope], scope.end - 1, () => [
+      this.scope(scope),
+      " makes saves grow. Look for a loop that should return its state instead.",
+    ]);
   }
 
   /** @param {Track} scope */
@@ -232,20 +248,27 @@ class Findings {
     const { place } = waits[starts.indexOf(start)];
     this.add("doubt", "Still waiting", [place.line ? place : script.place], [script], start, () => [
       this.script(script),
-      ` has waited ${inSeconds(this.since(start))} for `,
-      ...(place.line ? [`${place.kind} at `, lineOf(place)] : ["another crate's future, such as a channel"]),
+      ...(place.line
+        ? [` has waited ${inSeconds(this.since(start))} for ${place.kind} at `, lineOf(place)]
+        : [
+            ` has been seen waiting only for another crate's future, such as a channel, for ${inSeconds(this.since(start))}`,
+          ]),
       ".",
     ]);
   }
 
-  /** @param {Track} script */
-  findBacklog(script) {
-    for (const { place, reading } of this.recording.scriptState(script.lastSpan).backlogs) {
-      const unread = this.recording.detailsOf(script, script.lastSpan).readings[reading];
+  /**
+   * @param {Track} track A script's, or the track for the subscriptions that no script reads.
+   * @param {Backlog[]} backlogs Those of the track's last span.
+   */
+  findBacklogs(track, backlogs) {
+    const readers = track.parent ? [track] : [];
+    for (const { place, reading } of backlogs) {
+      const unread = this.recording.detailsOf(track, track.lastSpan).readings[reading];
       if (unread < LONG_BACKLOG) continue;
-      this.add("doubt", "Values pile up", [place], [script], script.end - 1, () => [
-        this.script(script),
-        ` has ${counted(unread, "unread value")} in its subscription from `,
+      this.add("doubt", "Values pile up", [place], readers, track.end - 1, () => [
+        ...(track.parent ? [this.script(track), " has not read"] : ["No script reads the"]),
+        ` ${counted(unread, "value")} in the subscription from `,
         lineOf(place),
         ".",
       ]);

@@ -105,6 +105,7 @@ class Moment {
       if (!isScope) prefix = `#${tracks[0].id} `;
     }
     if (isScope && parent) prefix += "scope ";
+    else if (tracks.length > 1 && !name) prefix += "script";
     const from = parent ? [element("span", "faint", " from "), lineOf(place)] : [];
     return element("div", "", prefix, element("b", "", gameText(name)), ...from);
   }
@@ -143,13 +144,11 @@ class Moment {
       if (wait.joins !== null) line.append(", for ", this.link(wait.joins, ""));
       if (isDetailed) line.append(this.since(recording.startOfWait(script, span, wait)));
       lines.push(line);
-      for (const { taker, name, place, count } of wait.permits) {
-        const who =
-          taker === null ? "the game" : taker === script.id ? element("b", "", "itself") : this.link(taker, name);
-        lines.push(
-          element("div", "", `${count === 1 ? "permit" : `${count} permits`} taken by `, who, " at ", lineOf(place)),
-        );
+      for (const permit of wait.permits) {
+        lines.push(element("div", "", "permit taken by ", this.taker(script, permit), " at ", lineOf(permit.place)));
       }
+      const unlisted = wait.permitCount - wait.permits.length;
+      if (unlisted > 0) lines.push(element("div", "faint", `… and ${counted(unlisted, "more permit")}`));
     }
     for (const { place, reading } of state.backlogs) {
       const unread = recording.detailsOf(script, span).readings[reading];
@@ -170,6 +169,15 @@ class Moment {
     return `, ${first}${wait.countdown === "frames" ? counted(left, "frame") : inSeconds(left)} left`;
   }
 
+  /**
+   * @param {Track} waiter
+   * @param {Permit} permit
+   */
+  taker(waiter, { taker, name }) {
+    if (taker === null) return name ? gameText(`“${name}” of another executor`) : "the game";
+    return taker === waiter.id ? element("b", "", "itself") : this.link(taker, name);
+  }
+
   /** @param {number} start */
   since(start) {
     const { frames } = this.recording;
@@ -183,7 +191,7 @@ class Moment {
    */
   link(id, name) {
     const script = this.recording.scriptWithId(id, this.position);
-    if (!script) return gameText(`${scriptTitle(id, name)}, which is not in this snapshot,`);
+    if (!script) return gameText(`${scriptTitle(id, name)} (ended, or outside the recorded scope)`);
     const state = this.recording.scriptState(this.recording.spanAt(script, this.position));
     const button = element("button", "link", gameText(scriptTitle(id, state.name)));
     button.onclick = () => this.goTo(this.position, script);

@@ -250,6 +250,7 @@ class Recording {
    * @param {number} position
    */
   isPaused(script, position) {
+    if (this.scriptState(this.spanAt(script, position)).isPausedFromOutside) return true;
     return this.pauses.get(script.parent)?.some((pause) => covers(pause, position)) ?? false;
   }
 
@@ -334,7 +335,7 @@ class Recording {
 
   /**
    * Works out a scope's clock from its parent's. Within a span, the scope follows its parent at a
-   * fixed rate, and the span's readings are the scope's time and frame at the span's end.
+   * fixed pace. The span's readings are the scope's time and frame at the span's end, and that pace.
    * @param {Clock} parent
    * @param {Track} scope
    * @returns {Clock}
@@ -343,14 +344,13 @@ class Recording {
     const start = Math.max(scope.start, 0);
     const [seconds, frames] = [0, 1].map(() => new Float64Array(scope.end - start));
     for (let span = scope.firstSpan, position = start; span <= scope.lastSpan; span++) {
-      const { isPaused, isManual, scale } = this.scopeState(span);
-      const rate = isPaused || isManual ? 0 : 1;
-      const [lastMicros, lastFrame] = this.detailsOf(scope, span).readings;
+      const [lastMicros, lastFrame, hasFrames, scaleBits] = this.detailsOf(scope, span).readings;
+      const scale = floatOf(scaleBits);
       const last = this.spanEnds[span] - 1 - parent.start;
       for (; position < this.spanEnds[span]; position++) {
         const here = position - parent.start;
-        seconds[position - start] = lastMicros / 1e6 - rate * scale * (parent.seconds[last] - parent.seconds[here]);
-        frames[position - start] = lastFrame - rate * (parent.frames[last] - parent.frames[here]);
+        seconds[position - start] = lastMicros / 1e6 - scale * (parent.seconds[last] - parent.seconds[here]);
+        frames[position - start] = lastFrame - hasFrames * (parent.frames[last] - parent.frames[here]);
       }
     }
     return { seconds, frames, start };

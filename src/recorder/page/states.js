@@ -1,5 +1,5 @@
 // Reads states. A state comes as a flat list of numbers and texts, and each function here reads
-// them in the order in which `describe.rs` wrote them.
+// them in the order in which `describe/` wrote them.
 
 /**
  * A source line, with the kind of wait that is made there. What a place lacks is "".
@@ -7,8 +7,14 @@
  */
 
 /**
- * Permits that one coroutine took at one line. `taker` is null if no coroutine took them.
- * @typedef {{ taker: number | null, name: string, place: Place, count: number }} Permits
+ * A permit that is out. `taker` is the id of the coroutine that took it, if one did.
+ * @typedef {{ taker: number | null, name: string, place: Place }} Permit
+ */
+
+/**
+ * The subscriptions from one line that have unread values. `reading` is the index of the longest
+ * backlog among the span's readings.
+ * @typedef {{ place: Place, reading: number }} Backlog
  */
 
 /**
@@ -20,17 +26,19 @@
  * @property {number} reading The index of that reading among the span's readings.
  * @property {number | null} joins The id of the coroutine whose end it waits for.
  * @property {string} phase
- * @property {Permits[]} permits For a semaphore, the permits that are out.
+ * @property {number} permitCount For a semaphore, how many permits are out.
+ * @property {Permit[]} permits The first few of them.
  */
 
 /**
  * @typedef {object} ScriptState
  * @property {(typeof ACTIVITIES)[number]} activity
  * @property {(typeof DEADLOCKS)[number]} deadlock
+ * @property {boolean} isPausedFromOutside Set for a pause that none of the recorded scopes above shows.
  * @property {string} name
  * @property {string} labels The path to each innermost label, as in "phase two › slam".
  * @property {Wait[]} waits
- * @property {{ place: Place, reading: number }[]} backlogs The subscriptions with unread values.
+ * @property {Backlog[]} backlogs
  */
 
 /**
@@ -44,6 +52,7 @@
  * @property {boolean} isManual
  * @property {boolean} isSkipping
  * @property {boolean} skipGaveUp
+ * @property {boolean} hasLongJournal
  * @property {string} name
  * @property {number} scale The scope's own time scale, with its holds.
  * @property {Place | null} heldBackBy The wait that keeps the scope's skip at normal speed.
@@ -55,11 +64,25 @@
  * @typedef {object} TroubleState
  * @property {{ deadlock: (typeof DEADLOCKS)[number], ids: number[] }[]} cycles
  * @property {{ type: string, place: Place, count: number, oldest: number }[]} guards
+ * @property {Backlog[]} backlogs Of the subscriptions that no coroutine reads.
  */
 
-const ACTIVITIES = /** @type {const} */ (["waiting", "running", "not started", "deferred", "woken", "stuck"]);
+const ACTIVITIES = /** @type {const} */ ([
+  "waiting",
+  "running",
+  "not started",
+  "deferred",
+  "woken",
+  "stuck",
+  "own permit",
+]);
 const DEADLOCKS = /** @type {const} */ (["", "joins", "permits"]);
 const COUNTDOWNS = /** @type {const} */ (["", "scope time", "top time", "frames", "endless"]);
+
+/** @param {number} bits The bits of an `f32`. */
+function floatOf(bits) {
+  return new Float32Array(Uint32Array.of(bits).buffer)[0];
+}
 
 /** Hands out the values of one state, one after another. */
 class StateReader {
@@ -91,11 +114,6 @@ class StateReader {
     return number === 0 ? null : number - 1;
   }
 
-  /** Reads the bits of an `f32`. */
-  float() {
-    return new Float32Array(Uint32Array.of(this.number()).buffer)[0];
-  }
-
   /**
    * Reads a count, and then so many items.
    * @template T
@@ -117,24 +135,16 @@ function readScriptState(read) {
   /** @returns {Wait} */
   const readWait = () => {
     const [place, count, countdown] = [read.place(), read.number(), COUNTDOWNS[read.number()]];
-    return {
-      place,
-      count,
-      countdown,
-      reading: countdown === "" || countdown === "endless" ? -1 : readings++,
-      joins: read.optional(),
-      phase: read.text(),
-      permits: read.list(() => ({
-        taker: read.optional(),
-        name: read.text(),
-        place: read.place(),
-        count: read.number(),
-      })),
-    };
+    const reading = countdown === "" || countdown === "endless" ? -1 : readings++;
+    const [joins, phase, permitCount] = [read.optional(), read.text(), read.number()];
+    const readPermit = () => ({ taker: read.optional(), name: read.text(), place: read.place() });
+    const permits = permitCount > 0 ? read.list(readPermit) : [];
+    return { place, count, countdown, reading, joins, phase, permitCount, permits };
   };
   return {
     activity: ACTIVITIES[read.number()],
     deadlock: DEADLOCKS[read.number()],
+    isPausedFromOutside: read.number() === 1,
     name: read.text(),
     labels: labelPaths(read.list(() => ({ outer: read.optional(), name: read.text() }))),
     waits: read.list(readWait),
@@ -156,13 +166,14 @@ function labelPaths(labels) {
  * @returns {ScopeState}
  */
 function readScopeState(read) {
-  const [isPaused, isManual, isSkipping, skipGaveUp] = [0, 1, 2, 3].map(() => read.number() === 1);
-  const [name, scale, heldBackBy] = [read.text(), read.float(), read.optional()];
+  const [isPaused, isManual, isSkipping, skipGaveUp, hasLongJournal] = [0, 1, 2, 3, 4].map(() => read.number() === 1);
+  const [name, scale, heldBackBy] = [read.text(), floatOf(read.number()), read.optional()];
   return {
     isPaused,
     isManual,
     isSkipping,
     skipGaveUp,
+    hasLongJournal,
     name,
     scale,
     heldBackBy: heldBackBy === null ? null : read.places[heldBackBy],
@@ -175,6 +186,7 @@ function readScopeState(read) {
  * @returns {TroubleState}
  */
 function readTroubleState(read) {
+  let readings = 0;
   return {
     cycles: read.list(() => ({ deadlock: DEADLOCKS[read.number()], ids: read.list(() => read.number()) })),
     guards: read.list(() => ({
@@ -183,5 +195,6 @@ function readTroubleState(read) {
       count: read.number(),
       oldest: read.number(),
     })),
+    backlogs: read.list(() => ({ place: read.place(), reading: readings++ })),
   };
 }

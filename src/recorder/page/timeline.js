@@ -127,6 +127,8 @@ class Timeline {
     const left = ((position - view.start) / view.length) * width;
     cursor.hidden = position + 1 <= view.start || left >= width;
     cursor.style.transform = `translateX(${Math.min(Math.max(left, 0), width - 2)}px)`;
+    cursor.dataset.frame = String(recording.frames[position]);
+    cursor.classList.toggle("flipped", left > width - 60);
     cursor.style.width = `${width / view.length}px`;
   }
 
@@ -163,7 +165,7 @@ function rowElement(row, index) {
   if (lanes.length > 1) name.append(element("span", "count", times(lanes.length).trim()));
   const title = rowTitle(row) || (isScope ? `scope${lanes.length > 1 ? "s" : ""}` : "");
   if (title) name.append(element("span", "title", gameText(title)));
-  else if (lanes.length === 1) name.append(element("span", "faint", `#${tracks[0].id}`));
+  else name.append(element("span", "faint", lanes.length === 1 ? `script #${tracks[0].id}` : "scripts"));
   if (parent) name.append(element("code", "", shortLine(place)));
   name.title = parent ? `${title} from ${place.line}`.trim() : title;
 

@@ -89,6 +89,7 @@ function scriptTitle(id, name) {
  * @param {ScriptState} state
  */
 function troubleOf(state) {
+  if (state.activity === "own permit") return "stuck: it waits for its own permit";
   if (state.deadlock) return "deadlock";
   if (state.activity === "deferred") return "runaway: deferred by a limit";
   return state.activity === "stuck" ? "stuck: nothing can wake it" : "";
@@ -139,6 +140,7 @@ function settingsOf(state, line) {
     state.isSkipping && "skipping",
     heldBackBy && `at normal speed because of ${heldBackBy.kind} at ${line(heldBackBy)}`,
     state.skipGaveUp && "its skip gave up",
+    state.hasLongJournal && "its journal is long",
     state.scale !== 1 && `time scale ${Number(state.scale.toPrecision(4))}`,
     ...state.holds.map((holds) => `${times(holds.count)}${holds.kind} at ${line(holds.place)}`),
   ];

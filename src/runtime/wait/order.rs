@@ -47,6 +47,12 @@ pub(in crate::runtime) fn revised(number: u64) -> u64 {
     number - number % REVISIONS + number.wrapping_add(1) % REVISIONS
 }
 
+/// `number` as it was before any revision.
+#[inline]
+pub(in crate::runtime) fn unrevised(number: u64) -> u64 {
+    number - number % REVISIONS
+}
+
 /// `number` in 32 bits, without its revision. The result wraps round after 2^32 numbers.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn short(number: u64) -> u32 {

@@ -45,6 +45,8 @@ pub(super) struct Channel<T> {
     /// The empty link at the end of the chain, of which each subscription that has read everything
     /// holds a clone. `None` until the first subscription.
     last_link: RefCell<Option<Rc<Link<T>>>>,
+    /// How many values have been given to subscriptions. It is made for the first subscription.
+    pub emitted: OnceCell<Rc<Cell<u64>>>,
     spare_values: RefCell<Vec<Rc<Value<T>>>>,
     spare_links: RefCell<Vec<Rc<Link<T>>>>,
 }
@@ -95,6 +97,7 @@ impl<T> Channel<T> {
             waiting: WaitList::default(),
             next_value: Cell::default(),
             last_link: RefCell::default(),
+            emitted: OnceCell::new(),
             spare_values: RefCell::default(),
             spare_links: RefCell::default(),
         }
@@ -158,6 +161,9 @@ impl<T> Channel<T> {
         let shared = self.next_value.take().unwrap_or_else(|| self.empty_value());
         shared.get_or_init(|| (value, instant::stamp()));
         if has_subscriptions {
+            self.emitted
+                .get()
+                .inspect(|count| count.set(count.get() + 1));
             let next = self.spare_links.borrow_mut().pop().unwrap_or_default();
             let last = self.last_link.replace(Some(Rc::clone(&next)));
             last.inspect(|last| _ = last.0.get_or_init(|| (shared, next)));

@@ -3,6 +3,7 @@
 mod channel;
 mod listener;
 mod storm;
+mod tally;
 
 use std::panic::Location;
 use std::pin::Pin;
@@ -14,6 +15,7 @@ use futures::stream::{FusedStream, Stream};
 
 use self::channel::{Channel, Link, Value};
 use self::listener::Listener;
+use self::tally::Tally;
 use crate::observer::{
     Call, {self},
 };
@@ -108,10 +110,12 @@ impl<T: Clone> Signal<T> {
     #[track_caller]
     pub(crate) fn subscribe_as(&self, kind: WaitKind, site: Site) -> Subscription<T> {
         observer::note(Call::Subscribe);
+        let emitted = Rc::clone(self.0.emitted.get_or_init(Rc::default));
         Subscription {
             listener: Listener::new(&self.0, site),
             kind,
             link: self.0.last_link(),
+            tally: Tally::new(emitted, site),
             has_ended: false,
         }
     }
@@ -177,6 +181,7 @@ pub struct Subscription<T> {
     listener: Listener<T>,
     /// The link of the next value to read.
     link: Rc<Link<T>>,
+    tally: Tally,
     /// Set once the stream has given `None`.
     has_ended: bool,
     /// `Signal`, or `EngineEvent` if a wait on the stream holds skips back.
@@ -195,7 +200,9 @@ impl<T: Clone> Subscription<T> {
     /// `unless(hits.next(), ..)`.
     #[inline(never)]
     fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
+        self.tally.note_poll();
         ready!(self.listener.poll(&waker, &self.link, self.kind));
+        self.tally.count_read();
         let value = self.listener.channel.read_link(&mut self.link);
         self.has_ended = value.is_none();
         Poll::Ready(value)

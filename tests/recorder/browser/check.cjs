@@ -92,14 +92,18 @@ testPage("inspect", "each planted bug is listed and drawn, and leads to its row 
   assert.deepEqual(findings, [
     `!Deadlock. “left guard” waits at ${lineInLevel("join(other)")} for “right guard”, which waits for “left guard”.`,
     "!Runaway. “echo” would not let the tick end. Look for a loop that never waits for a frame.",
+    `!Waits for its own permit. “quest” took a permit at ${lineInLevel("_whole_talk")}, and asks again at ${lineInLevel("_turn")}.`,
     `?Still waiting. “gate” has waited 7.98 s for Signal::wait at ${lineInLevel("lever.wait()")}.`,
   ]);
-  for (const name of [/^!left guard/, /^!right guard/, "echo"]) {
+  for (const name of [/^!left guard/, /^!right guard/, "echo", "quest"]) {
     assert.equal(await viewer.colourOf(name, 0.9), "likely bug");
   }
   assert.equal(await viewer.colourOf("gate", 0.18), "timer");
   assert.equal(await viewer.colourOf("gate", 0.9), "signal or channel");
   assert.equal(await viewer.colourOf("lever", 0.9), "");
+  assert.equal(await viewer.colourOf("music", 0.9), "idle");
+  assert.equal(await viewer.colourOf("herald", 0.9), "permit");
+  assert((await viewer.text("#snapshot")).includes(`permit taken by “quest” at ${lineInLevel("_whole_talk")}`));
 
   await viewer.page.locator(".finding", { hasText: "gate" }).click();
   assert.equal(await viewer.frame(), 121);
@@ -167,9 +171,9 @@ testPage("inspect", "scripts from one line are one row, which unfolds", async (v
 testPage("inspect", "the search finds names, waits, lines, ids and notes", async (viewer) => {
   const searches = {
     "LEFT GUARD": ["left guard"],
-    wait_seconds: ["gate", "lever"],
+    wait_seconds: ["herald", "gate", "lever", "quest"],
     [lineInLevel("lever.wait()")]: ["gate"],
-    "#501": ["gate"],
+    "#503": ["gate"],
   };
   for (const [text, names] of Object.entries(searches)) {
     await viewer.search(text);
@@ -198,7 +202,7 @@ testPage("boss", "a healthy fight has no findings, and shows its notes, labels a
   await viewer.search("paused");
   await viewer.page.locator(".note").click();
   await viewer.search("");
-  assert.match(await viewer.text("#snapshot"), /scope level from \S+paused/);
+  assert.match(await viewer.text("#snapshot"), /scope level from \S+paused, hold_pause at \S+scripts.rs/);
   assert.match(await viewer.text("#snapshot"), /phase 2paused/);
 });
 
@@ -223,14 +227,22 @@ testPage("breaks", "frames may stand still, jump and go back", async (viewer) =>
   assert.deepEqual(await viewer.texts(".row .title"), ["level", "hero", "newcomer"]);
 });
 
+testPage("rollback", "a saveable script keeps its row when a load gives it other ids", async (viewer) => {
+  assert.match(await viewer.text("#summary"), /^2 scripts in 60 frames/);
+  await compareEveryFrame(viewer, readJson("rollback"));
+});
+
 testPage("troubles", "each other kind of likely bug is listed", async (viewer) => {
   const findings = (await viewer.texts(".finding")).map((text) => text.replace(/\S+scenes.rs:\d+/g, "LINE"));
   assert.deepEqual(findings, [
-    "!Stuck. “lost” awaits a future that kept no waker, so nothing can wake it.",
+    "!Stuck. “lost” awaits a future that kept no waker, so nothing can wake it. If that is meant, use forever().",
+    "!Deadlock over a permit. “cook” waits at LINE for “baker”, which waits for “cook”.",
     "!Skip gave up. “credits” had not ended after an hour of extra frames. Look for an endless loop in it.",
     "!Guard that cannot run. The on_exit at LINE waits for recorder::scenes::troubles::NeverLent to be lent.",
     "?Skip held back. “intro” played at normal speed because of wait_until at LINE.",
-    "?Still stopped. “shop” has stood still for 6.65 s: paused.",
+    "?Still stopped. “shop” has stood still for 6.65 s: paused, hold_pause at LINE.",
+    "?Values pile up. “slow reader” has not read 430 values in the subscription from LINE.",
+    "?Values pile up. No script reads the 431 values in the subscription from LINE.",
   ]);
   assert.equal(await viewer.colourOf("intro", 0.15), "skip");
 });
@@ -242,11 +254,11 @@ testPage("texts", "names, labels and notes stay text", async (viewer) => {
     await viewer.search("");
     await viewer.scrubTo(index * 5 + 4);
     assert.equal((await viewer.texts(".note bdi")).at(-1), text);
-    // The scope's name, the script's name and the label.
-    assert.deepEqual((await viewer.texts("#snapshot bdi")).slice(-3), [text, text, text]);
     // A search box cannot hold every character, so search for the text's start.
     await viewer.search(text.slice(0, 4) === "nul " ? "nul" : text.slice(0, 5));
     assert((await viewer.texts(".row .title")).includes(text), text);
+    // The scope's name, the script's name and the label.
+    assert.deepEqual((await viewer.texts("#snapshot bdi")).slice(-3), [text, text, text]);
     await viewer.page.mouse.move(...(await viewer.pointOf(/^!/, 0.99)));
     assert.match(await viewer.text("#tip"), /stuck/);
   }

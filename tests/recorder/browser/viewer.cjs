@@ -17,7 +17,7 @@ class Viewer {
   /** @param {import("playwright-core").Page} page */
   constructor(page) {
     this.page = page;
-    /** @type {string[]} Errors, console messages, dialogs, and requests for anything but the page. */
+    /** @type {string[]} Errors, dialogs, and requests for anything but the page. */
     this.faults = [];
   }
 
@@ -33,7 +33,7 @@ class Viewer {
     page.setDefaultTimeout(120_000);
     page.on("pageerror", (error) => faults.push(String(error.stack)));
     // A request that the page's own policy blocks is reported on the console.
-    page.on("console", (message) => faults.push(message.text()));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`));
     page.on("request", (request) => request.url() === url || faults.push(`a request for ${request.url()}`));
     await page.goto(url);

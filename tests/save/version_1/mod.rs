@@ -28,7 +28,8 @@ fn known_end() -> String {
     let (mut timeouts, mut text) = ([0, 0], String::new());
     for line in include_str!("ending.txt").lines() {
         let skipped = [("#4", 21, 355_709_837), ("#5", 41, 698_857_925)];
-        let index = (skipped.iter()).position(|it| line.starts_with(it.0) && line.ends_with("Err(TimedOut)"));
+        let index = (skipped.iter())
+            .position(|it| line.starts_with(it.0) && line.ends_with("Err(TimedOut)"));
         text += &index.map_or(format!("{line}\n"), |index| {
             timeouts[index] += 1;
             let ((id, frame, nanos), count) = (skipped[index], timeouts[index]);
@@ -52,8 +53,15 @@ fn the_json_save_plays_to_the_known_end() {
 #[test]
 fn a_game_that_is_never_loaded_differs_only_in_the_skip_that_the_save_replays() {
     let (today, known) = (game::ending(&mut game::beginning()), known_end());
-    let differing: Vec<_> = today.lines().zip(known.lines()).filter(|(a, b)| a != b).collect();
-    assert_eq!((differing.len(), today.lines().count()), (1, known.lines().count()));
+    let differing: Vec<_> = today
+        .lines()
+        .zip(known.lines())
+        .filter(|(a, b)| a != b)
+        .collect();
+    assert_eq!(
+        (differing.len(), today.lines().count()),
+        (1, known.lines().count())
+    );
     assert!(differing[0].1.ends_with("Some((1621, 9.02000042s)) false"));
 }
 

@@ -7,7 +7,9 @@ use crate::contestants::COROTICK;
 use crate::probe::{Job, Probe};
 use crate::sampling::{bytes_each, interleaved, percentile, typical_pair};
 use crate::workloads::compared::{ACTIVE, GAME, IDLE};
-use crate::workloads::{Workload, brains, crowds, many_skips, own, skipping, spikes, waiting};
+use crate::workloads::{
+    Workload, brains, crowds, many_skips, own, recording, skipping, spikes, waiting,
+};
 
 const ROUNDS: usize = 5;
 const WORST_FRAME_ROUNDS: usize = 3;
@@ -52,6 +54,8 @@ pub const SIZE_PAIRS: &[(&Workload, u64, u64)] = &[
 const WORKLOAD_PAIRS: &[(&Workload, &Workload, f64)] = &[
     (&own::WITH, &ACTIVE, 2.0),
     (&own::ENTITIES, &GAME, 2.0),
+    (&recording::RECORD, &own::SNAPSHOT, 2.0),
+    (&recording::RECORD_BUSY, &recording::SNAPSHOT_BUSY, 2.0),
     (&waiting::ONCE_PAUSED, &waiting::NEVER_PAUSED, 1.1),
     (&skipping::SKIP_HALF_HOUR, &skipping::SKIP_SECOND, 1.5),
     (&skipping::FORWARD_YEAR, &skipping::FORWARD_SECOND, 2.0),
@@ -62,9 +66,10 @@ const WORKLOAD_PAIRS: &[(&Workload, &Workload, f64)] = &[
 ];
 
 /// Rows that are each measured in a way of their own.
-const SINGLES: [(&Workload, Measure); 3] = [
+const SINGLES: [(&Workload, Measure); 4] = [
     (&own::EMPTY_SCOPES, |_| empty_scope()),
     (&waiting::BURST, |_| burst()),
+    (&recording::RECORD_HOUR, |_| record_hour()),
     (&own::SHARED_DEADLINE, shared_deadline),
 ];
 
@@ -163,6 +168,21 @@ fn burst() -> Result<Row> {
         compares,
         bytes,
         SAME,
+    ))
+}
+
+fn record_hour() -> Result<Row> {
+    let workload = &recording::RECORD_HOUR;
+    let each = &bytes_each(&[Job::new(workload, COROTICK)])?[0];
+    let kilobytes =
+        [each.at_end, each.after_warm_up].map(|bytes| bytes * workload.size as f64 / 1e3);
+    let compares = "an hour later against 2 minutes in";
+    Ok(row_in(
+        "kB of heap",
+        workload.name,
+        compares,
+        kilobytes,
+        1.1,
     ))
 }
 

@@ -7,6 +7,7 @@ pub mod crowds;
 mod level;
 pub mod many_skips;
 pub mod own;
+pub mod recording;
 #[cfg(feature = "save")]
 pub mod saving;
 pub mod scripts;
@@ -66,7 +67,9 @@ impl<F: FnMut()> Stage for F {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    let all = steady().chain(spikes::ALL).chain([&waiting::BURST]);
+    let all = steady()
+        .chain(spikes::ALL)
+        .chain([&waiting::BURST, &recording::RECORD_HOUR]);
     #[cfg(feature = "save")]
     let all = all.chain(saving::ALL);
     all
@@ -77,6 +80,7 @@ pub fn steady() -> impl Iterator<Item = &'static Workload> {
     let scripts = composed::ALL.into_iter().chain(brains::ALL);
     let alone = own::ALL
         .into_iter()
+        .chain(recording::ALL)
         .chain(waiting::ALL)
         .chain(crowds::ALL)
         .chain(skipping::ALL)

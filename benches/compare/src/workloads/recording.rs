@@ -11,7 +11,7 @@ use corotick::{
 
 use super::compared::GameMix;
 use super::own::SNAPSHOT;
-use super::scripts::add_work;
+use super::scripts::{Naps, add_work, mover, sleeper};
 use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{COROTICK, DT};
 
@@ -26,7 +26,7 @@ pub const RECORD: Workload = Workload {
     name: "record",
     warm_up: LOOP,
     frames: LOOP,
-    entrants: &[(COROTICK, |size| record(game(size), size))],
+    entrants: &[(COROTICK, |size| record(game(size)))],
     ..SNAPSHOT
 };
 
@@ -40,7 +40,7 @@ pub const SNAPSHOT_BUSY: Workload = Workload {
 /// The worst case: every coroutine begins another wait in every frame.
 pub const RECORD_BUSY: Workload = Workload {
     name: "record-busy",
-    entrants: &[(COROTICK, |size| record(busy(size), size))],
+    entrants: &[(COROTICK, |size| record(busy(size)))],
     ..SNAPSHOT_BUSY
 };
 
@@ -55,9 +55,15 @@ pub const RECORD_HOUR: Workload = Workload {
     entrants: &[(COROTICK, churn)],
 };
 
+/// The game mix, with scripts that count no work.
 fn game(size: u64) -> Executor {
-    let mut executor = Executor::new();
-    GameMix(size).populate::<Executor>(&mut executor);
+    let (executor, mix) = (Executor::new(), GameMix(size));
+    for index in 0..mix.sleepers() {
+        executor.spawn(sleeper::<Executor>(Naps::of_sleeper(index), || ()));
+    }
+    for _ in 0..mix.movers() {
+        executor.spawn(mover(next_frame, || ()));
+    }
     executor
 }
 
@@ -81,12 +87,8 @@ fn snapshot_busy(size: u64) -> Box<dyn Stage> {
     Box::new(move || add_work(black_box(executor.snapshot()).coroutines().len() as u64))
 }
 
-fn record(mut executor: Executor, size: u64) -> Box<dyn Stage> {
-    let work_before = super::scripts::work_done();
+fn record(mut executor: Executor) -> Box<dyn Stage> {
     let snapshots = Vec::from_iter((0..LOOP).map(|_| (executor.tick(DT), executor.snapshot()).1));
-    assert_eq!(snapshots[0].coroutines().len() as u64, size);
-    // The scripts of the game mix count their resumes, which are not this workload's work.
-    add_work(work_before.wrapping_sub(super::scripts::work_done()));
     let (mut recorder, mut frame) = (Recorder::with_capacity(LOOP as usize), 0);
     Box::new(move || {
         let snapshot = &snapshots[frame % snapshots.len()];

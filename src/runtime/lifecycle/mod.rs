@@ -16,8 +16,9 @@
 //!   have to wait.
 //! - The cancels of one executor never nest. If a destructor cancels another coroutine, that
 //!   coroutine waits in a queue to be destroyed. So a chain of any length needs little stack.
-//! - The destructors of a cancelled coroutine wait while `with` has borrowed any lent state,
-//!   because they may need that state.
+//! - The host can *lend* state, such as its `World`, which code then borrows by calling
+//!   `with(|world: &mut World| ..)`. The destructors of a cancelled coroutine wait while any lent
+//!   state is borrowed, because they may need that state.
 //!
 //! # Files
 //!

@@ -132,9 +132,10 @@ pub(crate) fn change_scope_settings(scope: &Rc<Node>, change: impl FnOnce(&Setti
             // A manual scope keeps its frame list for good. Any other scope gives the list up once
             // steps no longer use it.
             scope.watch_frame_list();
-            // `pause_that_denies_permits` lets a coroutine's pause of its own scope count only after
-            // the resume, but not for waiters in a `Blocked` scope. This scope may have been
-            // `Blocked` only by being manual, so the semaphores must look at its waiters again.
+            // When a coroutine pauses its own scope, semaphores ignore that pause until the resume
+            // ends (see `pause_that_denies_permits`). Waiters in a `Blocked` scope are the
+            // exception, and are passed over at once. This scope may have been `Blocked` only by
+            // being manual, so the semaphores must look at its waiters again.
             scope.return_passed_over_waits();
         }
         release_parked(scope);

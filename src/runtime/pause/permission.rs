@@ -434,16 +434,17 @@ pub(in crate::runtime) fn blocker(item: &ParkedItem) -> Option<Rc<Node>> {
 }
 
 /// Says whether a semaphore should pass over a waiter in `scope` because of a pause. `None` means
-/// no. `being_resumed` returns the coroutine that is being polled, if any.
+/// no.
 ///
-/// Otherwise the result is `Settings::passed_over` of the nearest paused scope, where the semaphore
-/// leaves a ticket for the waiter. The ticket brings the waiter back into the semaphore's queue when
-/// the pause ends, or when a step ignores the pause.
+/// If the answer is yes, the result is `Settings::passed_over` of the nearest paused scope, where
+/// the semaphore leaves a ticket for the waiter. The ticket brings the waiter back into the
+/// semaphore's queue when the pause ends, or when a step ignores the pause.
 ///
-/// A pause that has just been put on that coroutine's scope, or on an ancestor, does not count
-/// until the resume has ended. For example, a coroutine pauses its own scope, gives back a permit
-/// and asks for one again. If the waiters in its scope were passed over, the coroutine would
-/// overtake them, which it could not do without the pause.
+/// `being_resumed` returns the coroutine that is being polled, if any. A pause that has just been
+/// put on that coroutine's scope, or on an ancestor, does not count until the resume has ended. For
+/// example, a coroutine pauses its own scope, gives back a permit and asks for one again. If the
+/// waiters in its scope were passed over, the coroutine would overtake them, which it could not do
+/// without the pause.
 pub(crate) fn pause_that_denies_permits(
     scope: &Node,
     being_resumed: impl FnOnce(&Core) -> Option<Task>,

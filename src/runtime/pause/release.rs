@@ -1,14 +1,15 @@
 //! Takes parked work out of its scopes and puts it back in order, so that a pause only delays.
 //!
 //! Work is released when a pause ends ([`release_parked`]), and when a pass begins for scopes that
-//! earlier passes left out ([`gather_parked`]). Both end in [`deliver`], which sends each item one
-//! of three ways:
+//! earlier passes left out ([`gather_parked`]). Both end in [`deliver`], which sends each item
+//! one of these ways:
 //!
 //! | Item | Goes to | Runs |
 //! |---|---|---|
 //! | Overdue work, and all wakes that were parked before some of it | The [`Overdue`] queue | Before all other work, and before the scope's clock moves |
-//! | Any other wake | The back of the ready queue | In its place, or before stage 1 of a frame if a pause made it miss a pass |
+//! | Any other wake | The back of the ready queue | When it reaches the front of that queue, or before stage 1 of a frame if a pause made it miss a pass |
 //! | A wait for a phase or the budget | Its old place in its queue | At its turn |
+//! | A reminder that a scope is skipping or fast-forwarding | The scopes to check for extra frames | Resumes no coroutine itself |
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

@@ -109,8 +109,10 @@ pub(crate) struct Extra {
     /// Waits that this coroutine has polled, but that are neither in its header nor on its scope's
     /// clock. A snapshot could not find them otherwise. Entries may be stale or repeated.
     pub adopted: Vec<Wait>,
-    /// The last frame of its scope in which the coroutine hit a limit and was deferred. An interval
-    /// reads this, so as not to skip the beats that the limit delayed.
+    /// The last frame of its scope in which the coroutine was *deferred*: put off until a later
+    /// pass, because it hit a limit such as the one on resumes (see `runtime/limits`). An interval
+    /// can skip the beats for which its coroutine comes late. It reads this field so as not to skip
+    /// a beat that is late only because of a limit.
     pub deferred_in: Option<u64>,
     /// The number of the latest tick at the time when a limit last deferred the coroutine. For
     /// example, it is 7 if that happened in tick 7, or in a flush between ticks 7 and 8. Snapshots

@@ -126,6 +126,7 @@ impl ReadyQueue {
 
 /// Tells a sleeping host that there is work, by calling the hook of `set_wake_hook` if it is armed.
 ///
+/// The hook is *armed* while `SlowPath::Hook` is on, as after a run that has left no work ready.
 /// The call disarms the hook, so a burst of wakes calls it once. The hook is user code, so the
 /// caller must hold no borrow. A panic in the hook is stored, and raised later.
 pub(crate) fn call_wake_hook(core: &Core) {

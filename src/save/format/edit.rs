@@ -23,8 +23,8 @@ fn moments(journal: &[u8]) -> impl Iterator<Item = (usize, Moment)> {
 
 impl<S: Saveable> SavedScript<S> {
     /// Goes back to just before the trigger that begins at `trigger_start`. If that trigger is an
-    /// event, the event becomes unread again. If it is a frame, so do the events that were heard before
-    /// the frame's due waits.
+    /// event, the event becomes unread again. If the trigger is a frame, the events that were heard
+    /// before that frame's due waits become unread again.
     pub fn go_back(&mut self, trigger_start: usize) {
         let (kept, dropped) = self.journal.split_at(trigger_start);
         let mut unheard = (self.heard).drain(count(kept, |entry| entry == Entry::Event)..);
@@ -75,7 +75,9 @@ impl<S: Saveable> SavedScript<S> {
     /// Also returns the position at which the two remaining parts meet.
     ///
     /// If `keeps_timing` is set, the last frame before the removed part is moved to the time of the
-    /// last removed frame. The waits after the removed part then begin when they did before.
+    /// last removed frame. The waits after the removed part then begin when they did before. For
+    /// example, a patch removes a wait that lasted from 1 s to 3 s. The frame at 1 s moves to 3 s, so
+    /// the next wait still begins at 3 s.
     pub fn without(&self, removed: Range<usize>, keeps_timing: bool) -> (Self, usize) {
         let (before, inside) = (
             &self.journal[..removed.start],

@@ -34,7 +34,8 @@ pub(crate) enum Entry<'a> {
     },
     /// A trigger of format 1: all waiting `cx.until`s check their conditions.
     Check,
-    /// Part of a trigger: the listener with this number wanted the `Event` that follows.
+    /// Part of a trigger: the listener with this number wanted the `Event` that follows. A
+    /// *listener* is a call of `cx.event` or `cx.events`.
     Wanted(u64),
     /// A trigger: the script hears an event. The event itself is in the save's list of events.
     Event,
@@ -68,13 +69,17 @@ pub(crate) enum Entry<'a> {
     Record(&'a [u8]),
     /// A call of `cx.mark`, or of `cx.patched` if it returned true.
     Mark(&'a str),
-    /// A `wait_seconds` of this many nanoseconds that `load_anyway` has passed. It ends at once.
+    /// A `wait_seconds` of this many nanoseconds that was in the code but not in the saved journal,
+    /// as when a patch has added the wait. `load_anyway` inserts this entry, which makes the wait
+    /// end at once.
     PassedWait(u64),
     /// A trigger that runs nothing. `load_anyway` has left the script with waits that were due
     /// before the save was made. While this is the last entry, a load accepts such waits.
     Late,
     /// The triggers from here to the next `DueWaits` came after the preceding move of the clock, and
-    /// before the waits that the move made due.
+    /// before the waits that the move made due. For example, an event arrives in the frame in which
+    /// a timer is due. The script hears the event first, so the journal has the move of the clock,
+    /// `BeforeDueWaits`, `Wanted`, `Event` and `DueWaits`.
     BeforeDueWaits,
     /// A trigger: the due waits that `BeforeDueWaits` has held back have their turns.
     DueWaits,
@@ -87,8 +92,8 @@ pub(crate) enum Entry<'a> {
     EachFrame,
     /// A call of `cx.join`.
     Join,
-    /// A `cx.record` did not read the world yet. Its resume had made too many records, or its
-    /// coroutine had been cancelled.
+    /// A `cx.record` began to wait for the next frame instead of reading the world. Its coroutine
+    /// had already made `RECORD_LIMIT` records in that resume, or had been cancelled during it.
     RecordHeldBack,
 }
 

@@ -10,7 +10,8 @@ use crate::save::format::name::Named;
 use crate::save::id::ScriptId;
 use crate::values::Site;
 
-/// Why [`Scripts::load`](crate::save::Scripts::load) refused a save. It has changed nothing.
+/// Why [`Scripts::load`](crate::save::Scripts::load) refused a save. A refused load changes
+/// nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LoadError {
@@ -100,8 +101,8 @@ impl<S> Mismatch<S> {
     }
 
     /// The line of the call that differs from the save, or else of the last call that matched.
-    /// It is `None` for another [`version`](crate::save::Saveable::version), and if the script has
-    /// made no call.
+    /// The result is `None` if the state was saved at another
+    /// [`version`](crate::save::Saveable::version), or if the script has made no call.
     pub fn location(&self) -> Option<&'static Location<'static>> {
         self.site
     }

@@ -1,5 +1,11 @@
 //! The save format: what a save holds, and how it is written and read.
 //!
+//! A script's *state* is a plain value of the game's, whose `run` method is the script's code. The
+//! script's *journal* lists what has made the script run since that state began, and the calls that
+//! the script has made. A load *replays* the script: it runs the state's code again, with answers
+//! from the journal and with no effect on the world. An *order* is a queued request to `Scripts`,
+//! such as to start a script or to send an event.
+//!
 //! # Ground rules
 //!
 //! - **A released format never changes.** Postcard identifies a variant by its position, so add

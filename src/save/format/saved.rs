@@ -14,9 +14,10 @@ use crate::save::orders::{Controls, Orders, State};
 ///
 /// Saves share what has not changed from one to the next, and a clone shares everything.
 ///
-/// Deserializing fails only where serde's format, a state or an event does. A save that is damaged
-/// otherwise, or is from a newer corotick, is refused by [`load`](crate::save::Scripts::load), since some
-/// formats cannot carry an error's message.
+/// Deserializing fails only if one of the save's fields cannot be read, as with broken JSON, broken
+/// base64, or a state or an event that does not fit its type. A save with other damage, or from a
+/// newer corotick, deserializes and is then refused by [`load`](crate::save::Scripts::load). The
+/// error comes from `load` because some serde formats cannot carry an error's message.
 pub struct Save<S: Saveable>(pub(in crate::save) Result<Arc<Contents<S>>, LoadError>);
 
 /// A save that is known to be well formed.
@@ -37,7 +38,8 @@ pub(crate) struct SavedScript<S: Saveable> {
     pub state: State<S>,
     pub clock: ScriptClock,
     pub controls: Controls,
-    /// See the field of `Script` that has this name.
+    /// True if the current state was under way in a save of format 1, so that the start of its
+    /// journal follows that format's rules. See the field of this name in `save/script/mod.rs`.
     pub began_in_format_1: bool,
     /// Empty if the state has not begun.
     pub journal: Box<[u8]>,

@@ -18,8 +18,9 @@ const END: u8 = 22;
 
 pub(super) struct Reader<'de> {
     rest: &'de [u8],
-    /// The value has just been written by the type that now reads it. So a tuple struct with too
-    /// few fields has skipped a field. In a saved value, it has gained a field in a patch instead.
+    /// True if the value has just been written by the type that now reads it. Too few fields for a
+    /// tuple struct then mean that the struct skipped a field when it was written. In a value from a
+    /// save, too few fields mean that a patch has added a field to the struct.
     is_new_value: bool,
     /// The bytes from the start of the last key that was read from a map.
     key: &'de [u8],

@@ -15,7 +15,7 @@ use crate::save::format::entry::append;
 pub(super) struct Writer {
     pub bytes: Vec<u8>,
     /// The sum of the hashes of the type names that the value has shown. It is never stored. It
-    /// tells `Gold(5)` from `Wood(5)`, whose tokens are equal.
+    /// tells apart the newtype structs `Gold(5)` and `Wood(5)`, whose tokens are equal.
     pub type_names: u64,
     /// How many levels are open around the next token.
     depth: usize,

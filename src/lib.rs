@@ -161,3 +161,7 @@ struct Engines;
 #[cfg(all(doctest, feature = "save"))]
 #[doc = include_str!("../docs/saving.md")]
 struct Saving;
+
+#[cfg(all(doctest, feature = "save"))]
+#[doc = include_str!("../docs/saveable-scripts.md")]
+struct SaveableScripts;

@@ -1,7 +1,7 @@
 //! A fighting game whose moves are scripts, under the sync test of the rollback library `ggrs`.
 //!
 //! In each of 10,000 frames, ggrs loads the save of 7 frames ago, plays them again, and compares
-//! checksums. With `--cheat`, one move keeps a counter outside the world, and the test fails.
+//! checksums. The frames that are played again are muted, so that each sound is heard once. With `--cheat`, one move keeps a counter outside the world, and the test fails.
 //!
 //! ```text
 //! cargo run --manifest-path examples/rollback/Cargo.toml [-- --cheat]
@@ -35,6 +35,10 @@ impl ggrs::Config for Netcode {
 struct Game {
     ring: Ring,
     scripts: Scripts<Script>,
+    /// The latest frame that the player has seen and heard. A rollback does not turn this back.
+    frames_shown: u64,
+    /// Stands in for the speakers.
+    sounds_played: usize,
 }
 
 impl Game {
@@ -44,7 +48,12 @@ impl Game {
         for (me, fighter) in ring.fighters.iter_mut().enumerate() {
             fighter.script = Some(scripts.start(Script::Fighter(me, Move::Press(Button::None))));
         }
-        Self { ring, scripts }
+        Self {
+            ring,
+            scripts,
+            frames_shown: 0,
+            sounds_played: 0,
+        }
     }
 
     /// All that rollback asks of a game. A session over the network makes the same requests.
@@ -64,7 +73,11 @@ impl Game {
                 for (fighter, (button, _)) in self.ring.fighters.iter_mut().zip(inputs) {
                     fighter.button = button;
                 }
+                self.scripts
+                    .set_muted(self.scripts.frame() < self.frames_shown);
                 self.scripts.tick(1.0 / 60.0, &mut self.ring);
+                self.frames_shown = self.frames_shown.max(self.scripts.frame());
+                self.sounds_played += self.ring.sounds.drain(..).count();
             }
         }
         Ok(())
@@ -91,6 +104,10 @@ fn sync_test() -> Result<Ring, Box<dyn Error>> {
         for request in session.advance_frame()? {
             game.handle(request)?;
         }
+    }
+    let (sounds, fireballs) = (game.sounds_played, game.ring.fireballs as usize);
+    if sounds != fireballs {
+        return Err(format!("{fireballs} fireballs made {sounds} sounds").into());
     }
     Ok(game.ring)
 }

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use corotick::save::{Cx, Saveable};
-use corotick::{delta, next_frame, race, timeout, tween, unless, wait_frames, wait_seconds};
+use corotick::{delta, now, race, timeout, unless, wait_frames, wait_seconds};
 use serde::{Deserialize, Serialize};
 
-use crate::ring::{Button, Ring};
+use crate::ring::{Button, Ring, Sound};
 
 /// Makes the jab break the rule, for `--cheat`.
 pub static CHEAT: AtomicBool = AtomicBool::new(false);
@@ -65,15 +65,17 @@ impl Saveable for Script {
 }
 
 async fn perform(cx: Cx<Script>, me: usize, what: Move) {
-    let held = |ring: &Ring| ring.fighters[me].button;
+    // With `each_frame` in place of `until`, a rollback need not replay a fighter who only waits.
+    let button_other_than =
+        |button| cx.each_frame(move |ring| (ring.fighters[me].button != button).then_some(()));
     match what {
-        Move::Press(Button::None) => cx.until(|ring| held(ring) != Button::None).await,
+        Move::Press(Button::None) => button_other_than(Button::None).await,
         Move::Press(Button::Forward) => slide(cx, me, 3.0, 0.1).await,
         Move::Press(Button::Back) => slide(cx, me, -2.0, 0.1).await,
         Move::Press(Button::Block) => {
             cx.with(|ring| ring.fighters[me].is_blocking = true);
             let _drop_guard = cx.on_exit(move |ring| ring.fighters[me].is_blocking = false);
-            cx.until(|ring| held(ring) != Button::Block).await;
+            button_other_than(Button::Block).await;
             wait_frames(3).await;
         }
         Move::Press(Button::Jab) => {
@@ -89,13 +91,16 @@ async fn perform(cx: Cx<Script>, me: usize, what: Move) {
         }
         Move::Press(Button::Fireball) => {
             wait_frames(14).await;
+            cx.show(|ring| ring.sounds.push(Sound::Fireball));
             cx.with(|ring| {
                 ring.fireballs += 1;
-                cx.start(Script::Fireball {
+                let fireball = Script::Fireball {
                     victim: 1 - me,
                     from: ring.fighters[me].x,
                     speed: 7.0 * ring.facing(me),
-                });
+                };
+                // As the fighter's child, the fireball shares the fighter's slow motion.
+                cx.start_under(cx.id(), fireball);
             });
             wait_frames(20).await;
         }
@@ -116,7 +121,8 @@ async fn jab_bonus(cx: Cx<Script>) -> u32 {
 }
 
 async fn slide(cx: Cx<Script>, me: usize, speed: f32, secs: f32) {
-    tween(secs, |_| cx.with(|ring| ring.advance(me, speed * delta()))).await;
+    cx.tween(secs, move |ring, _| ring.advance(me, speed * delta()))
+        .await;
 }
 
 /// The blow is live for three frames, and lands once.
@@ -127,11 +133,13 @@ async fn strike(cx: Cx<Script>, me: usize, reach: f32, damage: u32) {
     }
 }
 
-async fn fly(cx: Cx<Script>, victim: usize, mut x: f32, speed: f32) {
-    while !cx.record(|ring| ring.is_in_reach(victim, x, 0.4)).await {
-        next_frame().await;
-        x += speed * delta();
-    }
+async fn fly(cx: Cx<Script>, victim: usize, from: f32, speed: f32) {
+    let thrown = now();
+    cx.each_frame(move |ring| {
+        let x = from + speed * (now() - thrown).as_secs_f32();
+        ring.is_in_reach(victim, x, 0.4).then_some(())
+    })
+    .await;
     land(cx, victim, 8);
 }
 

@@ -18,6 +18,11 @@ pub enum Button {
     Fireball,
 }
 
+#[derive(Clone, Copy)]
+pub enum Sound {
+    Fireball,
+}
+
 #[derive(Clone, Default, Serialize)]
 pub struct Fighter {
     pub script: Option<ScriptId>,
@@ -34,6 +39,9 @@ pub struct Ring {
     pub dice: u32,
     pub hits: u32,
     pub fireballs: u32,
+    /// The sounds of this frame, which the game takes out after each tick.
+    #[serde(skip)]
+    pub sounds: Vec<Sound>,
 }
 
 impl Ring {

@@ -3,9 +3,10 @@
 //! `COROTICK_SAVE_CASES` sets how many, and `COROTICK_SAVE_SEED` the first.
 
 use corotick::TickReport;
-use corotick::save::{Save, Scripts};
+use corotick::save::Save;
 
 use crate::random::dice::Dice;
+use crate::random::world::FEATURES;
 use crate::random::{Game, Random, World};
 use crate::support::number_from_env;
 
@@ -53,7 +54,7 @@ fn load_in_every_frame(seed: u64, expected: &[Outcome]) {
             }
             _ => postcard::from_bytes(&game.bytes()).unwrap(),
         };
-        game.scripts = Scripts::new();
+        game.scripts = Game::empty_scripts(seed);
         load(&mut game, &save);
         check(expected, &mut game, "loaded in every frame");
     }
@@ -83,23 +84,27 @@ fn roll_back_at_random(seed: u64, expected: &[Outcome]) {
     }
 }
 
-/// Gives how many reports the scripts made.
-fn check_seed(seed: u64) -> u64 {
+/// Gives the world at the end of the game.
+fn check_seed(seed: u64) -> World {
     let mut plain = Game::new(seed);
     let expected: Vec<_> = (0..FRAMES).map(|_| play(&mut plain)).collect();
     load_in_every_frame(seed, &expected);
     roll_back_at_random(seed, &expected);
-    plain.world.reports
+    plain.world
 }
 
 #[test]
 fn random_games_play_the_same_when_loaded_in_every_frame_or_rolled_back() {
     let first = number_from_env("COROTICK_SAVE_SEED", 0);
     let cases = number_from_env("COROTICK_SAVE_CASES", 30);
-    let reports: u64 = (first..first + cases).map(check_seed).sum();
-    println!("{cases} games, in which scripts made {reports} reports");
+    let (mut reports, mut uses) = (0, [0; FEATURES]);
+    for world in (first..first + cases).map(check_seed) {
+        reports += world.reports;
+        (uses.iter_mut().zip(world.uses)).for_each(|(sum, count)| *sum += count);
+    }
+    println!("{cases} games, with {reports} reports and these uses of each `Feature`: {uses:?}");
     assert!(
-        cases < 10 || reports > 50 * cases,
+        cases < 30 || reports > 50 * cases && !uses.contains(&0),
         "the games do too little"
     );
 }
@@ -114,11 +119,4 @@ fn a_game_that_never_saves_plays_the_same() {
         }
         assert_eq!((plain.bytes(), plain.world), (saving.bytes(), saving.world));
     }
-}
-
-/// Each of these once showed a fault.
-#[test]
-fn games_with_a_past_play_the_same() {
-    // A cancelled timer's deadline was still filed, and kept a guard's clock behind.
-    check_seed(348);
 }

@@ -3,6 +3,9 @@
 use std::cell::Cell;
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use corotick::save::{Cx, Saveable};
@@ -36,10 +39,13 @@ impl Saveable for Random {
             cx,
             lives: self.lives,
             reports: Rc::default(),
+            seen: Arc::default(),
             signal: Signal::new(),
             watch: Watch::new(0),
             semaphore: Semaphore::new(1),
         };
+        let seen = Arc::clone(&actor.seen);
+        let _reveal = cx.on_exit(move |world| world.report(&[seen.load(Relaxed)]));
         actor.block(dice.fork(), 3).await;
         actor.block(dice.fork(), 3).await;
         actor.successor(&mut dice)
@@ -48,28 +54,34 @@ impl Saveable for Random {
 
 /// What the coroutines of one state share.
 #[derive(Clone)]
-struct Actor {
-    cx: Cx<Random>,
+pub(super) struct Actor {
+    pub cx: Cx<Random>,
     lives: u8,
     reports: Rc<Cell<u32>>,
+    /// A hash of all that the state has reported, which a guard reveals. A replay makes no reports, so
+    /// only this hash shows whether the replay saw what live play had seen.
+    seen: Arc<AtomicU64>,
     signal: Signal<u32>,
     watch: Watch<u32>,
     semaphore: Semaphore,
 }
 
-fn clock() -> [u64; 3] {
+pub(super) fn clock() -> [u64; 3] {
     [frame(), now().as_nanos() as u64, delta().to_bits().into()]
 }
 
 impl Actor {
-    fn successor(&self, dice: &mut Dice) -> Option<Random> {
+    pub fn successor(&self, dice: &mut Dice) -> Option<Random> {
         let (seed, lives) = (dice.next() as u32, self.lives.checked_sub(1)?);
         Some(Random { seed, lives })
     }
 
     /// Reports the clock both as the script reads it and as its closure does.
-    fn report(&self, value: impl Into<u64>) {
+    pub fn report(&self, value: impl Into<u64>) {
         let (value, seen) = (value.into(), clock());
+        let mix = |hash: u64, value| Dice(hash ^ value).next();
+        let hash = mix(self.seen.load(Relaxed), value);
+        self.seen.store(seen.into_iter().fold(hash, mix), Relaxed);
         // A tween at scale 0 would make a skip endless, and the test slow.
         if self.reports.replace(self.reports.get() + 1) > 300 {
             current_scope().stop_skipping();
@@ -88,11 +100,13 @@ impl Actor {
                 })
             });
             for _ in 0..=dice.below(3) {
-                match dice.below(if depth == 0 { 5 } else { 8 }) {
+                match dice.below(if depth == 0 { 8 } else { 13 }) {
                     0 | 1 => actor.wait(&mut dice).boxed_local().await,
                     2 => actor.talk(&mut dice).boxed_local().await,
                     3 | 4 => actor.learn(&mut dice).boxed_local().await,
-                    5 | 6 => actor.combine(&mut dice, depth - 1).boxed_local().await,
+                    5 | 6 => actor.animate(&mut dice).boxed_local().await,
+                    7 => actor.cooperate(&mut dice).boxed_local().await,
+                    8..=10 => actor.combine(&mut dice, depth - 1).boxed_local().await,
                     _ => actor.direct(&mut dice, depth - 1).boxed_local().await,
                 }
                 actor.report(name);
@@ -250,7 +264,13 @@ impl Actor {
                 cx.with(|world| world.ids.push(id));
             }
             (1, Some(state)) if state.lives < 2 => {
-                cx.with(|world| world.ids.push(cx.start(state.clone())));
+                cx.with(|world| {
+                    let id = match value {
+                        0 => cx.start_under(whom, state.clone()),
+                        _ => cx.start(state.clone()),
+                    };
+                    world.ids.push(id);
+                });
             }
             (2, _) if dice.one_in(3) => cx.stop(whom),
             (3, _) => cx.broadcast(value),
@@ -314,6 +334,7 @@ impl Actor {
                 }
                 5 => scope.fast_forward(dice.seconds()),
                 6 if scope.time_scale() > 0.0 => scope.skip(),
+                _ if dice.one_in(2) => scope.stop_skipping(),
                 _ => {}
             }
             self.wait(dice).boxed_local().await;

@@ -195,8 +195,8 @@ impl Resumes {
         self.count.set(self.count.get() + count);
     }
 
-    /// Takes back the count of one entry that a loop has counted in advance, and does not resume
-    /// itself.
+    /// Subtracts 1 from the count of resumes. Call this for an entry that a loop has counted in
+    /// advance with [`Self::add`], and then hands to a slow path instead of resuming it.
     #[inline]
     pub fn take_back(&self) {
         self.count.set(self.count.get() - 1);

@@ -153,7 +153,8 @@ pub(super) fn frames_until(formula: &ClockFormula, time: u64, dt: Dt) -> u64 {
     }
 }
 
-/// Whether a coroutine that may run is queued, overdue or deferred, so that a frame would resume it.
+/// Whether a frame would resume a coroutine that may run. Such a coroutine is queued, or has been
+/// deferred by a limit, or is *overdue*: a pause kept it out of a frame that its scope had begun.
 pub(crate) fn has_queued_work(core: &Core) -> bool {
     (core.queue).any(|task| !task.has(bit::ENDED) && task.scope().may_run())
         || core.overdue.has_work()

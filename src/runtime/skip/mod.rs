@@ -4,6 +4,9 @@
 //! of a tick or of a `tick_scope`, the executor adds *extra frames*. An extra frame is an ordinary
 //! frame in which only the clocks of some scenes move. Those scenes are *hurrying*.
 //!
+//! A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A *step* is one frame of one
+//! scope, as by `tick_scope`, and a *manual* scope runs only when it is stepped.
+//!
 //! # Ground rules
 //!
 //! 1. A skip may be slower than it could be, but it never gives a result that watching could not
@@ -268,7 +271,8 @@ pub(crate) fn stop_skips_here_and_above(scope: &Rc<Node>) {
 }
 
 /// Ends the `skip` of `scope`, which has just become empty, and of the scopes above it that are empty
-/// too. Unless there is no scene at all, it gives their engines, for [`drop_engines`].
+/// too. Returns the engines of those skips, for [`drop_engines`], or `None` if the executor has no
+/// scene at all.
 #[inline]
 pub(crate) fn end_skips_of_emptied(scope: &Rc<Node>) -> Option<Vec<Engine>> {
     #[cold]

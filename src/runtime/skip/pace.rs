@@ -202,7 +202,8 @@ impl<'a> SkipOf<'a> {
             State::Waiting(Place::NextFrame | Place::FrameCounts | Place::ParentFrameCounts) => {
                 wait.kind() == WaitKind::Tween
             }
-            // `cx.until` and `cx.each_frame` wait for `Scripts`, which looks at them in each frame.
+            // A saveable script's `cx.until` or `cx.each_frame`. It is filed like a wait for an event,
+            // but `Scripts` checks it in each frame. So it needs frames, and no time.
             State::Waiting(Place::List) if self.has_engine && is_condition(wait.kind()) => false,
             _ => return false,
         };

@@ -318,7 +318,8 @@ pub(crate) fn fire_all(list: &WaitList) {
     list.drain(|entry| {
         let core = first_core.get_or_insert_with(|| Rc::clone(entry.slot.scope().core()));
         // A signal's listener uses one number for all of its waits. If it gave up a wait and began
-        // another in the same slot, both entries are live. This makes the second one stale.
+        // another in the same slot, both entries are live. Leaving the lists here makes the second
+        // entry stale, so that the wait is fired only once.
         entry.slot.leave_lists();
         fire_in(core, entry.slot);
     });

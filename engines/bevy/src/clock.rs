@@ -1,7 +1,5 @@
 //! Bevy's three clocks, as scripts see them.
 
-use corotick::try_with;
-
 /// Which of Bevy's clocks a script runs on.
 ///
 /// [`now`](corotick::now) and [`delta`](corotick::delta) follow that clock exactly, and
@@ -18,24 +16,13 @@ pub enum Clock {
 }
 
 impl Clock {
+    /// In the order in which they run in a frame.
+    pub(crate) const ALL: [Self; 3] = [Self::Fixed, Self::Real, Self::Virtual];
+
+    /// By [`index`](Self::index).
     pub(crate) const NAMES: [&str; 3] = ["virtual", "real", "fixed"];
 
     pub(crate) fn index(self) -> usize {
         self as usize
     }
-}
-
-/// The seconds of this frame on `Time<Real>`, lent to every run.
-pub(crate) struct RealDelta(pub f32);
-
-/// How many seconds `Time<Real>` moved in this frame, whichever clock the script is on.
-///
-/// Use this one: [`corotick::real_delta`] is 0 in Bevy, where each clock is stepped by itself.
-///
-/// # Panics
-///
-/// Outside a script.
-#[track_caller]
-pub fn real_delta() -> f32 {
-    try_with(|delta: &mut RealDelta| delta.0).expect("`real_delta` only works in a Bevy script")
 }

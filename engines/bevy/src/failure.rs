@@ -2,81 +2,23 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::panic::Location;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::rc::Rc;
 
 use bevy_ecs::error::ErrorContext;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use corotick::ScopeId;
+use corotick::{Executor, ScopeId, plugin};
 
-/// What a script may return: `()`, `!` or Bevy's `Result`.
-///
-/// An `Err` goes to Bevy's error handler with its severity, as a system's does.
-///
-/// ```
-/// # use {bevy_corotick::prelude::*, bevy_ecs::prelude::*};
-/// Script::new(|me| async move {
-///     let name = with_world(|world| world.get::<Name>(me).cloned());
-///     println!("{}", name.ok_or("it has no name").warn()?);
-///     Ok(())
-/// });
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "a script cannot return `{Self}`",
-    note = "it may return `()`, `!` or `bevy::prelude::Result`"
-)]
-pub trait ScriptOutput: sealed::IntoResult + 'static {}
-
-impl ScriptOutput for () {}
-impl ScriptOutput for sealed::Never {}
-impl ScriptOutput for Result {}
-
-mod sealed {
-    use bevy_ecs::error::Result;
-
-    pub trait IntoResult {
-        fn into_result(self) -> Result;
-    }
-
-    impl IntoResult for () {
-        fn into_result(self) -> Result {
-            Ok(())
-        }
-    }
-
-    impl IntoResult for Never {
-        fn into_result(self) -> Result {
-            self
-        }
-    }
-
-    impl IntoResult for Result {
-        fn into_result(self) -> Result {
-            self
-        }
-    }
-
-    /// Stable Rust can name `!` only as what a function returns.
-    pub type Never = <fn() -> ! as Function>::Output;
-
-    pub trait Function {
-        type Output;
-    }
-
-    impl<T> Function for fn() -> T {
-        type Output = T;
-    }
-}
-
-pub(crate) fn into_result(output: impl ScriptOutput) -> Result {
-    output.into_result()
-}
+/// A line of the user's code.
+pub(crate) type Site = &'static Location<'static>;
 
 /// Whose a script is, and where it was written.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub entity: Option<Entity>,
-    pub site: &'static Location<'static>,
+    pub site: Site,
 }
 
 /// `12v0`, or `12v0 (goblin)` for an entity with a `Name`.
@@ -94,7 +36,33 @@ pub(crate) struct Failures {
     waiting: RefCell<VecDeque<(Option<Origin>, BevyError)>>,
 }
 
+/// The payload of an unwinding that ends a script with an error that is not a panic. The error
+/// reaches the handler as it is, with its own severity.
+pub(crate) struct EndedByError(pub BevyError);
+
 impl Failures {
+    /// Gathers the panics of the executor's coroutines, and the errors that nobody joins.
+    pub fn of(executor: &mut Executor) -> Rc<Self> {
+        let failures = Rc::<Self>::default();
+        let (for_panics, for_outputs) = (Rc::clone(&failures), Rc::clone(&failures));
+        plugin::on_panic_with_payload(executor, move |report, payload| {
+            let error = match payload.downcast::<EndedByError>() {
+                Ok(ended) => ended.0,
+                Err(payload) => BevyError::panic(report.to_string(), payload),
+            };
+            for_panics.push(report.scopes(), error);
+        });
+        plugin::on_unclaimed_output(executor, move |output, site| {
+            if let Some(result) = output.downcast_mut::<Result>()
+                && let Err(error) = mem::replace(result, Ok(()))
+            {
+                let text = format!("nobody joined the coroutine spawned at {site}");
+                for_outputs.push(&plugin::current_scopes(), with_context(error, text));
+            }
+        });
+        failures
+    }
+
     pub fn register(&self, script: ScopeId, origin: Origin) {
         self.origins.borrow_mut().insert(script, origin);
     }
@@ -114,24 +82,37 @@ impl Failures {
     pub fn report(&self, world: &World) {
         let next = || self.waiting.borrow_mut().pop_front();
         while let Some((origin, error)) = next() {
-            let error = match origin {
-                Some(origin) => with_origin(error, origin, world),
-                None => error,
-            };
-            let context = ErrorContext::System {
-                name: "bevy_corotick::ScriptSystems".into(),
-                last_run: world.last_change_tick(),
-            };
-            world.fallback_error_handler()(error, context);
+            match origin {
+                Some(origin) => report_with_origin(world, error, origin),
+                None => call_handler(world, error),
+            }
         }
     }
 }
 
-/// An `ErrorContext` has no room for an entity, so it goes into the text.
-fn with_origin(error: BevyError, Origin { entity, site }: Origin, world: &World) -> BevyError {
-    let text = match entity {
+/// An `ErrorContext` has no room for an entity, so the origin goes into the error's text.
+fn report_with_origin(world: &World, error: BevyError, Origin { entity, site }: Origin) {
+    let script = match entity {
         Some(entity) => format!("the script of {} at {site}", entity_name(world, entity)),
         None => format!("the script at {site}"),
     };
+    let error = with_context(error, script.clone());
+    // For an error with a payload, Bevy's default handler goes on unwinding and prints no text.
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| call_handler(world, error))) {
+        log::error!("{script} has failed");
+        panic::resume_unwind(payload);
+    }
+}
+
+pub(crate) fn call_handler(world: &World, error: BevyError) {
+    let context = ErrorContext::System {
+        name: "bevy_corotick::ScriptSystems".into(),
+        last_run: world.last_change_tick(),
+    };
+    world.fallback_error_handler()(error, context);
+}
+
+/// Puts `text` in front of the error's message. The error keeps its type and its severity.
+pub(crate) fn with_context(error: BevyError, text: String) -> BevyError {
     Err::<(), _>(error).context(text).unwrap_err()
 }

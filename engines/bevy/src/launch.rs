@@ -1,12 +1,11 @@
 //! Starts a script in a scope of its own, and says when that scope is empty.
 
-use std::panic::Location;
-
 use bevy_ecs::prelude::*;
-use corotick::{Handle, Scope, ScopeHandle, ScopeId};
+use corotick::{Handle, Scope, ScopeHandle, ScopeId, plugin};
 
 use crate::clock::Clock;
-use crate::failure::{self, Origin, ScriptOutput};
+use crate::failure::{self, Origin, Site};
+use crate::output::{RunOnOutput, ScriptOutput};
 use crate::runtime::Runtime;
 use crate::world::with_world;
 
@@ -17,7 +16,7 @@ pub(crate) type Release = fn(&mut World, Option<Entity>, ScopeId);
 pub(crate) struct Launch {
     scope: ScopeHandle,
     root: ScopeHandle,
-    site: &'static Location<'static>,
+    site: Site,
     release: Release,
 }
 
@@ -46,15 +45,19 @@ impl Launch {
     {
         let (scope, site) = (self.scope.clone(), self.site);
         let future = async move {
-            if let Err(error) = failure::into_result(script().await) {
-                self.fail(error);
+            if let Err(error) = script().await.into_result() {
+                // So that a joiner gets an `Err` too.
+                plugin::fail(self.report(error)).await;
             }
         };
         scope.spawn_at(future, site)
     }
 
-    fn fail(&self, error: BevyError) {
+    /// Stores `error` for Bevy's error handler, and returns its text.
+    fn report(&self, error: BevyError) -> String {
+        let text = error.to_string().trim_end().to_owned();
         with_world(|world| Runtime::of(world).failures.push(&[self.scope.id()], error));
+        text
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::panic::Location;
 
 use bevy_ecs::prelude::*;
-use corotick::{Scope, ScopeId};
+use corotick::{Scope, ScopeHandle, ScopeId};
 
 use crate::clock::Clock;
-use crate::failure::{Origin, ScriptOutput};
+use crate::failure::{Origin, Site};
 use crate::launch::Launch;
+use crate::output::ScriptOutput;
 use crate::{ScriptHandle, entity, main_thread};
 
 /// Starts scripts that belong to an entity, from any system.
@@ -101,6 +102,9 @@ impl CommandsScriptExt for Commands<'_, '_> {
 /// As [`EntityCommandsScriptExt`], on the main thread: `f` need not be `Send`, and you get a handle.
 ///
 /// The handle is that of the script's first coroutine: cancelling it spares what that has spawned.
+/// If the script returns an `Err`, that goes to Bevy's error handler, and the handle gives a
+/// `JoinError::Panicked` with the error's text. To handle the error yourself, use
+/// [`run_on`](crate::run_on) or `spawn`.
 pub trait EntityScriptExt {
     /// Starts a script on the virtual clock. `f` is called inside it, with the entity.
     #[track_caller]
@@ -132,7 +136,7 @@ impl EntityScriptExt for EntityWorldMut<'_> {
         F: IntoFuture<Output: ScriptOutput> + 'static,
     {
         let (entity, site) = (self.id(), Location::caller());
-        self.world_scope(|world| start(world, clock, Some(entity), site, move || f(entity)))
+        self.world_scope(|world| start(world, clock, Some(entity), site, move || f(entity)).0)
     }
 }
 
@@ -169,7 +173,7 @@ impl WorldScriptExt for World {
     where
         F: IntoFuture<Output: ScriptOutput> + 'static,
     {
-        start(self, clock, None, Location::caller(), f)
+        start(self, clock, None, Location::caller(), f).0
     }
 }
 
@@ -177,32 +181,33 @@ impl WorldScriptExt for World {
 #[derive(Default)]
 pub(crate) struct WorldScripts(BTreeMap<ScopeId, Scope>);
 
-fn start<F>(
+/// Returns the handle of the script's first coroutine, and the script's scope.
+pub(crate) fn start<F>(
     world: &mut World,
     clock: Clock,
     entity: Option<Entity>,
-    site: &'static Location<'static>,
+    site: Site,
     script: impl FnOnce() -> F + 'static,
-) -> ScriptHandle
+) -> (ScriptHandle, ScopeHandle)
 where
     F: IntoFuture<Output: ScriptOutput> + 'static,
 {
     let (launch, scope) = Launch::new(world, clock, Origin { entity, site }, release);
-    let handle = launch.spawn(script);
+    let handles = (launch.spawn(script), scope.handle());
     keep(world, entity, scope);
-    handle
+    handles
 }
 
 fn keep(world: &mut World, entity: Option<Entity>, scope: Scope) {
     match entity {
-        Some(entity) => entity::adopt(world.entity_mut(entity), scope),
+        Some(entity) => entity::adopt(world, entity, scope),
         None => drop((world.non_send_mut::<WorldScripts>().0).insert(scope.id(), scope)),
     }
 }
 
 fn release(world: &mut World, entity: Option<Entity>, scope: ScopeId) {
     match entity {
-        Some(entity) => entity::disown(world.into(), entity, scope),
+        Some(entity) => entity::disown(world, entity, scope),
         None => drop(world.non_send_mut::<WorldScripts>().0.remove(&scope)),
     }
 }

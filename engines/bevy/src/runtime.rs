@@ -1,15 +1,16 @@
 //! The executor and its scopes, which never leave the `World`.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
-use corotick::{Executor, Scope, ScopeHandle, Snapshot};
+use corotick::{Executor, Scope, ScopeHandle, Snapshot, TickReport, lend, plugin};
 
 use crate::clock::Clock;
 use crate::failure::Failures;
-use crate::main_thread::NO_PLUGIN;
+use crate::main_thread::{self, NO_PLUGIN};
+use crate::warnings::Warnings;
 
 /// The tree is: root, `scripts`, a scope for each clock, a scope for each script.
 ///
@@ -21,16 +22,14 @@ pub(crate) struct Runtime {
     scripts: Scope,
     clocks: [Scope; 3],
     pub failures: Rc<Failures>,
+    warnings: Warnings,
 }
 
 impl Runtime {
     pub fn install(world: &mut World) {
-        let (mut executor, failures) = (Executor::new(), Rc::<Failures>::default());
-        let panics = Rc::clone(&failures);
-        executor.on_panic(move |report| {
-            let error = BevyError::new(Severity::Panic, report.to_string());
-            panics.push(report.scopes(), error);
-        });
+        let mut executor = Executor::new();
+        let failures = Failures::of(&mut executor);
+        plugin::keep_real_delta_in_steps(&mut executor);
         // Unlike the standard library's, Bevy's `Instant` works in a browser.
         let start = Instant::now();
         executor.set_time_source(move || start.elapsed());
@@ -44,6 +43,7 @@ impl Runtime {
             scripts,
             clocks,
             failures,
+            warnings: Warnings::default(),
         }));
     }
 
@@ -52,9 +52,29 @@ impl Runtime {
         world.get_non_send().expect(NO_PLUGIN)
     }
 
-    pub fn executor(&self) -> RefMut<'_, Executor> {
-        (self.executor.try_borrow_mut())
-            .expect("a script cannot run `Update`, `FixedUpdate` or `Last`, which run scripts")
+    /// Lends the world to `runs`, and then to the guards and the tidying of scripts that have ended.
+    /// Failures are only stored: [`Failures::report`] hands them to Bevy.
+    pub fn run(world: &mut World, runs: impl FnOnce(&mut Executor, &Self)) {
+        main_thread::catch_up(world);
+        world.flush();
+        let runtime = Rc::clone(Self::of(world));
+        let mut executor = (runtime.executor.try_borrow_mut())
+            .expect("a script cannot run `Update`, `FixedUpdate` or `Last`, which run scripts");
+        lend(world, || {
+            runs(&mut executor, &runtime);
+            executor.flush();
+        });
+    }
+
+    /// Whether the caller is inside [`Self::run`].
+    #[cfg(feature = "state")]
+    pub fn is_running(&self) -> bool {
+        self.executor.try_borrow_mut().is_err()
+    }
+
+    /// Logs the scripts that a run has had to stop.
+    pub fn warn_of(&self, report: TickReport) {
+        (self.warnings).check(report, self.root.frame(), &self.scripts);
     }
 
     pub fn scope(&self, clock: Clock) -> &Scope {

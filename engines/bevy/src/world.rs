@@ -1,7 +1,7 @@
 //! The `World`, as it is lent to scripts.
 
 use bevy_ecs::world::World;
-use corotick::{StateError, try_with};
+use corotick::{PollEveryFrame, StateError, WaitFor, poll_every_frame, try_with, wait_for};
 
 /// Calls `f` with the `World`, and then applies the commands that it or its observers queued.
 ///
@@ -43,6 +43,13 @@ pub(crate) fn assert_not_borrowed(caller: &str) {
     if let Err(error @ StateError::AlreadyBorrowed { .. }) = try_with(|_: &mut World| ()) {
         refuse(caller, &error);
     }
+}
+
+/// A `wait_for` that no skip hurries, because only Bevy's own frames can make `look` succeed. A plain
+/// `wait_for` is hurried by a skip that has an engine.
+#[track_caller]
+pub(crate) fn wait_on_bevy<T, F: FnMut() -> Option<T>>(look: F) -> PollEveryFrame<WaitFor<F>> {
+    poll_every_frame(wait_for(look))
 }
 
 #[cold]

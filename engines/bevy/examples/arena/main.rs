@@ -5,6 +5,7 @@
 //! `bevy::prelude::*` instead of the small crates, and add `DefaultPlugins`.
 
 mod cutscene;
+mod enemies;
 mod fight;
 mod level;
 mod menu;
@@ -14,6 +15,7 @@ mod prize;
 use std::time::Duration;
 
 use bevy_app::ScheduleRunnerPlugin;
+use bevy_input::InputPlugin;
 use bevy_state::app::StatesPlugin;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
 
@@ -23,11 +25,13 @@ mod prelude {
     pub use bevy_app::prelude::*;
     pub use bevy_asset::prelude::*;
     pub use bevy_corotick::prelude::*;
+    pub use bevy_curve::prelude::*;
     pub use bevy_ecs::prelude::*;
+    pub use bevy_input::prelude::*;
     pub use bevy_state::prelude::*;
     pub use bevy_time::prelude::*;
 
-    pub use crate::{Key, Screen, pressed};
+    pub use crate::{Screen, keys};
 }
 
 #[derive(States, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,35 +43,30 @@ pub enum Screen {
     Victory,
 }
 
-#[derive(Message, Clone, Copy, Debug, PartialEq)]
-pub enum Key {
-    Fire,
-    Pause,
-    Skip,
-    Save,
-    Load,
-}
+pub mod keys {
+    use bevy_input::keyboard::KeyCode;
 
-/// Waits for the next press of `key`.
-pub async fn pressed(key: Key) {
-    let mut keys = messages::<Key>();
-    while keys.next().await != Some(key) {}
+    pub const FIRE: KeyCode = KeyCode::Space;
+    pub const PAUSE: KeyCode = KeyCode::Escape;
+    pub const SKIP: KeyCode = KeyCode::Enter;
+    pub const SAVE: KeyCode = KeyCode::F5;
+    pub const LOAD: KeyCode = KeyCode::F9;
 }
 
 /// The whole game, from top to bottom. An error, such as a missing file, ends the app.
 async fn director() -> Result {
-    let enter = |screen| with_world(|world| world.resource_mut::<NextState<Screen>>().set(screen));
-
     let level = load_asset::<level::Level>("arena.ron").await?;
-    enter(Screen::Intro);
+    enter_state(Screen::Intro).await;
     cutscene::skippable(cutscene::intro()).await;
 
-    enter(Screen::Fight);
-    let () = system(fight::spawn_archers, level);
-    wait_until(|| system(fight::is_won, ())).await;
+    enter_state(Screen::Fight).await;
+    let archers: Vec<Entity> = try_system(enemies::spawn_archers, level)?;
+    for archer in archers {
+        despawned(archer).await;
+    }
 
     println!("Victory!");
-    enter(Screen::Victory);
+    enter_state(Screen::Victory).await;
     Ok(())
 }
 
@@ -80,7 +79,13 @@ fn main() -> AppExit {
     let frame = TimeUpdateStrategy::ManualDuration(Duration::from_nanos(16_666_667));
     App::new()
         .add_plugins((TaskPoolPlugin::default(), ScheduleRunnerPlugin::default()))
-        .add_plugins((TimePlugin, StatesPlugin, assets, CorotickPlugin))
+        .add_plugins((
+            TimePlugin,
+            StatesPlugin,
+            InputPlugin,
+            assets,
+            CorotickPlugin,
+        ))
         .add_plugins((
             level::plugin,
             cutscene::plugin,
@@ -89,7 +94,6 @@ fn main() -> AppExit {
         ))
         .insert_resource(frame)
         .init_state::<Screen>()
-        .add_message::<Key>()
         .add_systems(Startup, |mut commands: Commands| {
             commands.run_script(director);
             commands.run_script_on(Clock::Real, menu::pause_menu);

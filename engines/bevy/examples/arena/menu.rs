@@ -9,19 +9,15 @@ pub struct Menu {
 
 pub async fn pause_menu() -> ! {
     loop {
-        pressed(Key::Pause).await;
+        just_pressed(keys::PAUSE).await;
         println!("Paused.");
         let menu = with_world(|world| {
             world.resource_mut::<Time<Virtual>>().pause();
-            world
-                .spawn((
-                    Menu::default(),
-                    Script::new(fade_in).with_clock(Clock::Real),
-                ))
-                .id()
+            let fade_in = Script::new(fade_in).with_clock(Clock::Real);
+            world.spawn((Menu::default(), fade_in)).id()
         });
 
-        pressed(Key::Pause).await;
+        just_pressed(keys::PAUSE).await;
         println!("Resumed.");
         with_world(|world| {
             world.resource_mut::<Time<Virtual>>().unpause();
@@ -30,7 +26,6 @@ pub async fn pause_menu() -> ! {
     }
 }
 
-async fn fade_in(me: Entity) {
-    let fade = |opacity| with_world(|world| _ = world.entity_mut(me).insert(Menu { opacity }));
-    tween(0.25, fade).await;
+async fn fade_in(me: Entity) -> Result {
+    animate::<Menu>(me, 0.25, EaseFunction::Linear, |menu, k| menu.opacity = k).await
 }

@@ -4,14 +4,15 @@
 //! only through `cx`. They live in a `Scripts`, which an exclusive system ticks.
 
 use bevy_corotick::corotick::save::{Cx, Save, Saveable, Scripts};
+use bevy_input::common_conditions::input_just_pressed;
 use serde::{Deserialize, Serialize};
 
 use crate::prelude::*;
 
 pub fn plugin(app: &mut App) {
     let systems = (
-        save.run_if(just_pressed(Key::Save)),
-        load.run_if(just_pressed(Key::Load)),
+        save.run_if(input_just_pressed(keys::SAVE)),
+        load.run_if(input_just_pressed(keys::LOAD)),
         tick.run_if(|time: Res<Time<Virtual>>| !time.was_paused()),
     );
     // Without a handler, a script's panic would unwind out of `tick`, and take `Scripts` with it.
@@ -70,10 +71,6 @@ struct SavedGame {
 /// Stands in for a file.
 #[derive(Resource)]
 struct SaveSlot(String);
-
-fn just_pressed(key: Key) -> impl FnMut(MessageReader<Key>) -> bool {
-    move |mut keys| keys.read().filter(|&&pressed| pressed == key).count() > 0
-}
 
 fn start(mut scripts: NonSendMut<Scripts<Crowd>>) {
     scripts.start(Crowd::Cheer);

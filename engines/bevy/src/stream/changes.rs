@@ -1,5 +1,7 @@
 //! Streams of a component's values.
 
+use std::panic::Location;
+
 use bevy_ecs::prelude::*;
 use corotick::{Signal, wait_until};
 
@@ -8,8 +10,9 @@ use crate::world;
 
 /// A stream of an entity's `C`, whenever that has been changed or inserted from now on.
 ///
-/// While it is awaited it looks once a frame, and gives a clone of the latest value. It ends with
-/// the entity, and not when `C` is removed.
+/// While it is awaited it looks once a frame, and gives a clone of the latest value. So of several
+/// changes between two looks, it gives only the last. It ends with the entity, and not when `C` is
+/// removed.
 ///
 /// ```
 /// # use {bevy_corotick::prelude::*, bevy_ecs::prelude::*};
@@ -32,7 +35,7 @@ pub fn changes<C: Component + Clone>(entity: Entity) -> ScriptStream<C> {
     // Each look moves the world's tick on, so that a change straight after it counts as later.
     let mut last_look = world::borrow("changes", World::increment_change_tick);
     let signal = Signal::new();
-    let stream = ScriptStream::new(&signal);
+    let stream = ScriptStream::new(&signal, Location::caller());
     stream.fed_by(wait_until(move || {
         world::borrow("changes", |world| {
             let this_look = world.increment_change_tick();

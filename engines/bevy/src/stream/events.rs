@@ -2,17 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::rc::Rc;
 
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use corotick::Signal;
+use corotick::{Signal, Subscription, plugin};
 
 use super::listener::ScriptStream;
 use super::relay::{self, Relay};
-use crate::{main_thread, world};
+use crate::{entity, main_thread, world};
 
 /// A stream of clones of all events of type `E` that are triggered from now on.
 ///
@@ -42,7 +43,7 @@ pub fn events<E: EventPattern<Event: Clone>>() -> ScriptStream<E::Event> {
             signal: Signal::new(),
         })
     });
-    ScriptStream::new(&relay.signal)
+    ScriptStream::new(&relay.signal, Location::caller())
 }
 
 /// As [`events`], for those that reach `entity`, also by propagation. It ends with the entity.
@@ -69,7 +70,23 @@ pub fn entity_events<E>(entity: Entity) -> ScriptStream<E::Event>
 where
     E: EventPattern<Event: EntityEvent + Clone>,
 {
-    let (signal, dropped) = world::borrow("entity_events", |world| {
+    let site = Location::caller();
+    entity_stream::<E>("entity_events", entity, |signal| {
+        plugin::subscribe_to_engine(signal, site)
+    })
+}
+
+/// [`entity_events`] for the public function named `caller`, which chooses how to subscribe.
+#[track_caller]
+pub(super) fn entity_stream<E>(
+    caller: &str,
+    entity: Entity,
+    subscribe: impl FnOnce(&Signal<E::Event>) -> Subscription<E::Event>,
+) -> ScriptStream<E::Event>
+where
+    E: EventPattern<Event: EntityEvent + Clone>,
+{
+    let (signal, dropped) = world::borrow(caller, |world| {
         let relay = relay::open(world, |_| EntityRelay::<E> {
             observer: KeptObserver::default(),
             signals: RefCell::default(),
@@ -77,7 +94,7 @@ where
         });
         (relay.signal_of(world, entity), Rc::clone(&relay.dropped))
     });
-    ScriptStream::new(&signal).holding(DropNotice { entity, dropped })
+    ScriptStream::of(subscribe(&signal)).holding(DropNotice { entity, dropped })
 }
 
 /// An observer that is spawned again if the game has despawned it, as in clearing a level.
@@ -156,8 +173,8 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> EntityRelay<E> {
         }
     }
 
-    fn is_deserted(&self, entity: Entity) -> bool {
-        (self.signals.borrow().get(&entity)).is_some_and(|signal| !signal.has_listeners())
+    fn is_listened_to(&self, entity: Entity) -> bool {
+        (self.signals.borrow().get(&entity)).is_some_and(Signal::has_listeners)
     }
 }
 
@@ -170,7 +187,7 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
             })
         });
         for entity in self.dropped.take() {
-            if self.is_deserted(entity)
+            if !self.is_listened_to(entity)
                 && let Ok(mut target) = world.get_entity_mut(entity)
             {
                 target.remove::<Listened<E>>();
@@ -188,18 +205,25 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
     }
 }
 
-/// Marks an entity that has streams of `E`. When it goes, they end.
+/// Marks an entity that has streams of `E`. When the entity goes, they end.
 #[derive(Component)]
-#[component(storage = "SparseSet", clone_behavior = Ignore, on_remove = end_streams::<E>)]
+#[component(storage = "SparseSet", clone_behavior = Ignore, on_remove = marker_removed::<E>)]
 struct Listened<E: EventPattern<Event: EntityEvent + Clone>>(PhantomData<E>);
 
-fn end_streams<E>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext)
+fn marker_removed<E>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext)
 where
     E: EventPattern<Event: EntityEvent + Clone>,
 {
-    tell(&mut world.commands(), move |relay: &EntityRelay<E>| {
-        relay.signals.borrow_mut().remove(&entity);
-    });
+    world.commands().queue(main_thread::command(move |world| {
+        let Some(relay) = world.get_non_send::<Rc<EntityRelay<E>>>() else {
+            return;
+        };
+        if relay.is_listened_to(entity) && entity::lives_on(world, entity) {
+            world.entity_mut(entity).insert(Listened::<E>(PhantomData));
+        } else {
+            relay.signals.borrow_mut().remove(&entity);
+        }
+    }));
 }
 
 struct DropNotice {

@@ -5,14 +5,17 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use corotick::{Signal, Subscription};
-use futures::future::LocalBoxFuture;
-use futures::stream::{FusedStream, Next, Stream, StreamExt};
+use corotick::{Signal, Subscription, plugin};
+use futures::future::{FusedFuture, LocalBoxFuture};
+use futures::stream::{FusedStream, Stream, StreamExt};
+
+use crate::failure::Site;
 
 /// The stream of [`messages`](crate::messages), [`events`](crate::events),
 /// [`entity_events`](crate::entity_events) or [`changes`](crate::changes).
 ///
 /// It listens from that call until it is dropped. It is a `futures::Stream`, but needs no import.
+/// A skip does not hurry while a script in its scene awaits one.
 #[must_use = "a stream only gathers values unless you read them"]
 pub struct ScriptStream<T> {
     values: Subscription<T>,
@@ -22,10 +25,14 @@ pub struct ScriptStream<T> {
 }
 
 impl<T: Clone> ScriptStream<T> {
-    #[track_caller]
-    pub(super) fn new(signal: &Signal<T>) -> Self {
+    /// A stream whose waits hold skips back. Snapshots show them at `site`.
+    pub(crate) fn new(signal: &Signal<T>, site: Site) -> Self {
+        Self::of(plugin::subscribe_to_engine(signal, site))
+    }
+
+    pub(super) fn of(values: Subscription<T>) -> Self {
         Self {
-            values: signal.subscribe(),
+            values,
             look: None,
             _guard: None,
         }
@@ -46,8 +53,8 @@ impl<T: Clone> ScriptStream<T> {
     ///
     /// Dropping this wait, as a lost race does, loses no value.
     #[expect(clippy::should_implement_trait, reason = "it is a stream's `next`")]
-    pub fn next(&mut self) -> Next<'_, Self> {
-        StreamExt::next(self)
+    pub fn next(&mut self) -> NextValue<'_, T> {
+        NextValue(self)
     }
 }
 
@@ -76,5 +83,32 @@ impl<T: Clone> FusedStream for ScriptStream<T> {
 impl<T> fmt::Debug for ScriptStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ScriptStream").finish_non_exhaustive()
+    }
+}
+
+/// The future of [`ScriptStream::next`].
+#[must_use = "a wait does nothing unless you `.await` it"]
+#[derive(Debug)]
+pub struct NextValue<'a, T>(&'a mut ScriptStream<T>);
+
+impl<T: Clone> Future for NextValue<'_, T> {
+    type Output = Option<T>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        self.0.poll_next_unpin(cx)
+    }
+}
+
+impl<T: Clone> FusedFuture for NextValue<'_, T> {
+    fn is_terminated(&self) -> bool {
+        self.0.is_terminated()
+    }
+}
+
+impl<T> Drop for NextValue<'_, T> {
+    /// After a lost race, the stream must not go on holding a skip back.
+    fn drop(&mut self) {
+        plugin::stop_waiting(&mut self.0.values);
     }
 }

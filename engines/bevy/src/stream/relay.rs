@@ -6,9 +6,12 @@ use bevy_ecs::prelude::*;
 
 use crate::main_thread;
 
-pub(super) trait Relay: 'static {
+pub(crate) trait Relay: 'static {
     /// Passes on what is waiting, and tidies up after streams that were dropped.
     fn update(&self, world: &mut World);
+
+    /// Called in `Last`, after the frame's last update.
+    fn end_frame(&self) {}
 
     fn has_streams(&self) -> bool;
 
@@ -21,7 +24,7 @@ pub(super) trait Relay: 'static {
 pub(crate) struct Relays(Vec<Rc<dyn Relay>>);
 
 /// The relay of this type, with nothing waiting in it that a new stream must not hear.
-pub(super) fn open<R: Relay>(world: &mut World, new: impl FnOnce(&mut World) -> R) -> Rc<R> {
+pub(crate) fn open<R: Relay>(world: &mut World, new: impl FnOnce(&mut World) -> R) -> Rc<R> {
     deliver_events(world);
     let relay = world.get_non_send().cloned().unwrap_or_else(|| {
         let relay = Rc::new(new(world));
@@ -45,6 +48,12 @@ pub(crate) fn update_relays(world: &mut World) {
             relay.close(world);
         }
     }
+}
+
+/// The last [`update_relays`] of a frame.
+pub(crate) fn end_frame_of_relays(world: &mut World) {
+    update_relays(world);
+    (world.non_send::<Relays>().0.iter()).for_each(|relay| relay.end_frame());
 }
 
 /// Observers hand events over by commands, since they may run on any thread.

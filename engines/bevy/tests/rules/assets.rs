@@ -1,7 +1,7 @@
 //! These load the files in `tests/assets`.
 
 use std::time::Instant;
-use std::{io, thread};
+use std::{fs, io, thread};
 
 use bevy_asset::io::Reader;
 use bevy_asset::prelude::*;
@@ -42,9 +42,14 @@ impl AssetLoader for ListLoader {
 /// Plays a script to its end. Files are read on other threads, so no count of frames is enough.
 #[track_caller]
 fn play(script: impl Future<Output: ScriptOutput> + 'static) {
+    play_in(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/assets"), script);
+}
+
+#[track_caller]
+fn play_in(folder: &str, script: impl Future<Output: ScriptOutput> + 'static) {
     let mut app = app_with(|app| {
         let assets = AssetPlugin {
-            file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/tests/assets").into(),
+            file_path: folder.into(),
             ..AssetPlugin::default()
         };
         app.add_plugins((TaskPoolPlugin::default(), assets));
@@ -138,4 +143,40 @@ fn a_failure_gives_an_error_that_names_the_cause() {
 fn a_missing_plugin_is_named() {
     lenient_app().start(async { drop(load_asset::<List>("leaf.list")) });
     one_error(&["`AssetPlugin`"]);
+}
+
+#[test]
+fn a_reload_ends_with_the_new_contents_or_with_what_is_wrong_with_them() {
+    const FOLDER: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/reload");
+    let write = |name: &str, text: &[u8]| fs::write(format!("{FOLDER}/{name}"), text).unwrap();
+    fs::create_dir_all(FOLDER).unwrap();
+    write("leaf.list", b"");
+    write("top.list", b"");
+    play_in(FOLDER, async move {
+        let top = load_asset::<List>("top.list").await?;
+        for text in [&b"leaf.list"[..], b"\xff", b"missing.list", b""] {
+            write("top.list", text);
+            note(match reload_asset(&top).await {
+                Ok(()) => with_world(|world| depth(world.resource(), &top)).to_string(),
+                Err(WaitForAssetError::DependencyFailed(_)) => "dependency".into(),
+                Err(_) => "failed".into(),
+            });
+        }
+        note(reload_asset(&Handle::<List>::default()).await.is_err());
+        Ok(())
+    });
+    assert_eq!(notes(), ["2", "failed", "dependency", "1", "true"]);
+}
+
+#[test]
+fn no_skip_times_out_a_good_file() {
+    play(async {
+        current_scope().skip_with(|_: &mut World, _| note("hurried"));
+        let tree = timeout(3000.0, load_asset::<List>("tree.list")).await??;
+        timeout(3000.0, reload_asset(&tree)).await??;
+        let other = with_world(|world| world.load_asset::<List>("broken.list"));
+        assert!(timeout(3000.0, wait_asset(&other)).await?.is_err());
+        Ok(())
+    });
+    assert_eq!(notes(), NOTHING);
 }

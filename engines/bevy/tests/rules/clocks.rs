@@ -140,7 +140,9 @@ fn real_delta_is_the_frames_on_every_clock() {
     app.game_time().set_relative_speed(0.5);
     app.set_dt(Duration::from_millis(125));
     for clock in CLOCKS {
-        (app.world_mut()).run_script_on(clock, || async { with_world(|_| note(real_delta())) });
+        (app.world_mut()).run_script_on(clock, || async {
+            with_world(|_| note(bevy_corotick::corotick::real_delta()))
+        });
     }
     app.update();
     assert_eq!(notes(), ["0.125"; 3]);
@@ -188,13 +190,47 @@ fn systems_can_be_ordered_around_the_set() {
 }
 
 #[test]
-fn no_phases_run() {
-    use bevy_corotick::corotick::Phase;
-    let mut app = app();
-    let waits = [Phase::FIXED, Phase::LATE, Phase::END_OF_FRAME].map(wait_phase);
-    let handles = waits.map(|wait| app.start(wait));
-    app.frames(5);
-    assert!(handles.iter().all(|handle| !handle.is_done()));
+fn each_clock_can_be_gated_off_alone_and_its_time_then_stands_still() {
+    for gated in CLOCKS {
+        let mut app = app_with(|app| {
+            let is_open = || ClockSystems(gated).run_if(not(resource_exists::<Gate>));
+            app.configure_sets(Update, is_open());
+            app.configure_sets(FixedUpdate, is_open());
+        });
+        let alarms = CLOCKS.map(|clock| app.world_mut().run_script_on(clock, || alarm("ring")));
+        app.update();
+        app.insert_resource(Gate).frames(100);
+        assert_eq!(alarms.map(|it| it.is_done()), CLOCKS.map(|it| it != gated));
+        notes();
+        app.world_mut().remove_resource::<Gate>();
+        assert!((59..=61).contains(&app.frames_to_note()), "{gated:?}");
+    }
+}
+
+#[test]
+fn a_paused_game_can_be_stepped_with_advance_by_from_anywhere_in_a_frame() {
+    fn step(mut time: ResMut<Time<Virtual>>) {
+        time.advance_by(Duration::from_millis(250));
+    }
+    let ways: [fn(&mut App); 3] = [
+        |app| app.world_mut().run_system_cached(step).unwrap(),
+        |app| _ = app.add_systems(PreUpdate, step.run_if(run_once)),
+        |app| _ = app.add_systems(PostUpdate, step.run_if(run_once)),
+    ];
+    for way in ways {
+        let mut app = app();
+        app.start(async {
+            loop {
+                next_frame().await;
+                note(delta());
+            }
+        });
+        app.game_time().pause();
+        app.frames(3);
+        way(&mut app);
+        app.frames(4);
+        assert_eq!(notes(), ["0.25"]);
+    }
 }
 
 #[test]
@@ -237,9 +273,6 @@ fn the_budget_is_new_in_each_frame() {
 
 #[test]
 fn a_missing_plugin_is_named() {
-    let mut app = App::new();
-    let script = Script::new(|_| async {});
-    assert!(panic_text(|| app.spawn(script)).contains("`CorotickPlugin`"));
     let run = || World::new().run_script(|| async {});
     assert!(panic_text(run).contains("`CorotickPlugin`"));
 

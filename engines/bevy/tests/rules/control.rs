@@ -174,3 +174,35 @@ fn neither_undoes_what_the_script_has_set_on_its_scope() {
     scope.resume();
     assert_eq!(app.frames_to_note(), 10);
 }
+
+#[test]
+fn disabled_still_pauses_after_a_despawn_all() {
+    let mut app = app();
+    (app.world_mut()).despawn_all::<Without<bevy_ecs::resource::IsResource>>();
+    let entity = app.spawn(Script::new(|_| chatter("run")));
+    app.update();
+    app.entity(entity).insert(Disabled);
+    app.frames(3);
+    assert_eq!(notes(), ["run"]);
+
+    // A change that no observer was there to see.
+    app.world_mut().despawn_all::<With<Observer>>();
+    app.entity(entity).remove::<Disabled>();
+    assert_eq!(app.frames_to_note(), 1);
+}
+
+#[test]
+fn any_disabling_component_pauses_until_the_last_is_removed() {
+    let mut app = app();
+    let entity = alarmed(&mut app, ());
+    app.world_mut().register_disabling_component::<Hidden>();
+    app.frames(20);
+    app.entity(entity).insert((Hidden, Disabled));
+    app.entity(entity).remove::<Disabled>();
+    let born_hidden = app.spawn((Script::new(|_| chatter("run")), Hidden));
+    app.frames(100);
+    assert_eq!(notes(), NOTHING);
+    app.entity(born_hidden).despawn();
+    app.entity(entity).remove::<Hidden>();
+    assert_eq!(app.frames_to_note(), 40);
+}

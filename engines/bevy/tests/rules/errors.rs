@@ -2,10 +2,6 @@ use std::num::ParseIntError;
 
 use crate::support::*;
 
-fn here(line: u32) -> String {
-    format!("{}:{line}:", file!())
-}
-
 #[test]
 fn a_script_may_return_nothing_never_or_a_result() {
     async fn endless(_: Entity) -> ! {
@@ -158,7 +154,7 @@ fn a_handler_that_panics_loses_no_other_error_and_no_script() {
 fn the_default_handler_lets_the_game_go_on_after_a_warning() {
     let mut app = app();
     let handle = app.start(async { Err("careful").warn() });
-    assert_eq!(handle.status(), Status::Finished);
+    assert!(handle.is_done());
 }
 
 #[test]
@@ -175,6 +171,10 @@ fn calls_inside_with_world_say_why_they_panic() {
         ("messages", |_| drop(messages::<Ping>())),
         ("events", |_| drop(events::<Ping>())),
         ("entity_events", |me| drop(entity_events::<Ping>(me))),
+        ("with_component", |me| {
+            drop(with_component(me, |_: &mut Name| ()))
+        }),
+        ("read_component", |me| drop(read_component(me, Name::clone))),
         ("changes", |me| drop(changes::<Name>(me))),
         #[cfg(feature = "state")]
         ("wait_state", |_| {
@@ -203,7 +203,7 @@ fn calls_inside_with_world_say_why_they_panic() {
 #[test]
 fn calls_outside_a_script_say_why_they_panic() {
     assert!(panic_text(|| with_world(|_| {})).contains("call it in a script"));
-    assert!(panic_text(real_delta).contains("in a Bevy script"));
+    assert!(panic_text(real_delta).contains("inside a coroutine"));
 }
 
 #[test]
@@ -215,4 +215,91 @@ fn a_script_that_runs_the_scripts_is_told_so() {
     assert!(text.contains("a script cannot run `Update`"), "{text}");
     app.start(chatter("on"));
     assert_eq!(notes(), ["on"]);
+}
+
+async fn warn_of(text: &'static str) -> Result {
+    next_frame().await;
+    Err(text).warn()
+}
+
+#[test]
+fn a_childs_err_that_nobody_joins_goes_to_the_handler_once() {
+    let line = line!() + 2;
+    let parents = [
+        Script::new(|_| async { drop(spawn(warn_of("lost"))) }),
+        Script::new(|_| async {
+            let _kept_and_never_joined = spawn(warn_of("lost"));
+            wait_frames(3).await;
+        }),
+        Script::new(|_| async {
+            let scene = new_scope();
+            scene.spawn(warn_of("lost"));
+            scene.wait_empty().await;
+        }),
+    ];
+    for (index, parent) in parents.into_iter().enumerate() {
+        let mut app = lenient_app();
+        let entity = app.spawn(parent);
+        app.frames(10);
+        let error = one_error(&["lost", &format!("the script of {entity}")]);
+        assert_eq!(error.severity(), Severity::Warning);
+        assert!(
+            index != 0
+                || error
+                    .to_string()
+                    .contains(&format!("spawned at {}", here(line)))
+        );
+    }
+}
+
+#[test]
+fn a_childs_err_that_is_joined_goes_only_to_its_joiner_however_late() {
+    let mut app = lenient_app();
+    app.start(async {
+        let late = spawn(warn_of("late"));
+        note(spawn(warn_of("soon")).await.unwrap().is_err());
+        wait_frames(3).await;
+        note(late.await.unwrap().is_err());
+    });
+    app.frames(10);
+    assert_eq!(notes(), ["true", "true"]);
+    assert!(errors().is_empty());
+}
+
+#[test]
+fn the_handle_of_a_script_that_returned_err_gives_an_err() {
+    let mut app = lenient_app();
+    app.start(async {
+        let handle = with_world(|world| world.run_script(|| warn_of("no door")));
+        note(
+            handle
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("failed: no door"),
+        );
+    });
+    app.frames(3);
+    assert_eq!(notes(), ["true"]);
+    assert_eq!(one_error(&["no door"]).severity(), Severity::Warning);
+}
+
+#[test]
+fn a_panic_reaches_the_handler_with_its_payload() {
+    async fn explode() {
+        std::panic::panic_any(7_u8);
+    }
+    lenient_app().start(explode());
+    let payload = one_error(&[]).take_payload().unwrap();
+    assert_eq!(payload.downcast_ref::<u8>(), Some(&7));
+}
+
+#[test]
+fn under_the_default_handler_a_panic_goes_on_unwinding_and_its_entity_is_logged() {
+    let mut app = app();
+    let entity = app.spawn(Script::new(|me| async move {
+        assert_eq!(me, Entity::PLACEHOLDER, "boom");
+    }));
+    assert!(panic_text(|| app.update()).contains("boom"));
+    assert!(logs().concat().contains(&format!("the script of {entity}")));
 }

@@ -207,3 +207,14 @@ fn a_hit_interrupts_an_attack() {
     assert_eq!(notes(), ["stagger"]);
     assert_eq!(app.frames_to_note(), 90);
 }
+
+#[test]
+fn an_entitys_stream_outlasts_retain() {
+    let mut app = app();
+    let target = app.spawn(Name::new("barrel"));
+    watch(&mut app, target);
+    app.entity(target).retain::<Name>();
+    hit(&mut app, target, 1);
+    app.update();
+    assert_eq!(notes(), ["1"]);
+}

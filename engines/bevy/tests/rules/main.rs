@@ -2,18 +2,25 @@
 
 #[cfg(feature = "asset")]
 mod assets;
+#[cfg(feature = "input")]
+mod buttons;
 mod changes;
 mod clocks;
+mod components;
 mod control;
+mod despawns;
 mod errors;
 mod events;
 mod messages;
+mod phases;
 mod prelude;
 mod run_script;
 mod script;
+mod skips;
 mod snapshot;
 #[cfg(feature = "state")]
 mod states;
 mod support;
 mod systems;
 mod threads;
+mod warnings;

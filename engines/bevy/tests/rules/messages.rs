@@ -121,3 +121,18 @@ fn an_unregistered_message_is_named() {
     lenient_app().start(async { drop(messages::<M>()) });
     one_error(&["messages::M", "add_message"]);
 }
+
+#[test]
+fn a_message_that_is_cleared_before_any_run_is_logged_once() {
+    let mut app = listening_app(Clock::Virtual);
+    for _ in 0..2 {
+        app.world_mut().write_message(M(1));
+        app.world_mut().resource_mut::<Messages<M>>().clear();
+        app.update();
+    }
+    let logs = logs();
+    assert!(
+        logs.len() == 1 && logs[0].contains("messages::M"),
+        "{logs:?}"
+    );
+}

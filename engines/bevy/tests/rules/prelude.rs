@@ -31,15 +31,21 @@ macro_rules! names {
 }
 
 names! {
-    CancelOnDrop JoinError Scope ScopeHandle Semaphore Signal Status TimedOut Watch
+    CancelOnDrop JoinError Phase Scope ScopeHandle Semaphore Signal Status TimedOut Watch
     current_scope delta frame join label lend new_scope next_frame now on_exit poll_every_frame race
     spawn thread_bound timeline timeout try_with tween unless wait_for wait_frames wait_phase
     wait_real_seconds wait_seconds wait_until wait_until_time wait_while with yield_if_over_budget
     Clock CommandsScriptExt CorotickPlugin EntityCommandsScriptExt EntityScriptExt Script
     ScriptBudget ScriptHandle ScriptOutput ScriptSpeed ScriptStream ScriptSystems WorldScriptExt
     changes entity_events events every messages poll_system real_delta snapshot system try_system
-    with_world
+    with_world ClockSystems animate despawned read_component run_on skip_engine with_component
     #[cfg(feature = "state")] wait_state
+    #[cfg(feature = "state")] enter_state
+    #[cfg(feature = "state")] CommandsStateScriptExt
+    #[cfg(feature = "state")] WorldStateScriptExt
+    #[cfg(feature = "input")] just_pressed
+    #[cfg(feature = "input")] just_released
+    #[cfg(feature = "asset")] reload_asset
     #[cfg(feature = "asset")] load_asset
     #[cfg(feature = "asset")] wait_asset
 }

@@ -144,15 +144,77 @@ fn one_that_was_taken_after_it_started_does_not_start_again() {
 }
 
 #[test]
-fn a_clone_of_its_entity_has_no_part_in_it() {
+fn each_clone_of_its_entity_runs_a_cloneable_script_from_the_beginning() {
     let mut app = app();
-    let original = app.spawn((Script::new(|_| chatter("run")), ScriptSpeed(2.0)));
+    let script = Script::cloneable(|me| async move { chatter(&me.to_string()).await });
+    let original = app.spawn(script.with_clock(Clock::Real));
+    app.game_time().pause();
     app.update();
     let clone = app.entity(original).clone_and_spawn();
-    assert!(!has_script(&app, clone));
+    let clone_of_clone = app.entity(clone).clone_and_spawn();
+    app.entity(original).despawn();
+    app.update();
+    assert_eq!(
+        notes(),
+        [original, clone, clone_of_clone].map(|it| it.to_string())
+    );
+}
+
+#[test]
+fn cloning_one_that_is_not_cloneable_is_an_error_and_leaves_it_alone() {
+    let mut app = lenient_app();
+    let (script, line) = (Script::new(|_| chatter("run")), line!());
+    let original = app.spawn((script, ScriptSpeed(2.0)));
+    app.update();
+    let clone = app.entity(original).clone_and_spawn();
+    let error = one_error(&["Script::cloneable", &here(line)]);
+    assert_eq!(error.severity(), Severity::Error);
     app.entity(clone).despawn();
     app.update();
     assert_eq!(notes(), ["run", "run"]);
+}
+
+#[test]
+fn one_that_has_not_started_can_be_moved_to_another_entity() {
+    let mut app = app();
+    let (from, to) = (
+        app.spawn(Script::new(|me| async move { note(me) })),
+        app.spawn(()),
+    );
+    app.entity(from).move_components::<Script>(to);
+    app.update();
+    assert_eq!(notes(), [to.to_string()]);
+}
+
+#[test]
+fn retain_spares_all_of_an_entitys_scripts_and_a_despawn_or_clear_still_ends_them() {
+    let endings: [fn(EntityWorldMut); 2] = [|it| it.despawn(), |mut it| _ = it.clear()];
+    for end in endings {
+        let mut app = app();
+        let entity = app.spawn((Script::new(|_| guarded("component")), Name::new("goblin")));
+        app.entity(entity).run_script(|_| guarded("call"));
+        app.update();
+        app.entity(entity).retain::<Script>();
+        app.update();
+        assert_eq!((app.coroutines(), notes().len()), (2, 0));
+        end(app.entity(entity));
+        app.update();
+        assert_eq!(notes(), ["component", "call"]);
+    }
+}
+
+#[test]
+fn in_a_world_without_the_plugin_it_waits_unstarted() {
+    let mut scene = World::new();
+    let template = scene.spawn(Script::new(|_| chatter("moved"))).id();
+    scene.spawn(Script::new(|_| chatter("never"))).despawn();
+
+    let mut app = App::new();
+    app.spawn(Script::new(|_| chatter("older")));
+    app.add_plugins((TimePlugin, CorotickPlugin));
+    app.spawn(scene.entity_mut(template).take::<Script>().unwrap());
+    app.update();
+    assert_eq!(notes(), ["older", "moved"]);
 }
 
 #[test]

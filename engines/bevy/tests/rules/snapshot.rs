@@ -41,13 +41,15 @@ fn every_wait_has_the_users_own_line() {
         spawn(note_end(entity_events::<Ping>(me)));
         spawn(note_end(changes::<Name>(me)));
         spawn(poll_system(|| None::<()>, ()));
+        spawn(despawned(me));
+        spawn(run_on(me, |_| std::future::pending::<()>()));
         #[cfg(feature = "state")]
         spawn(wait_state(crate::states::Screen::Game));
     }));
     app.update();
 
     let snapshot = snapshot(app.world());
-    let expected = if cfg!(feature = "state") { 6 } else { 5 };
+    let expected = if cfg!(feature = "state") { 8 } else { 7 };
     assert_eq!(snapshot.coroutines().len(), expected, "{snapshot}");
     for coroutine in snapshot.coroutines() {
         assert!(!coroutine.waits().is_empty());

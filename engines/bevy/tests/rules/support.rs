@@ -17,6 +17,34 @@ pub const NOTHING: [&str; 0] = [];
 thread_local! {
     static NOTES: RefCell<Vec<String>> = RefCell::default();
     static ERRORS: RefCell<Vec<BevyError>> = RefCell::default();
+    static LOGS: RefCell<Vec<String>> = RefCell::default();
+}
+
+struct Logger;
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("bevy_corotick")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            LOGS.with_borrow_mut(|logs| logs.push(record.args().to_string()));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// What the plugin has logged on this thread since the last call.
+pub fn logs() -> Vec<String> {
+    LOGS.take()
+}
+
+/// How a message names `line` of the caller's file.
+#[track_caller]
+pub fn here(line: u32) -> String {
+    format!("{}:{line}:", panic::Location::caller().file())
 }
 
 pub fn note(what: impl ToString) {
@@ -59,6 +87,9 @@ pub fn lenient_app() -> App {
 }
 
 pub fn app_with(set_up: impl FnOnce(&mut App)) -> App {
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
     let mut app = App::new();
     app.add_plugins((TimePlugin, CorotickPlugin));
     app.set_dt(FRAME);

@@ -5,6 +5,9 @@ use crate::support::*;
 #[derive(Component)]
 struct Boss;
 
+#[derive(Component)]
+struct Health(u32);
+
 #[derive(Message)]
 struct Score(u32);
 
@@ -34,12 +37,11 @@ fn a_system_runs_at_once_with_its_input_and_commands() {
 }
 
 #[test]
-fn a_system_is_cached_and_shared_with_bevys_own_cache() {
+fn a_system_is_cached_and_its_callers_share_its_locals() {
     let mut app = app();
     app.start(async { note(system(count, ())) });
-    note(app.world_mut().run_system_cached(count).unwrap());
     app.start(async { note(try_system(count, ()).unwrap()) });
-    assert_eq!(notes(), ["1", "2", "3"]);
+    assert_eq!(notes(), ["1", "2"]);
 }
 
 #[test]
@@ -60,12 +62,15 @@ fn fails() -> Result {
 }
 
 #[test]
-fn system_panics_on_a_failure_or_a_skip_and_names_the_system() {
+fn system_ends_its_script_on_a_failure_or_a_skip_and_names_the_system() {
     let mut app = lenient_app();
     app.start(async {
         let () = system(fails, ());
     });
-    one_error(&["systems::fails", "no ammo"]);
+    assert_eq!(
+        one_error(&["systems::fails", "no ammo"]).severity(),
+        Severity::Info
+    );
     app.start(async { system(needs_boss, ()) });
     one_error(&["systems::needs_boss", "No matching entities"]);
 }
@@ -101,19 +106,6 @@ fn a_system_that_has_panicked_works_again() {
         app.start(async { system(fragile, false) });
         assert_eq!((notes().len(), errors().len()), (1, 0));
     }
-}
-
-#[test]
-fn a_system_that_bevy_lost_elsewhere_fails_only_once() {
-    let mut app = app();
-    app.start(async { system(fragile, false) });
-    let lose = || app.world_mut().run_system_cached_with(fragile, true);
-    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(lose)).is_err());
-    app.start(async {
-        note(try_system(fragile, false).is_err());
-        system(fragile, false);
-    });
-    assert_eq!(notes(), ["whole", "true", "whole"]);
 }
 
 fn nth_call(In((name, goal)): In<(String, u32)>, mut calls: Local<u32>) -> Option<String> {
@@ -180,4 +172,163 @@ fn a_poll_system_that_fails_ends_its_script() {
     let handle = app.start(poll_system(unregistered, ()));
     one_error(&["Message not initialized", file!()]);
     assert_eq!(handle.status(), Status::Panicked);
+}
+
+#[test]
+fn change_detection_is_each_scripts_own() {
+    fn is_hurt(In(me): In<Entity>, hurt: Query<(), Changed<Health>>) -> bool {
+        hurt.contains(me)
+    }
+    let mut app = app();
+    let brain = |me| async move {
+        loop {
+            if system(is_hurt, me) {
+                note("ouch");
+            }
+            next_frame().await;
+        }
+    };
+    // More scripts than the cache holds before it first forgets those that have ended.
+    let enemies = [(); 20].map(|()| app.spawn((Health(9), Script::new(brain))));
+    for _ in 0..2 {
+        app.frames(3);
+        assert_eq!(notes().len(), 20);
+        for enemy in enemies {
+            app.entity(enemy).get_mut::<Health>().unwrap().0 -= 1;
+        }
+    }
+}
+
+#[test]
+fn readers_in_a_system_are_each_scripts_own() {
+    let mut app = app();
+    app.add_message::<Score>();
+    let boss = app.spawn(Boss);
+    for _ in 0..2 {
+        app.start(async {
+            loop {
+                let scores = system(|mut it: MessageReader<Score>| it.read().count(), ());
+                let deaths = system(|mut it: RemovedComponents<Boss>| it.read().count(), ());
+                if scores + deaths != 0 {
+                    note(format!("{scores} {deaths}"));
+                }
+                next_frame().await;
+            }
+        });
+    }
+    app.world_mut().write_message(Score(1));
+    app.entity(boss).despawn();
+    app.frames(3);
+    assert_eq!(notes(), ["1 1", "1 1"]);
+}
+
+#[test]
+fn time_in_a_system_is_the_scripts_and_the_games_again_afterwards() {
+    fn read(time: Res<Time>) -> Option<(f32, Duration)> {
+        Some((time.delta_secs(), time.elapsed()))
+    }
+    async fn tell(_: Entity) {
+        next_frame().await;
+        let own: Option<_> = system(read, ());
+        assert_eq!(own, Some(poll_system(read, ()).await));
+        assert_eq!(own.unwrap().1, now());
+        let game = with_world(|world| world.resource::<Time>().delta_secs());
+        note(format!("{} {game}", own.unwrap().0));
+    }
+    let mut app = app();
+    app.set_dt(Duration::from_millis(125));
+    app.spawn((Script::new(tell), ScriptSpeed(0.5)));
+    app.frames(2);
+    app.game_time().pause();
+    app.spawn(Script::new(tell).with_clock(Clock::Real));
+    app.frames(2);
+    assert_eq!(notes(), ["0.0625 0.125", "0.125 0"]);
+}
+
+#[test]
+fn a_system_that_panics_leaves_the_games_time_as_it_was() {
+    let mut app = lenient_app();
+    app.spawn((
+        Script::new(|_| async { system(fragile, true) }),
+        ScriptSpeed(0.5),
+    ));
+    app.update();
+    one_error(&["shattered"]);
+    assert_eq!(app.world().resource::<Time>().delta(), FRAME);
+}
+
+#[test]
+fn a_skip_in_try_system_is_as_silent_as_in_a_schedule() {
+    let handle = app().start(async { try_system(needs_boss, ()) });
+    assert!(handle.is_done());
+}
+
+#[test]
+fn a_warning_in_poll_system_keeps_its_severity_and_the_wait_goes_on() {
+    fn third_time_lucky(mut calls: Local<u32>) -> Result<Option<()>> {
+        *calls += 1;
+        (*calls == 3).then_some(Some(())).ok_or("not yet").warn()
+    }
+    let mut app = lenient_app();
+    let entity = app.spawn(Script::new(|_| async {
+        let () = poll_system(third_time_lucky, ()).await;
+        note("done");
+    }));
+    for _ in 0..2 {
+        app.update();
+        let error = one_error(&["not yet", "third_time_lucky", &entity.to_string()]);
+        assert_eq!(error.severity(), Severity::Warning);
+    }
+    assert_eq!(app.frames_to_note(), 1);
+}
+
+#[test]
+fn poll_system_ends_only_on_messages_from_the_call_on() {
+    fn read(mut scores: MessageReader<Score>) -> Option<u32> {
+        scores.read().next().map(|score| score.0)
+    }
+    let mut app = app();
+    app.add_message::<Score>();
+    app.game_time().pause();
+    for _ in 0..600 {
+        app.world_mut().write_message(Score(0));
+        app.update();
+    }
+    app.world_mut().run_script_on(Clock::Real, || async {
+        note(poll_system(read, ()).await);
+        let built_early = poll_system(read, ());
+        with_world(|world| world.write_message(Score(2)));
+        note(built_early.await);
+    });
+    app.frames(3);
+    assert_eq!(notes(), NOTHING);
+    app.world_mut().write_message(Score(1));
+    app.update();
+    assert_eq!(notes(), ["1", "2"]);
+}
+
+#[test]
+fn a_poll_system_that_reads_messages_may_end_at_once_for_another_reason() {
+    fn look(scores: MessageReader<Score>, new: Query<(), Added<Boss>>) -> Option<()> {
+        (!scores.is_empty() || !new.is_empty()).then_some(())
+    }
+    let mut app = app();
+    app.add_message::<Score>().spawn(Boss);
+    assert!(app.start(poll_system(look, ())).is_done());
+}
+
+#[test]
+fn a_poll_system_that_would_act_on_old_messages_is_refused() {
+    let mut app = lenient_app();
+    app.add_message::<Score>();
+    app.start(poll_system(
+        |_: MessageReader<Score>, _: Commands| Some(()),
+        (),
+    ));
+    one_error(&["messages from before the call", file!()]);
+    app.start(poll_system(
+        |_: MessageReader<Score>, _: Query<&mut Health>| Some(()),
+        (),
+    ));
+    one_error(&["messages from before the call"]);
 }

@@ -1,0 +1,118 @@
+//! A wait that runs a system in every frame.
+
+use std::any::type_name;
+use std::panic::Location;
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemAccess;
+use corotick::{PollEveryFrame, WaitFor, try_with};
+
+use super::time::{self, Reading};
+use super::{output_or_report, reads_messages};
+use crate::failure::Site;
+use crate::world::{self, wait_on_bevy};
+
+/// Runs a system at once and then in each frame, with a clone of `input`, until it gives `Some`.
+///
+/// Each call has an instance of its own, so no two share `Local`s or readers, and the system may
+/// capture values. `Res<Time>` is the script's time. As in a schedule, a skipped system is silent, and
+/// an error goes to Bevy's error handler. Both count as `None`.
+///
+/// ```
+/// # use {bevy_corotick::prelude::*, bevy_ecs::prelude::*};
+/// # #[derive(Component)] struct Boss;
+/// async fn music() {
+///     let boss = poll_system(|boss: Single<Entity, With<Boss>>| Some(*boss), ()).await;
+///     println!("{boss} has come");
+/// }
+/// ```
+///
+/// Only messages from the call on end the wait. Only the system itself can move its `MessageReader`
+/// past older ones, so the call runs such a system until it gives `None`, and drops the results. To
+/// wait for a message alone, [`messages`](crate::messages) is simpler and costs nothing meanwhile.
+///
+/// No skip hurries this wait. For a condition that the engine of a skip brings about, use
+/// `wait_until(|| system(..))`.
+///
+/// # Panics
+///
+/// - If the system fails with `Severity::Panic`.
+/// - If the system has a `MessageReader` and can also change the `World`, since it would then act on
+///   old messages. Return the message, and act on it in the script.
+/// - Inside [`with_world`](crate::with_world).
+#[track_caller]
+pub fn poll_system<I, T, M, S>(
+    system: S,
+    input: I::Inner<'static>,
+) -> PollEveryFrame<WaitFor<impl FnMut() -> Option<T>>>
+where
+    I: SystemInput<Inner<'static>: Clone>,
+    S: IntoSystem<I, Option<T>, M>,
+{
+    world::assert_not_borrowed("poll_system");
+    // Boxed, since a system is larger than most scripts.
+    let mut polled = Box::new(Polled {
+        system: IntoSystem::into_system(system),
+        input,
+        name: type_name::<S>(),
+        site: Location::caller(),
+        is_initialized: false,
+    });
+    // A wait that is built outside a script is initialized at its first poll instead.
+    try_with(|world: &mut World| polled.initialize(world)).ok();
+    wait_on_bevy(move || world::borrow("poll_system", |world| polled.run(world)))
+}
+
+/// How often a system is run to pass old messages, of which it may take one in each run. A system that
+/// still gives `Some` after that is taken to give it for another reason than a message.
+const MOST_RUNS_PAST_OLD_MESSAGES: usize = 16_384;
+
+struct Polled<S: System> {
+    system: S,
+    input: SystemIn<'static, S>,
+    name: &'static str,
+    site: Site,
+    is_initialized: bool,
+}
+
+impl<T, S: System<In: SystemInput<Inner<'static>: Clone>, Out = Option<T>>> Polled<S> {
+    fn initialize(&mut self, world: &mut World) {
+        self.is_initialized = true;
+        let access = self.system.initialize(world);
+        if reads_messages::<S>() {
+            self.pass_old_messages(world, &access);
+        }
+    }
+
+    fn pass_old_messages(&mut self, world: &mut World, access: &SystemAccess) {
+        let can_write = (access.to_filtered_access_set().combined_access()).has_any_write();
+        assert!(
+            !can_write && !self.system.has_deferred(),
+            "`{}`, given to `poll_system` at {}, would act on messages from before the call: let it \
+             return the message and change nothing, or use `messages`",
+            self.name,
+            self.site,
+        );
+        let last_run = self.system.get_last_run();
+        for _ in 0..MOST_RUNS_PAST_OLD_MESSAGES {
+            if !matches!(self.system.run(self.input.clone(), world), Ok(Some(_))) {
+                break;
+            }
+        }
+        // These runs must not use up what the system would see as changed.
+        self.system.set_last_run(last_run);
+    }
+
+    fn run(&mut self, world: &mut World) -> Option<T> {
+        if !self.is_initialized {
+            self.initialize(world);
+        }
+        let outcome = time::run_at(
+            Reading::of_script(),
+            &mut self.system,
+            self.input.clone(),
+            world,
+        );
+        output_or_report(world, (self.name, self.site), outcome).flatten()
+    }
+}

@@ -74,8 +74,10 @@ pub async fn play() -> Result {
     // Save in the middle of a wait. After the load, the same frames must follow.
     wait_seconds(1.5).await;
     press(keys::SAVE);
+    next_frame().await;
     let first_time = watch_purse().await;
     press(keys::LOAD);
+    next_frame().await;
     assert_eq!(watch_purse().await, first_time);
     let coins = Vec::from_iter(first_time.iter().map(|purse| purse.coins));
     assert_eq!((coins.first(), coins.last()), (Some(&1), Some(&31)));

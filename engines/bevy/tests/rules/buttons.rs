@@ -27,7 +27,7 @@ fn a_loop_goes_round_once_for_each_press_on_any_clock_at_any_frame_rate() {
                 note("press");
             }
         });
-        app.frames(3);
+        app.frames(4);
         for _ in 0..5 {
             frame_with(&mut app, |input| input.press('a'));
             frame_with(&mut app, |input| input.press('b'));

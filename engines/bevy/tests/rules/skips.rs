@@ -23,7 +23,7 @@ fn is_not_hurried<F: Future + 'static>(wait: fn(Entity) -> F) {
                 false => current_scope().skip(),
             }
             assert!(timeout(0.5, wait(me)).await.is_err());
-            wait_seconds(60.0).await;
+            wait_seconds(10.0).await;
             note("over");
         }));
         app.update();

@@ -46,6 +46,8 @@ impl Executor {
     /// An executor at frame 0 and time 0.
     #[track_caller]
     pub fn new() -> Self {
+        #[cfg(feature = "hot")]
+        crate::raw::patches::watch();
         Self(Runner::new(Location::caller()))
     }
 

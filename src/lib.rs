@@ -35,6 +35,7 @@
 //! | spread out heavy work | [`yield_if_over_budget`] |
 //! | test a script, or see why it is stuck | [`Executor::run_to_end`], [`Executor::snapshot`], [`label`] |
 //! | sleep when there is no work | [`Executor::next_wake`], [`Executor::set_wake_hook`] |
+//! | start the newest code after a hot patch | [`hot_call`] |
 //! | write an engine's plugin | the module [`plugin`] |
 //!
 //! Any other future works too, such as the channels and combinators of `futures`. Prefer [`race!`]
@@ -58,6 +59,8 @@
 //!
 //! - `save`: the module `save`, for scripts that can be saved, loaded and rolled back. It turns on
 //!   `serde`.
+//! - `hot`: saveable scripts keep their place when `subsecond` patches the running game, and
+//!   [`hot_call`] starts the newest code. It turns on `save`, and does nothing in a release build.
 //! - `recorder`: `Recorder`, which draws what every script did in the last minute, as a web page.
 //! - `tracing`: an `INFO` span named `coroutine` for each resume, with the target `corotick` and
 //!   the fields `name`, `id` and `spawned_at`.
@@ -71,6 +74,7 @@ mod clock;
 mod executor;
 mod handle;
 mod hint;
+mod hot;
 mod observer;
 pub mod plugin;
 mod raw;
@@ -93,6 +97,7 @@ mod wait;
 pub use clock::{delta, frame, now, real_delta};
 pub use executor::Executor;
 pub use handle::{CancelOnDrop, Handle, Join, join};
+pub use hot::hot_call;
 #[cfg(feature = "recorder")]
 pub use recorder::Recorder;
 pub use run_to_end::RunError;

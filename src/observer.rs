@@ -103,7 +103,9 @@ pub(crate) struct ClosureView {
     pub scope: Rc<Node>,
 }
 
-thread_local!(static OBSERVER: Cell<Option<&'static dyn Observer>> = const { Cell::new(None) });
+crate::hot::thread_local_for_patches! {
+    static OBSERVER: Cell<Option<&'static dyn Observer>> = const { Cell::new(None) };
+}
 
 /// Sets this thread's observer, and returns the previous observer.
 #[inline]

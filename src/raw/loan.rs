@@ -12,7 +12,7 @@ use std::{iter, ptr};
 use super::sync::abort_for_switched_stack;
 use crate::hint::unlikely;
 
-thread_local! {
+crate::hot::thread_local_for_patches! {
     /// [`NO_LOAN`], or the loan of a call to [`lend`] that is still running. This thread-local has
     /// no destructor, so on most platforms it also works while the thread exits.
     static INNERMOST: Cell<*const Loan> = const { Cell::new(NO_LOAN) };
@@ -56,6 +56,9 @@ struct Loan {
     is_watched: Cell<bool>,
     type_id: TypeId,
     type_name: fn() -> &'static str,
+    /// [`measure_of`] for the state's type.
+    #[cfg(all(feature = "hot", debug_assertions))]
+    measure: fn() -> Measure,
     /// [`NO_LOAN`], or the loan of a call to `lend` further up the stack.
     outer: *const Loan,
 }
@@ -153,6 +156,8 @@ pub(crate) fn lend_if<S: ?Sized + 'static, R>(state: Option<&mut S>, f: impl FnO
     let loan = state.map(|state| Loan {
         type_id: TypeId::of::<S>(),
         type_name: type_name::<S>,
+        #[cfg(all(feature = "hot", debug_assertions))]
+        measure: measure_of::<S>,
         state: erase(state),
         key: Cell::new(key_of::<S>()),
         is_watched: Cell::new(false),
@@ -238,4 +243,43 @@ pub(crate) fn lent_types<Hidden: 'static>() -> Vec<&'static str> {
         shown.nth(index).map(|loan| (loan.type_name)())
     };
     (0..).map_while(name).collect()
+}
+
+/// Gives the layout of a loan's state. The loan must be of the type that the function was made for,
+/// and must not be borrowed.
+#[cfg(all(feature = "hot", debug_assertions))]
+type Measure = unsafe fn(&Loan) -> std::alloc::Layout;
+
+#[cfg(all(feature = "hot", debug_assertions))]
+#[inline(never)]
+fn measure_of<S: ?Sized + 'static>() -> Measure {
+    // SAFETY: the caller promises that `state` holds a `*mut S`, and that nothing has borrowed the
+    // state. No byte of the state is read.
+    |loan| std::alloc::Layout::for_value(unsafe { &**loan.state.as_ptr().cast::<*mut S>() })
+}
+
+/// The name of a lent type to which the newest hot patch gives another size or alignment, if there is
+/// such a type. The patch's code would reach the wrong memory through `with`.
+#[cfg(all(feature = "hot", debug_assertions))]
+pub(crate) fn resized_type() -> Option<&'static str> {
+    let patches = super::patches::lock();
+    let is_resized = |loan: &&Loan| {
+        // SAFETY: both functions are for the loan's type, and the loan is not borrowed.
+        let layout = |measure: fn() -> Measure| unsafe { measure()(loan) };
+        let newest = patches.newest(loan.measure).filter(|_| !loan.is_borrowed());
+        newest.is_some_and(|newest| layout(newest) != layout(loan.measure))
+    };
+    // SAFETY: no user code runs here.
+    let resized = unsafe { loans() }.find(is_resized);
+    resized.map(|loan| (loan.type_name)())
+}
+
+/// Adds to `patch` that the type `S` has become larger.
+#[cfg(all(test, feature = "hot", debug_assertions))]
+pub(crate) fn enlarge<S: 'static>(
+    patch: super::patches::by_hand::Patch,
+) -> super::patches::by_hand::Patch {
+    patch.with(measure_of::<S>, || {
+        |_| std::alloc::Layout::new::<(S, u64)>()
+    })
 }

@@ -42,6 +42,7 @@
 //! | `waker.rs`, `waker_ref.rs` | A task's waker, and a cheap way to pass any waker on |
 //! | `inbox.rs`, `bound.rs` | Wakes from other threads, and values that travel between threads |
 //! | `loan.rs` | `lend` and `with` |
+//! | `patches.rs` | The newest version of a function, after a hot patch |
 //! | `hooks.rs` | What the runtime supplies |
 //! | `list.rs`, `cell_vec.rs`, `action.rs` | A linked list of slots, a `Vec` in a `Cell`, a small closure |
 //! | `drain.rs`, `prefetch.rs` | Prefetching memory |
@@ -87,6 +88,8 @@ mod list;
 pub(crate) mod loan;
 #[cfg(all(test, corotick_loom))]
 mod loom_tests;
+#[cfg(feature = "hot")]
+pub(crate) mod patches;
 mod poll;
 mod pool;
 mod prefetch;

@@ -25,7 +25,9 @@ pub(super) use loom::sync::atomic::AtomicU32;
 #[cfg(all(test, corotick_loom))]
 loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
 #[cfg(not(all(test, corotick_loom)))]
-thread_local!(static THREAD: Cell<usize> = const { Cell::new(0) });
+crate::hot::thread_local_for_patches! {
+    static THREAD: Cell<usize> = const { Cell::new(0) };
+}
 
 /// A thread's identity. Unlike the address of a thread-local, a key is never reused. Unlike
 /// `std::thread::current()`, a key can be read while the thread exits.

@@ -185,7 +185,9 @@ impl SlowPaths {
 }
 
 // The coroutine that this thread is running, and the counter behind `wait::order`.
-thread_local!(static CURRENT: Current<Record> = const { Current::new(order::FIRST) });
+crate::hot::thread_local_for_patches! {
+    static CURRENT: Current<Record> = const { Current::new(order::FIRST) };
+}
 
 /// Tells `raw` which types to store with each coroutine and wait, and handles its events.
 impl Hooks for Record {

@@ -56,6 +56,8 @@ pub use self::format::record::NESTING_LIMIT;
 pub use self::format::saved::Save;
 pub use self::id::ScriptId;
 pub use self::scheduler::Scripts;
+#[cfg(feature = "hot")]
+pub use self::scheduler::hot::PatchReport;
 pub use self::script::cx::Cx;
 pub use self::script::waits::{EachFrame, Events, Join, Listen, Record, Tween, Until};
 

@@ -47,7 +47,7 @@ pin_project! {
     }
 }
 
-thread_local! {
+crate::hot::thread_local_for_patches! {
     /// The number of the innermost label that is being polled, or 0 outside all labels.
     static INNERMOST: Cell<u64> = const { Cell::new(0) };
 }

@@ -64,7 +64,7 @@ fn destroy_postponed() {
     due.into_iter().for_each(panics::raise);
 }
 
-thread_local! {
+crate::hot::thread_local_for_patches! {
     /// The head of the list of executors with postponed destructors, linked through
     /// `Exits::next_postponed`. The list is empty outside `with`, so this needs no destructor, and
     /// can still be used while the thread exits.

@@ -49,7 +49,20 @@ impl<S: Saveable> Script<S> {
 }
 
 impl<S: Saveable> Scripts<S> {
+    #[inline]
     pub(super) fn replace_all(
+        &mut self,
+        save: &Save<S>,
+        on_mismatch: OnMismatch<S>,
+    ) -> Result<(), LoadError> {
+        #[cfg(feature = "hot")]
+        if let Some(code) = self.follow_patches(None) {
+            return self.load_on(code, save, on_mismatch);
+        }
+        self.replay_and_replace(save, on_mismatch)
+    }
+
+    pub(super) fn replay_and_replace(
         &mut self,
         save: &Save<S>,
         mut on_mismatch: OnMismatch<S>,

@@ -26,6 +26,7 @@
 //! | `schedule.rs` | Which scripts the next round and the next frame visit, and the alarms |
 //! | `roster.rs` | The scripts by id |
 //! | `load.rs` | Loading a save |
+//! | `hot/` | Moving the scripts to the code of a hot patch |
 //!
 //! # A worked case
 //!
@@ -41,6 +42,8 @@
 
 mod apply;
 mod family;
+#[cfg(feature = "hot")]
+pub(super) mod hot;
 mod joins;
 mod load;
 mod roster;
@@ -108,6 +111,8 @@ pub struct Scripts<S: Saveable> {
     site: Site,
     /// Set by `on_panic`.
     handler: Option<Handler>,
+    #[cfg(feature = "hot")]
+    hot: hot::Hot<S>,
 }
 
 type Handler = Box<dyn FnMut(&PanicReport)>;
@@ -143,6 +148,8 @@ impl<S: Saveable> Scripts<S> {
             executor,
             site,
             handler: None,
+            #[cfg(feature = "hot")]
+            hot: hot::Hot::new(),
         }
     }
 
@@ -167,6 +174,10 @@ impl<S: Saveable> Scripts<S> {
     /// Those events are dropped.
     pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
         let dt = dt_of(dt);
+        #[cfg(feature = "hot")]
+        if let Some(code) = self.follow_patches(Some(world)) {
+            return (code.tick)(self, dt, world);
+        }
         self.run(world, |scripts, tally| scripts.run_frame(dt, tally))
     }
 
@@ -190,6 +201,10 @@ impl<S: Saveable> Scripts<S> {
     ///
     /// As [`tick`](Self::tick).
     pub fn flush(&mut self, world: &mut S::World) -> TickReport {
+        #[cfg(feature = "hot")]
+        if let Some(code) = self.follow_patches(Some(world)) {
+            return (code.flush)(self, world);
+        }
         self.run(world, Self::run_flush)
     }
 
@@ -232,12 +247,15 @@ impl<S: Saveable> Scripts<S> {
     pub fn save(&self) -> Save<S> {
         let mut scripts = Vec::with_capacity(self.scripts.len());
         scripts.extend(self.scripts.iter().map(|script| Arc::clone(script.save())));
-        Save(Ok(Arc::new(Contents {
+        let contents = Arc::new(Contents {
             frame: self.present.frame,
             now: self.present.now,
             scripts,
             orders: self.orders.clone(),
-        })))
+        });
+        #[cfg(feature = "hot")]
+        self.hot.note_save(&contents);
+        Save(Ok(contents))
     }
 
     /// Replaces all scripts and orders with those of `save`. Load the world that goes with it too.
@@ -318,7 +336,7 @@ impl<S: Saveable> Scripts<S> {
     /// Starts a script, whose clock starts at the frame and the time of `Scripts`. The script
     /// counts as alive from this call on.
     pub fn start(&mut self, state: S) -> ScriptId {
-        self.orders.start(None, State::new(state))
+        self.orders.start(None, self.new_state(state))
     }
 
     /// Starts a script as a child of `parent`, so that it ends when `parent` does.
@@ -341,7 +359,16 @@ impl<S: Saveable> Scripts<S> {
     /// # }
     /// ```
     pub fn start_under(&mut self, parent: ScriptId, state: S) -> ScriptId {
-        self.orders.start(Some(parent), State::new(state))
+        self.orders.start(Some(parent), self.new_state(state))
+    }
+
+    #[inline]
+    fn new_state(&self, state: S) -> State<S> {
+        #[cfg(feature = "hot")]
+        if let Some(code) = self.hot.code() {
+            return (code.new_state)(state);
+        }
+        State::new(state)
     }
 
     fn give(&mut self, id: ScriptId, command: Command<S::Event>) {

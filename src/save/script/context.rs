@@ -51,7 +51,7 @@ pub(crate) struct Playback {
     pub is_in_extra_frames: bool,
 }
 
-thread_local! {
+crate::hot::thread_local_for_patches! {
     /// The script that is running. The value is `None` when the thread exits, so it needs no
     /// destructor. Without a destructor, it stays usable while other thread-locals are destroyed.
     static RUNNING: RefCell<ManuallyDrop<Option<Rc<Context>>>> =

@@ -5,7 +5,7 @@
 
 pub use corotick::{
     CancelOnDrop, JoinError, Phase, Scope, ScopeHandle, Semaphore, Signal, Status, TimedOut, Watch,
-    current_scope, delta, frame, join, label, lend, new_scope, next_frame, now, on_exit,
+    current_scope, delta, forever, frame, join, label, lend, new_scope, next_frame, now, on_exit,
     poll_every_frame, race, real_delta, spawn, thread_bound, timeline, timeout, try_with, tween,
     unless, wait_for, wait_frames, wait_phase, wait_real_seconds, wait_seconds, wait_until,
     wait_until_time, wait_while, with, yield_if_over_budget,

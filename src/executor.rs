@@ -131,6 +131,7 @@ impl Executor {
     /// # Panics
     ///
     /// If the scope is another executor's, and as [`tick`](Self::tick) does.
+    #[inline]
     #[track_caller]
     pub fn tick_scope(&mut self, scope: &impl AsScope, dt: impl Seconds) -> TickReport {
         let node = &scope.as_scope().0;

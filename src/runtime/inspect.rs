@@ -91,6 +91,7 @@ pub(crate) fn open_waits(scopes: &[Rc<Node>], tasks: &[Task]) -> Vec<OpenWait> {
 }
 
 /// Returns `None` if the slot holds no wait, or its wait has ended.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn describe(
     wait: &Wait,
     coroutine: CoroutineId,
@@ -139,7 +140,7 @@ pub(crate) fn check_invariants(root: &Rc<Node>) {
     core.overdue.for_each(&mut note);
     nodes.iter().for_each(|node| node.check_parked(&mut note));
     woken_ids.sort_unstable();
-    for node in &nodes {
+    for node in nodes.iter() {
         deadlines::check(node);
         node.tasks().for_each(|task| check_task(&task, &woken_ids));
         node.all_waits().for_each(|wait| check_wait(&wait));

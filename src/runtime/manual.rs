@@ -147,7 +147,7 @@ impl ManualExecutor {
         future: F,
         site: Site,
     ) -> Claim<F::Output> {
-        // Outside a step the spawn would be parked, which makes its scope slower for good.
+        // Outside a step the spawn would be parked, and the next step would have to fetch it.
         self.as_in_step(manual, || lifecycle::spawn(scope, future, site))
     }
 

@@ -17,7 +17,7 @@ use crate::values::{ScopeId, WaitKind};
 /// Takes a snapshot of `top` and the scopes below it.
 pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     let is_whole = top.id() == ScopeId::ROOT;
-    let mut nodes = top.subtree(|_| true);
+    let mut nodes = top.subtree(|_| true).into_owned();
     nodes.sort_unstable_by_key(|node| node.id());
     let tasks = tasks_of(&nodes);
     let waits = inspect::open_waits(&nodes, &tasks);

@@ -7,7 +7,6 @@
 //! end, so a closed scope's clock follows its parent's.
 
 use std::rc::Rc;
-use std::slice;
 
 use crate::raw::ReturnedValue;
 use crate::runtime::core::{Core, Life, SlowPath};
@@ -38,8 +37,8 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         return;
     }
     // A plain scope has never had children, a pause, a scale or a skip, so there is nothing to
-    // undo.
-    if scope.is_plain() {
+    // undo unless work is parked in it.
+    if scope.is_plain() && !scope.has_parked() {
         close_one(scope, false);
         if !scope.is_empty() {
             cancel_all(scope);
@@ -51,8 +50,7 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
     if scope.skip_holds() != 0 {
         scope.count_skip_holds(-(scope.skip_holds() as i32));
     }
-    let subtree = scope.has_children().then(|| scope.subtree(|_| true));
-    let nodes = subtree.as_deref().unwrap_or(slice::from_ref(scope));
+    let nodes = &*scope.subtree(|_| true);
     let has_frame_lists = nodes.iter().any(|node| node.has_own_frame_list());
     nodes
         .iter()

@@ -332,7 +332,7 @@ pub(in crate::runtime) fn note_deferred(task: &Task) {
 
 /// Gives every coroutine a fresh limit, as a pass begins. Coroutines that an earlier pass of this
 /// run deferred go to the front of the ready queue, if their scopes may run now.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn restart_resume_limit(root: &Rc<Node>) {
     let resumes = &root.core().limits.resumes;
     if resumes.highest_count.get() > LAST_BASE {
@@ -340,10 +340,18 @@ pub(crate) fn restart_resume_limit(root: &Rc<Node>) {
     }
     resumes.base.set(resumes.highest_count.get());
     resumes.begin_spawns(root.core());
+    if !resumes.deferred_wakes.borrow().is_empty() {
+        queue_deferred_that_may_run(root.core());
+    }
+}
+
+#[cold]
+fn queue_deferred_that_may_run(core: &Core) {
+    let resumes = &core.limits.resumes;
     if resumes.has_deferred_that_may_run() {
         let (mut runnable, blocked) = resumes.deferred_wakes.take().into_iter().partition(may_run);
         resumes.deferred_wakes.replace(blocked);
-        root.core().queue.put_back(&mut runnable);
+        core.queue.put_back(&mut runnable);
     }
 }
 
@@ -399,5 +407,5 @@ fn tick_number(core: &Core) -> u64 {
 /// For snapshots: whether a limit has stopped the coroutine in a run since the last tick began.
 #[inline]
 pub(crate) fn was_lately_deferred(task: &Task) -> bool {
-    (task.any_extra()).is_some_and(|extra| extra.deferred_in_tick == Some(tick_number(task.core())))
+    task.has(bit::EXTRA) && task.extra().deferred_in_tick == Some(tick_number(task.core()))
 }

@@ -39,7 +39,7 @@
 //!
 //! | Type | What it is |
 //! |---|---|
-//! | `Node` | A scope, or the *real clock* above the root scope. Its `Detail` holds this folder's state for that scope. A scope with no `Detail` behaves like its parent. |
+//! | `Node` | A scope, or the *real clock* above the root scope. Its `Detail` holds the scope's settings and its cached permission. A scope with no `Detail` behaves like its parent. |
 //! | `Core`, `Tree` | The state of one executor, and the part of that state which all scopes share. |
 //! | `Task`, `Wait` | Counted references to a coroutine and to a wait's slot. |
 //! | `Entry` | A wait's entry in a list. It is *live* until the wait ends, is dropped or moves to another list. |
@@ -310,9 +310,11 @@ impl Node {
 
     /// Has the semaphores look again at the waits that they have passed over because of a pause on this
     /// scope or on an ancestor. Call it before a step ignores those pauses.
+    #[inline]
     pub(in crate::runtime) fn return_passed_over_waits(&self) {
-        for settings in self.path_to_root().filter_map(Self::settings) {
-            settings.passed_over.return_all();
+        if self.core().tree.permissions.has_denied_permits.get() {
+            let settings = self.path_to_root().filter_map(Self::settings);
+            settings.for_each(|settings| settings.passed_over.return_all());
         }
     }
 

@@ -111,7 +111,7 @@ impl ParkedSearch {
 /// The test for `retain` on a `linked` list: whether the child still has parked work or a frame
 /// list. If not, this clears the child's `is_linked`, and the caller must remove the child.
 fn stays_linked(node: &Rc<Node>) -> bool {
-    let store = &node.detail().parked;
+    let store = node.parked_work();
     store
         .is_linked
         .set(node.has_parked() || node.has_own_frame_list());
@@ -119,9 +119,15 @@ fn stays_linked(node: &Rc<Node>) -> bool {
 }
 
 impl Node {
+    /// This scope's [`ParkedWork`], which is allocated if there is none.
+    #[inline]
+    fn parked_work(&self) -> &ParkedWork {
+        self.parked.get_or_init(Box::default)
+    }
+
     /// Stores an item in this scope, and links the scope so that the item can be found.
     pub fn park(self: &Rc<Self>, parked: Parked) {
-        let items = &self.detail().parked.items;
+        let items = &self.parked_work().items;
         sweep_and_push(&mut items.borrow_mut(), parked, Parked::is_live);
         self.core().note_silent_change();
         self.link();
@@ -133,7 +139,7 @@ impl Node {
     /// Call this for children before their parent, so that the parent can unlink the emptied
     /// children.
     pub fn drop_parked_wakes(&self) {
-        if let Some(store) = self.any_detail().map(|detail| &detail.parked) {
+        if let Some(store) = self.parked.get() {
             let is_wait =
                 |parked: &Parked| parked.is_live() && !matches!(parked.item, ParkedItem::Wake(_));
             store.items.borrow_mut().retain(is_wait);
@@ -147,10 +153,10 @@ impl Node {
     pub fn link(self: &Rc<Self>) {
         let mut node = self;
         while let Some(parent) = node.parent().filter(|_| !node.is_stopped()) {
-            if node.detail().parked.is_linked.replace(true) {
+            if node.parked_work().is_linked.replace(true) {
                 return;
             }
-            let linked = &mut parent.detail().parked.linked.borrow_mut();
+            let linked = &mut parent.parked_work().linked.borrow_mut();
             sweep_and_push(linked, Rc::clone(node), stays_linked);
             node = parent;
         }
@@ -163,8 +169,8 @@ impl Node {
     /// find nothing. The scope's own frame list does not count.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_parked(&self) -> bool {
-        self.any_detail().is_some_and(|detail| {
-            !detail.parked.linked.borrow().is_empty() || !detail.parked.items.borrow().is_empty()
+        (self.parked.get()).is_some_and(|store| {
+            !store.linked.borrow().is_empty() || !store.items.borrow().is_empty()
         })
     }
 
@@ -186,12 +192,17 @@ impl Node {
         nodes.push(Rc::clone(self));
         let mut index = 0;
         while let Some(node) = nodes.get(index).cloned() {
-            let store = &node.detail().parked;
-            items.extend(store.items.borrow_mut().drain(..).filter(Parked::is_live));
-            for child in store.linked.borrow_mut().drain(..) {
-                child.detail().parked.is_linked.set(false);
-                if !child.is_stopped() {
-                    nodes.push(child);
+            let store = node.parked_work();
+            // Most scopes have either items or links, and an empty `drain` is not free.
+            if !store.items.borrow().is_empty() {
+                items.extend(store.items.borrow_mut().drain(..).filter(Parked::is_live));
+            }
+            if !store.linked.borrow().is_empty() {
+                for child in store.linked.borrow_mut().drain(..) {
+                    child.parked_work().is_linked.set(false);
+                    if !child.is_stopped() {
+                        nodes.push(child);
+                    }
                 }
             }
             index += 1;
@@ -212,7 +223,7 @@ impl Node {
     fn scopes_with_parked_work(self: &Rc<Self>) -> impl Iterator<Item = Rc<Self>> + use<> {
         let mut to_visit = Vec::new();
         iter::successors(self.has_parked().then(|| Rc::clone(self)), move |node| {
-            let linked = node.detail().parked.linked.borrow();
+            let linked = node.parked_work().linked.borrow();
             to_visit.extend(linked.iter().filter(|child| !child.is_stopped()).cloned());
             to_visit.pop()
         })
@@ -232,7 +243,7 @@ impl Node {
         };
         self.scopes_with_parked_work().any(|node| {
             let frame_list = node.own_frame_list().filter(|_| !Rc::ptr_eq(&node, self));
-            let has_items = node.detail().parked.items.borrow().iter().any(is_work);
+            let has_items = node.parked_work().items.borrow().iter().any(is_work);
             has_items || frame_list.is_some_and(|frame_list| has_work(&frame_list))
         })
     }
@@ -242,7 +253,7 @@ impl Node {
     pub fn note_pause_in_parked(self: &Rc<Self>) {
         let logical_time = self.core().tree.logical_time();
         for node in self.scopes_with_parked_work() {
-            for parked in node.detail().parked.items.borrow_mut().iter_mut() {
+            for parked in node.parked_work().items.borrow_mut().iter_mut() {
                 parked.paused_since.get_or_insert(logical_time);
             }
         }
@@ -252,15 +263,16 @@ impl Node {
     /// not, because then no run would find its work.
     #[cfg(debug_assertions)]
     pub fn check_parked(&self, visit: impl FnMut(&Parked)) {
-        let Some(store) = self.any_detail().map(|detail| &detail.parked) else {
-            return;
-        };
+        let store = self.parked.get();
         let has_waits = self
             .own_frame_list()
             .is_some_and(|frame_list| !frame_list.is_empty());
         let needs_link = (self.has_parked() || has_waits) && !self.is_stopped();
-        assert!(store.is_linked.get() || !needs_link, "parked work is lost");
-        store.items.borrow().iter().for_each(visit);
+        let is_linked = store.is_some_and(|store| store.is_linked.get());
+        assert!(is_linked || !needs_link, "parked work is lost");
+        if let Some(store) = store {
+            store.items.borrow().iter().for_each(visit);
+        }
     }
 }
 

@@ -117,8 +117,12 @@ pub(crate) struct Permissions {
     /// 1 while the filter is not `EVERYTHING`. `SlowPath::MayBeBlocked` is on while this is above
     /// 0.
     count: Cell<usize>,
+    /// The part of `count` that is scopes with a frame list of their own.
+    own_frame_lists: Cell<usize>,
     /// How many times a scope has ceased to be paused or manual.
     pauses_ended: Cell<u64>,
+    /// True once a semaphore has passed over a wait because of a pause in this executor.
+    pub(super) has_denied_permits: Cell<bool>,
     /// Grows whenever a cached answer may have become wrong, for any reason but a new filter.
     version: Cell<u64>,
     /// How many times a scope that may have waits has been paused or made manual.
@@ -139,11 +143,18 @@ pub(crate) struct Permissions {
 
 /// Adds `change` to [`Permissions::count`], and makes all cached answers stale.
 ///
-/// Pass 1 when a scope becomes stopped or gets its own frame list, and -1 for the reverse. Pass 0
-/// when a scope stays stopped, but for other reasons than before.
+/// Pass 1 when a scope becomes stopped, and -1 for the reverse. Pass 0 when a scope stays stopped, but
+/// for other reasons than before.
 pub(in crate::runtime) fn count_scope_needing_checks(core: &Core, change: isize) {
     add_to_count(core, change);
     bump(&core.tree.permissions.version);
+}
+
+/// Counts a scope that has got (1) or lost (-1) its own frame list, and makes all cached answers stale.
+pub(in crate::runtime) fn count_own_frame_list(core: &Core, change: isize) {
+    let count = &core.tree.permissions.own_frame_lists;
+    count.set(count.get().wrapping_add_signed(change));
+    count_scope_needing_checks(core, change);
 }
 
 #[inline]
@@ -179,6 +190,12 @@ impl Tree {
     #[inline]
     pub(in crate::runtime) fn note_ended_pause(&self) {
         bump(&self.permissions.pauses_ended);
+    }
+
+    /// Whether no scope is stopped, and the pass is for all scopes. This needs no cached answer.
+    #[inline]
+    pub fn may_all_run(&self) -> bool {
+        self.permissions.count.get() == self.permissions.own_frame_lists.get()
     }
 
     /// Starts a pass. A scope that is stopped during the pass is `Interrupted`, and a scope that
@@ -457,5 +474,6 @@ pub(crate) fn pause_that_denies_permits(
     let is_denied = scope.is_held_by_pause()
         && being_resumed(scope.core()).is_none_or(|task| is_paused_apart_from(task.scope()));
     let paused = is_denied.then(|| scope.path_to_root().find(|node| node.is_paused()))??;
+    scope.core().tree.permissions.has_denied_permits.set(true);
     Some(&paused.settings()?.passed_over)
 }

@@ -45,9 +45,11 @@ pub(crate) struct Overdue {
 
 impl Overdue {
     /// Whether the queue has an item that could run now.
+    #[inline]
     pub fn has_work(&self) -> bool {
         let items = self.items.borrow();
-        (items.iter()).any(|parked| parked.is_live() && blocker(&parked.item).is_none())
+        !items.is_empty()
+            && (items.iter()).any(|parked| parked.is_live() && blocker(&parked.item).is_none())
     }
 
     /// Discards all items, for an executor that has been dropped.

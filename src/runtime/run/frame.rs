@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::{mem, slice};
 
+use crate::cells::look;
 use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::lifecycle::close::drop_returned_values;
 use crate::runtime::limits::{budget, restart_resume_limit};
@@ -57,11 +58,17 @@ impl Runner {
     /// Parked work that may now run is released, and every coroutine gets a fresh resume limit.
     #[inline(never)]
     pub(in crate::runtime) fn begin_pass(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
+        self.begin_pass_inline(base, filter);
+    }
+
+    /// [`Self::begin_pass`] for the first pass of a frame, where the compiler knows much of `filter`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin_pass_inline(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let core = &*self.core;
         core.tree.end_pass();
         core.set_filter(filter);
         // A step must take its scope's frame waits without searching the main frame list.
-        if filter != ScopeFilter::EVERYTHING && !base.is_closed() {
+        if !base.is_real_clock() && !base.is_closed() {
             open_own_frame_list(base);
         }
         self.gather(base);
@@ -84,7 +91,7 @@ impl Runner {
     /// ends, the timer's coroutine is resumed here, and still sees frame 7.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn catch_up(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
-        self.begin_pass(base, filter);
+        self.begin_pass_inline(base, filter);
         if self.core.slow_paths.has(SlowPath::Overdue) {
             self.run_only_overdue();
             self.begin_pass(base, filter);
@@ -169,9 +176,9 @@ impl Runner {
         if self.core.tree.has_skips_to_check() {
             self.extra_frames(base, filter);
         }
-        let (core, own) = (&*self.core, base.own_frame_list());
-        let has_waiters = frame_list_of(core, base, &own)
-            .is_some_and(|frame_list| !frame_list.budget().is_empty());
+        let core = &*self.core;
+        let has_waiters =
+            look_at_frame_list(core, base, |list| !list.budget().is_empty()) == Some(true);
         // Waits for the budget may also be in a frame list below, or have come back from a pause.
         if has_waiters
             || !self.buffers.frame_lists.is_empty()
@@ -229,12 +236,14 @@ impl Runner {
                 gather_parked(scene, &mut buffers.frame_lists);
             }
         }
-        buffers
-            .collector
-            .collect(scenes, Axis::Frames, &mut buffers.other_frames);
-        buffers
-            .collector
-            .collect(scenes, Axis::Time, &mut buffers.timers);
+        for (axis, turns) in [
+            (Axis::Frames, &mut buffers.other_frames),
+            (Axis::Time, &mut buffers.timers),
+        ] {
+            if (scenes.iter()).any(|scene| scene.first_due(axis) <= axis.of(scene.read()).0) {
+                buffers.collector.collect(scenes, axis, turns);
+            }
+        }
         if let Some(first) = scenes.first() {
             buffers.take_frame_lists(first);
         }
@@ -262,7 +271,7 @@ impl Runner {
         let mut is_unmixed = true;
         if !buffers.other_frames.is_empty() {
             is_unmixed = !buffers.mark_and_order_other_frames();
-            turns::of_any(core, &mut buffers.other_frames);
+            turns::of_any(core, base, &mut buffers.other_frames);
         }
         match base.own_frame_list() {
             _ if buffers.next_frame.is_empty() => {}
@@ -277,11 +286,11 @@ impl Runner {
             {
                 turns::of_main_frame_list(core, &mut buffers.next_frame);
             }
-            _ => turns::of_any(core, &mut buffers.next_frame),
+            _ => turns::of_any(core, base, &mut buffers.next_frame),
         }
         // Stage 2.
         if !buffers.timers.is_empty() {
-            turns::of_any(core, &mut buffers.timers);
+            turns::of_any(core, base, &mut buffers.timers);
         }
         // Stages 3 and 4.
         buffers.batch.run_all(core);
@@ -299,10 +308,21 @@ fn frame_list_of<'a>(
     (own.as_deref()).or_else(|| base.is_real_clock().then(|| core.tree.main_frame_list()))
 }
 
+/// Calls `f` with [`frame_list_of`], without counting a reference. `f` must not ask for the permission
+/// or the frame list of any scope.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn look_at_frame_list<R>(core: &Core, base: &Node, f: impl FnOnce(&FrameList) -> R) -> Option<R> {
+    match base.is_real_clock() {
+        true => Some(f(core.tree.main_frame_list())),
+        false => look(&base.any_detail()?.frame_list, |own| own.map(|own| f(own))),
+    }
+}
+
 impl Buffers {
     /// Takes every wait that is due in `base` or below it out of its queue or frame list, and into
     /// these buffers. Call it once the clock has moved and before any user code runs, so that a
     /// wait which begins in this frame cannot be due in it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn take_due_waits(&mut self, base: &Rc<Node>) {
         let now = base.read();
         for (axis, turns) in [

@@ -129,7 +129,9 @@ impl Batch {
     /// Takes all that is queued. The batch must be empty.
     #[inline]
     pub fn gather(&mut self, core: &Core) {
-        core.queue.take_into(&mut self.0);
+        if !core.queue.is_empty() {
+            core.queue.take_into(&mut self.0);
+        }
     }
 
     /// Resumes, ahead of stage 1, the coroutines in this batch whose wakes a pause has made miss a
@@ -148,7 +150,15 @@ impl Batch {
 
     /// Runs this batch, which may be empty, as stage 3. Then runs stage 4: batch after batch, until
     /// the ready queue is empty. The resume limit makes sure that this happens.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run_all(&mut self, core: &Core) {
+        if !self.0.is_empty() || !core.queue.is_empty() || core.slow_paths.has(SlowPath::Overdue) {
+            self.run_all_slow(core);
+        }
+    }
+
+    #[inline(never)]
+    fn run_all_slow(&mut self, core: &Core) {
         if !self.0.is_empty() {
             self.run::<false>(core);
         }
@@ -167,12 +177,27 @@ impl Batch {
 
     /// Resumes each coroutine in this batch. `IS_LIMITED` is true in stage 4, whose resumes count
     /// toward the resume limit.
-    #[inline(never)]
+    #[inline]
     fn run<const IS_LIMITED: bool>(&mut self, core: &Core) {
+        // Only the slow paths tell a watched skip of a resume.
+        match core.slow_paths.has(SlowPath::MayBeBlocked) && !core.tree.has_watched_scenes() {
+            true => self.run_each::<IS_LIMITED, true>(core),
+            false => self.run_each::<IS_LIMITED, false>(core),
+        }
+    }
+
+    /// The loop of [`Self::run`]. With `ASKS_SCOPES`, it asks each coroutine's scope whether that scope
+    /// may run, and which frame list it uses. Without, it leaves every coroutine to [`run_slow`] while
+    /// any slow path is on.
+    #[inline(never)]
+    fn run_each<const IS_LIMITED: bool, const ASKS_SCOPES: bool>(&mut self, core: &Core) {
         let resumes = &core.limits.resumes;
         resumes.add(self.0.len());
         drain_ahead(&mut self.0, FrameWaitAhead, |task| {
-            if unlikely(is_tracing()) || IS_LIMITED && resumes.is_reached(&task) {
+            if unlikely(is_tracing())
+                || IS_LIMITED && resumes.is_reached(&task)
+                || ASKS_SCOPES && !task.scope().may_run()
+            {
                 return run_slow(core, task.into_slot(), IS_LIMITED);
             }
             let charge = |task: &Task| {
@@ -180,12 +205,14 @@ impl Batch {
                     resumes.charge(task);
                 }
             };
+            let (refusals, frame_list) = match ASKS_SCOPES {
+                true => (&core.slow_paths.of_unblocked, None),
+                // This mask accepts only while no scope has a frame list of its own.
+                false => (&core.slow_paths.of_any, Some(core.tree.main_frame_list())),
+            };
             let (slot, in_queue) = (task.into_slot(), bit::QUEUED | bit::DELAYED);
-            match slot.resume(&core.slow_paths.of_any, in_queue, MARKED, charge) {
-                // The mask accepts only while no scope has a frame list of its own.
-                Ok((task, polled)) => {
-                    follow_up(core, task, polled, Some(core.tree.main_frame_list()))
-                }
+            match slot.resume(refusals, in_queue, MARKED, charge) {
+                Ok((task, polled)) => follow_up(core, task, polled, frame_list),
                 Err(slot) => run_slow(core, slot, IS_LIMITED),
             }
         });

@@ -18,6 +18,7 @@ use crate::runtime::pause::parked::park_turn;
 use crate::runtime::pause::permission::blocker_of_turn;
 use crate::runtime::run::resume;
 use crate::runtime::run::resume::run_overdue;
+use crate::runtime::scope::node::Node;
 use crate::runtime::task::current::is_tracing;
 use crate::runtime::task::{Record, Task, bit};
 use crate::runtime::wait::list::{Entry, WaitList};
@@ -49,16 +50,29 @@ pub(in crate::runtime) fn of_own_frame_list(
         core,
         turns,
         FrameWaitAhead,
-        frame_list,
+        Some(frame_list),
         &core.slow_paths.of_unblocked,
     );
 }
 
-/// Gives turns to waits that may be in any scope: the timers of stage 2, and the frame waits of
-/// stage 1 that did not all come from one frame list.
+/// Gives turns to waits that may be in any scope at or below `base`: the timers of stage 2, and the
+/// frame waits of stage 1 that did not all come from one frame list.
 #[inline]
-pub(in crate::runtime) fn of_any(core: &Core, turns: &mut Vec<Entry>) {
-    take_in_main_frame_list(core, turns, TimerAhead, |slow_paths| &slow_paths.of_any);
+pub(in crate::runtime) fn of_any(core: &Core, base: &Node, turns: &mut Vec<Entry>) {
+    // A scope whose clock has just made a wait due may run. Only a tick has waits for real time, which
+    // fall due in paused scopes too. And only the slow paths tell a watched skip of a resume.
+    if base.is_real_clock() || core.tree.has_watched_scenes() {
+        take_in_main_frame_list(core, turns, TimerAhead, |slow_paths| &slow_paths.of_any);
+    } else {
+        take_in_nearest_frame_lists(core, turns);
+    }
+}
+
+/// Takes the turns of coroutines whose scopes could run when the frame began, and that may belong to
+/// any frame list.
+#[inline(never)]
+fn take_in_nearest_frame_lists(core: &Core, turns: &mut Vec<Entry>) {
+    take_all(core, turns, TimerAhead, None, &core.slow_paths.of_unblocked);
 }
 
 /// Chooses how to prefetch, and takes the turns. A coroutine that `refusals` accepts must belong to
@@ -81,7 +95,13 @@ fn take_in_main_frame_list(
         refusals: impl Fn(&SlowPaths) -> &RefusalMask,
     ) {
         let frame_list = core.tree.main_frame_list();
-        take_all(core, turns, ahead, frame_list, refusals(&core.slow_paths));
+        take_all(
+            core,
+            turns,
+            ahead,
+            Some(frame_list),
+            refusals(&core.slow_paths),
+        );
     }
 
     match are_guarded(core, turns) {
@@ -97,7 +117,7 @@ fn take_all(
     core: &Core,
     turns: &mut Vec<Entry>,
     ahead: impl Lookahead<Record>,
-    frame_list: &FrameList,
+    frame_list: Option<&FrameList>,
     refusals: &RefusalMask,
 ) {
     core.limits.resumes.add(turns.len());
@@ -122,13 +142,13 @@ pub(in crate::runtime) fn take_first_in(core: &Core, queue: &WaitList) {
 }
 
 /// Takes one turn, which has already been counted as a resume. If `refusals` accepts the coroutine,
-/// its next frame wait belongs in `frame_list`.
+/// its next frame wait belongs in `frame_list`, or with `None` in the list that its scope uses.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn take(core: &Core, entry: Entry, frame_list: &FrameList, refusals: &RefusalMask) {
+fn take(core: &Core, entry: Entry, frame_list: Option<&FrameList>, refusals: &RefusalMask) {
     if unlikely(!entry.is_live()) || unlikely(is_tracing()) {
         return take_slow(core, entry);
     }
-    take_in_header(core, entry, Some(frame_list), refusals, take_with_checks);
+    take_in_header(core, entry, frame_list, refusals, take_with_checks);
 }
 
 /// Takes a turn that the loop's mask has refused. If the reason does not concern this coroutine,

@@ -307,14 +307,17 @@ impl Node {
 
     /// Begins a step: moves this scope's clock, and so the clocks of its descendants, while all
     /// other clocks stand still. The caller must then collect the waits that have become due.
+    #[inline]
     pub fn advance(&self, advance: Advance) {
         self.detail();
         self.read();
         self.advance_in(advance, self.core().tree.clock_version() + 1);
-        self.detail()
-            .clock
-            .read_in
-            .set(self.core().tree.begin_clock_version());
+        // The ancestors' clocks have just been read, and have not moved. Marking them as up to date
+        // spares the next step from computing them again.
+        let version = self.core().tree.begin_clock_version();
+        for detail in self.upwards().filter_map(Self::any_detail) {
+            detail.clock.read_in.set(version);
+        }
     }
 
     /// Moves this scope's clock while its parent's stands still. `version` is the clock version of

@@ -126,9 +126,9 @@ impl Tree {
     /// Frees the spare capacity of all scopes and of the tree's own lists.
     pub fn shrink_to_fit(&self, root: &Rc<Node>) {
         for node in root.subtree(|_| true).iter().chain([&self.real_clock()]) {
-            if let Some(detail) = node.any_detail() {
+            node.parked.get().inspect(|parked| parked.shrink_to_fit());
+            if !node.is_plain() {
                 deadlines::shrink_to_fit(node);
-                detail.parked.shrink_to_fit();
                 node.own_frame_list()
                     .inspect(|frame_list| frame_list.shrink_to_fit());
                 node.shrink_to_fit();

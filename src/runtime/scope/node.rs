@@ -4,9 +4,10 @@
 //! is allocated only when the scope first gets a child, or first needs a clock, a queue or a
 //! setting of its own.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::iter;
 use std::rc::{Rc, Weak};
+use std::{iter, slice};
 
 use slab::Slab;
 
@@ -62,6 +63,12 @@ pub(crate) struct Node {
     /// The place in the user's source at which the scope was made.
     site: Site,
     name: Cell<Option<Box<Name>>>,
+    /// The work that is parked here, and the links that lead to descendants with parked work. Empty until
+    /// there is such work.
+    ///
+    /// It is not part of the `Detail`, because a scope with a `Detail` has to compute a clock of its own
+    /// in each frame. Under a manual scope, every spawn and wake between two steps is parked.
+    pub(in crate::runtime) parked: OnceCell<Box<ParkedWork>>,
 }
 
 /// The state that a scope needs once it has children or differs from its parent.
@@ -79,8 +86,6 @@ pub(in crate::runtime) struct Detail {
     pub frame_list: OwnFrameList,
     /// The user's settings: pause, scale, and whether the scope is manual.
     pub settings: Settings,
-    /// The work that is parked here, and the links that lead to descendants with parked work.
-    pub parked: ParkedWork,
     /// Whether the scope is skipping or fast-forwarding.
     pub skip: Skip,
     /// The children that are not closed, each at its `key`.
@@ -122,6 +127,7 @@ impl Node {
             id,
             site,
             name: Cell::new(None),
+            parked: OnceCell::new(),
         }
     }
 
@@ -264,6 +270,7 @@ impl Node {
         };
         node.detail.take();
         node.name.take();
+        node.parked.take();
         node.parent = None;
         let core = Rc::clone(&node.core);
         core.tree.nodes.spares.borrow_mut().push(self);
@@ -331,7 +338,16 @@ impl Node {
 
     /// This node and its descendants that are not closed, parents before children. A descendant for
     /// which `enter` returns false is left out, with all below it.
-    pub fn subtree(self: &Rc<Self>, enter: impl Fn(&Self) -> bool) -> Vec<Rc<Self>> {
+    #[inline]
+    pub fn subtree<'a>(self: &'a Rc<Self>, enter: impl Fn(&Self) -> bool) -> Cow<'a, [Rc<Self>]> {
+        match self.has_children() {
+            true => Cow::Owned(self.subtree_slow(enter)),
+            false => Cow::Borrowed(slice::from_ref(self)),
+        }
+    }
+
+    #[inline(never)]
+    fn subtree_slow(self: &Rc<Self>, enter: impl Fn(&Self) -> bool) -> Vec<Rc<Self>> {
         let mut nodes = vec![Rc::clone(self)];
         let mut index = 0;
         while let Some(node) = nodes.get(index).cloned() {

@@ -69,8 +69,8 @@ pub(super) struct Group {
     with_engines: RefCell<BTreeMap<u64, Rc<Node>>>,
 }
 
-/// The groups, by how many scenes there are at and above their members.
-type Groups = BTreeMap<usize, Rc<Group>>;
+/// The groups, each with the number of scenes at and above its members. The highest number comes first.
+type Groups = Vec<(usize, Rc<Group>)>;
 
 /// The working lists of [`Runner::extra_frames`]. They are reused, so that a run need not allocate.
 #[derive(Default)]
@@ -214,7 +214,7 @@ impl Node {
 
     /// Whether this scene's clock can move in an extra frame of the present run.
     fn can_have_extra_frames(&self) -> bool {
-        self.may_run() && self.own_time_scale() != 0.0
+        (self.core().tree.may_all_run() || self.may_run()) && self.own_time_scale() != 0.0
     }
 
     /// Whether this scene would hurry now.
@@ -277,6 +277,7 @@ fn check(scope: &Rc<Node>, dt: Dt) -> Option<u64> {
     frames
 }
 
+#[inline]
 fn pop_to_check(core: &Core) -> Option<Listed> {
     let mut to_check = core.tree.skips.to_check.borrow_mut();
     std::iter::from_fn(|| to_check.pop()).find(Listed::is_live)
@@ -301,7 +302,7 @@ fn check_all(core: &Core, buffers: &mut SkipBuffers, dt: Dt) {
             let scene = scope.scene();
             let group = cloned(&scene.group).unwrap_or_else(|| {
                 let depth = scope.scenes_above().count();
-                let group = (buffers.groups.entry(depth)).or_insert_with(|| Group::new(dt));
+                let group = group_at(&mut buffers.groups, depth, dt);
                 group.dt.set(dt);
                 scene.frames_followed.set(group.frames.get());
                 scene.group.set(Some(Rc::clone(group)));
@@ -323,6 +324,15 @@ fn check_all(core: &Core, buffers: &mut SkipBuffers, dt: Dt) {
     }
 }
 
+/// The group whose members have `depth` scenes at and above them. It is made if there is none.
+fn group_at(groups: &mut Groups, depth: usize, dt: Dt) -> &Rc<Group> {
+    let index = groups.partition_point(|group| group.0 > depth);
+    if groups.get(index).is_none_or(|group| group.0 != depth) {
+        groups.insert(index, (depth, Group::new(dt)));
+    }
+    &groups[index].1
+}
+
 fn regroup_if_needed(core: &Core, buffers: &mut SkipBuffers) {
     if core.tree.skips.must_regroup.take() {
         dissolve(core, buffers);
@@ -331,7 +341,7 @@ fn regroup_if_needed(core: &Core, buffers: &mut SkipBuffers) {
 
 /// Takes every scene out of its group, and gives it the status `ToCheck`.
 fn dissolve(core: &Core, SkipBuffers { groups, scenes }: &mut SkipBuffers) {
-    for group in groups.values().rev() {
+    for (_, group) in groups {
         group.list_due_by(u128::MAX);
         listed_members(core, group, scenes);
         scenes.drain(..).for_each(|scope| scope.leave_group());
@@ -345,12 +355,9 @@ fn listed_members(core: &Core, group: &Rc<Group>, members: &mut Vec<Rc<Node>>) {
         listed.is_live() && look(&listed.scope.scene().group, is_that)
     };
     let to_check = core.tree.skips.to_check.borrow();
-    members.extend(
-        to_check
-            .iter()
-            .filter(is_member)
-            .map(|listed| Rc::clone(&listed.scope)),
-    );
+    for listed in to_check.iter().filter(is_member) {
+        members.push(Rc::clone(&listed.scope));
+    }
 }
 
 impl Runner {
@@ -370,7 +377,7 @@ impl Runner {
         loop {
             check_all(core, &mut buffers, dt);
             let SkipBuffers { groups, scenes } = &mut buffers;
-            let mut deepest_first = groups.values().rev();
+            let mut deepest_first = groups.iter().map(|(_, group)| group);
             let Some((group, (frame, first))) =
                 deepest_first.find_map(|it| Some((it, it.first()?)))
             else {
@@ -420,7 +427,9 @@ impl Runner {
             self.restart_pass();
         }
         if core.tree.skips.must_regroup.get() {
-            (groups.values()).for_each(|group| group.list_due_by(u128::MAX));
+            groups
+                .iter()
+                .for_each(|(_, group)| group.list_due_by(u128::MAX));
         }
         group.list_due_by(frame);
         listed_members(core, group, due);

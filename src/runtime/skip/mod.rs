@@ -58,6 +58,7 @@ use self::pace::KnownWaits;
 use crate::cells::{bump, cloned, look, sweep_and_push};
 use crate::runtime::core::Core;
 use crate::runtime::scope::Tree;
+use crate::runtime::scope::deadlines::leave_parents_pace;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::panics;
 use crate::runtime::task::queue::call_wake_hook;
@@ -223,6 +224,12 @@ impl Tree {
     pub fn has_skips_to_check(&self) -> bool {
         !self.skips.to_check.borrow().is_empty()
     }
+
+    /// Whether [`Node::recheck_skips`] has anything to do for some scope.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn has_watched_scenes(&self) -> bool {
+        self.skips.watched.get() != 0
+    }
 }
 
 /// Makes `scope` a scene, or adds to what is asked of it. Its extra frames come in the next tick.
@@ -242,6 +249,8 @@ pub(crate) fn begin_skip(scope: &Rc<Node>, request: Request) {
     if scene.status.get() == Status::Off {
         scene.number.set(bump(&skips.begun));
         scope.count_scene(1);
+        // Timers that begin from now on need not be moved out of the parent's queue again.
+        leave_parents_pace(scope);
     }
     let mut replaced = None;
     match request {
@@ -361,7 +370,7 @@ impl Node {
             }
         }
 
-        if self.core().tree.skips.watched.get() != 0 {
+        if self.core().tree.has_watched_scenes() {
             slow(self);
         }
     }
@@ -447,13 +456,14 @@ impl Node {
     }
 
     /// Returns the old status. The caller puts the scene where the new status says that it is.
+    #[inline]
     fn set_status(&self, status: Status) -> Status {
         let (scene, watched) = (self.scene(), &self.core().tree.skips.watched);
         let old = scene.status.replace(status);
         watched
             .set(watched.get() + usize::from(status.is_watched()) - usize::from(old.is_watched()));
-        if let (Status::DueIn(frame), Some(group)) = (old, cloned(&scene.group)) {
-            group.unschedule(frame, scene);
+        if let Status::DueIn(frame) = old {
+            cloned(&scene.group).inspect(|group| group.unschedule(frame, scene));
         }
         old
     }

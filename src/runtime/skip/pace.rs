@@ -141,9 +141,16 @@ impl<'a> SkipOf<'a> {
     }
 
     fn possible_waits_on_game(self) -> Vec<Wait> {
-        let scopes = self.scope.subtree(|child| !child.is_empty());
-        let waits = scopes.iter().flat_map(|scope| waits_of(scope));
-        waits.filter(may_wait_on_game).collect()
+        let mut waits = Vec::new();
+        for scope in self.scope.subtree(|child| !child.is_empty()).iter() {
+            find_wait_of(scope, |wait| {
+                if may_wait_on_game(wait) {
+                    waits.push(wait.clone());
+                }
+                false
+            });
+        }
+        waits
     }
 
     fn is_held_back_by(self, wait: &Wait) -> bool {
@@ -171,19 +178,17 @@ impl<'a> SkipOf<'a> {
     /// A wait of a main coroutine on the scene's own time.
     fn find_wait_on_time(self) -> Option<Wait> {
         let (mut not_main, mut waits_for_others) = (BTreeSet::new(), false);
-        for wait in waits_of(self.scope) {
-            if self.hurries_for(&wait, &mut not_main) {
-                return Some(wait);
-            }
+        let own = find_wait_of(self.scope, |wait| {
             waits_for_others |= matches!(wait.kind(), WaitKind::Join | WaitKind::ScopeEmpty);
-        }
+            self.hurries_for(wait, &mut not_main)
+        });
         // If the scope's own coroutines wait for no others, then no coroutine below is a main one.
-        if !waits_for_others && self.scope.tasks().next().is_some() {
-            return None;
+        if own.is_some() || !waits_for_others && self.scope.tasks().next().is_some() {
+            return own;
         }
         let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
-        let mut waits = scopes[1..].iter().flat_map(|scope| waits_of(scope));
-        waits.find(|wait| self.hurries_for(wait, &mut not_main))
+        (scopes[1..].iter())
+            .find_map(|scope| find_wait_of(scope, |wait| self.hurries_for(wait, &mut not_main)))
     }
 
     /// Whether a slot shows that a main coroutine waits on the scene's own time. `not_main` has the
@@ -249,11 +254,21 @@ fn is_main(skip: SkipOf, task: Task, not_main: &mut BTreeSet<u64>) -> bool {
     }
 }
 
-/// The slots that the coroutines of one scope may be waiting with: those on the scope's clock, and
-/// those that have been moved to its coroutines from elsewhere.
-fn waits_of(scope: &Node) -> impl Iterator<Item = Wait> + use<> {
-    let moved = scope.tasks().flat_map(|task| task.adopted_waits());
-    scope.all_waits().chain(moved)
+/// Searches the slots that the coroutines of one scope may be waiting with: those on the scope's clock,
+/// and those that have been moved to its coroutines from elsewhere.
+#[inline]
+fn find_wait_of(scope: &Node, mut is_wanted: impl FnMut(&Wait) -> bool) -> Option<Wait> {
+    for task in scope.tasks() {
+        if is_wanted(task.slot()) {
+            return Some(task.into_slot());
+        }
+        if task.has(bit::EXTRA) {
+            if let Some(moved) = task.adopted_waits().into_iter().find(&mut is_wanted) {
+                return Some(moved);
+            }
+        }
+    }
+    scope.pooled_waits().find(is_wanted)
 }
 
 /// Whether a wait of this kind tests a condition of the game once a frame.

@@ -129,9 +129,16 @@ impl ReadyQueue {
 /// The hook is *armed* while `SlowPath::Hook` is on, as after a run that has left no work ready.
 /// The call disarms the hook, so a burst of wakes calls it once. The hook is user code, so the
 /// caller must hold no borrow. A panic in the hook is stored, and raised later.
+#[inline]
 pub(crate) fn call_wake_hook(core: &Core) {
-    if core.slow_paths.has(SlowPath::Hook) {
+    #[cold]
+    #[inline(never)]
+    fn call(core: &Core) {
         core.slow_paths.set(SlowPath::Hook, false);
         panics::catch_and_store(core, || core.pool.inbox().ring());
+    }
+
+    if core.slow_paths.has(SlowPath::Hook) {
+        call(core);
     }
 }

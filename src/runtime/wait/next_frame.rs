@@ -36,7 +36,7 @@ use crate::cells::{cloned, look, sweep_and_push};
 use crate::raw::CellVec;
 use crate::runtime::core::{Core, SlowPath};
 use crate::runtime::pause::parked::take_out_stopped_frame_waits;
-use crate::runtime::pause::permission::count_scope_needing_checks;
+use crate::runtime::pause::permission::count_own_frame_list;
 use crate::runtime::scope::deadlines::{Axis, file_as_frame_deadline};
 use crate::runtime::scope::node::Node;
 use crate::runtime::scope::{Tree, deadlines};
@@ -241,7 +241,7 @@ impl Node {
         });
         self.detail().frame_list.set(Some(Rc::clone(&frame_list)));
         // This turns off the shortcuts which assume that every wait belongs in the main list.
-        count_scope_needing_checks(self.core(), 1);
+        count_own_frame_list(self.core(), 1);
         self.update_pace_flag();
         self.watch_frame_list();
         frame_list
@@ -267,7 +267,7 @@ impl Node {
     /// Takes the scope's own frame list away. The caller must file the waits in it elsewhere.
     pub fn remove_frame_list(&self) -> Option<Rc<FrameList>> {
         let frame_list = self.any_detail()?.frame_list.take()?;
-        count_scope_needing_checks(self.core(), -1);
+        count_own_frame_list(self.core(), -1);
         // A loop that is giving turns may still be pushing new waits onto this list, and must stop.
         (self.core().slow_paths).set(SlowPath::ChangedInFrame, self.core().is_running.get());
         self.update_pace_flag();
@@ -318,7 +318,8 @@ pub(crate) fn frame_list_entry(task: Task) -> Entry {
 /// Makes a [`frame_list_entry`], and pushes it onto the list that the coroutine's scope uses.
 #[inline]
 pub(crate) fn add_to_nearest_frame_list(core: &Core, task: Task) {
-    let frame_list = task.scope().nearest_frame_list();
+    // A scope's own list is found without the cached permission, which is stale in each new step.
+    let frame_list = (task.scope().own_frame_list()).or_else(|| task.scope().nearest_frame_list());
     let frame_list = frame_list.as_deref().unwrap_or(core.tree.main_frame_list());
     frame_list.push_frame_wait(frame_list_entry(task));
 }

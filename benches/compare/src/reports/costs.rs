@@ -33,6 +33,7 @@ pub const SIZE_PAIRS: &[(&Workload, u64, u64)] = &[
     (&waiting::WAITING_GUARDS, 100, 100_000),
     (&waiting::SCOPE_LEN, 100, 100_000),
     (&skipping::STEP_BESIDE, 100, 100_000),
+    (&skipping::MANUAL_STEPS, 1_000, 10_000),
     (&skipping::SKIP_BESIDE, 100, 100_000),
     (&crowds::RUNAWAY_STEPS, 100, 10_000),
     (&crowds::PAUSED_PERMITS, 100, 100_000),

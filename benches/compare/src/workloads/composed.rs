@@ -11,8 +11,17 @@ use super::scripts::HOUR;
 use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{COROTICK, Script};
 
-pub const ALL: [&Workload; 9] = [
-    &MOVER, &GUARDED, &RACED, &TWEEN, &UNTIL, &INTERVAL, &TIMEOUT, &SIGNAL, &STREAM,
+pub const ALL: [&Workload; 10] = [
+    &MOVER,
+    &GUARDED,
+    &RACED,
+    &TWEEN,
+    &UNTIL,
+    &INTERVAL,
+    &TIMEOUT,
+    &SIGNAL,
+    &SIGNAL_MANUAL,
+    &STREAM,
 ];
 
 pub const MOVER: Workload = Workload {
@@ -73,6 +82,13 @@ const SIGNAL: Workload = Workload {
     ..MOVER
 };
 
+/// `signal`, in a manual scope that `tick_scope` steps. The signal is emitted between the steps.
+const SIGNAL_MANUAL: Workload = Workload {
+    name: "signal-manual",
+    entrants: &[(COROTICK, audience_in_manual_scope)],
+    ..MOVER
+};
+
 const STREAM: Workload = Workload {
     name: "stream",
     entrants: &[(COROTICK, |size| audience(size, keep_reading))],
@@ -101,6 +117,19 @@ fn audience<S: Script>(size: u64, script: impl Fn(Signal<()>) -> S) -> Box<dyn S
     let signal = Signal::new();
     let sender = signal.clone();
     crowd(size, || script(signal.clone()), move || sender.emit(()))
+}
+
+fn audience_in_manual_scope(size: u64) -> Box<dyn Stage> {
+    let (mut level, signal) = (Level::new(0), Signal::new());
+    level.scope.set_manual(true);
+    for _ in 0..size {
+        level.add_entity(keep_waiting(signal.clone()));
+    }
+    level.step_with_world();
+    Box::new(move || {
+        signal.emit(());
+        level.step_with_world();
+    })
 }
 
 async fn keep_moving() {

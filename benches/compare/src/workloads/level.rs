@@ -75,6 +75,12 @@ impl Level {
         tick_with_world(&mut self.executor);
     }
 
+    pub fn step_with_world(&mut self) {
+        let mut world = World::default();
+        self.executor.tick_scope_with(&self.scope, DT, &mut world);
+        add_work(world.changes);
+    }
+
     // A tick follows each change, so that work put off until then is counted too.
     pub fn pause(&mut self) {
         self.scope.pause();

@@ -10,12 +10,13 @@ use super::scripts::{HOUR, YEAR, count, mover};
 use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{COROTICK, DT};
 
-pub const ALL: [&Workload; 11] = [
+pub const ALL: [&Workload; 12] = [
     &SKIP_SECOND,
     &SKIP_HALF_HOUR,
     &FORWARD_SECOND,
     &FORWARD_YEAR,
     &STEP_BESIDE,
+    &MANUAL_STEPS,
     &SKIP_BESIDE,
     &ORDINARY_FRAMES,
     &EXTRA_FRAMES,
@@ -77,6 +78,17 @@ pub const STEP_BESIDE: Workload = Workload {
     work: Work::Exactly(|size, frames| size / 2 + STEPPED_MOVERS * frames),
     entrants: &[(COROTICK, step_beside)],
     ..IDLE
+};
+
+/// Each of `size` manual scopes has one mover, and is stepped once. Saveable scripts run so.
+pub const MANUAL_STEPS: Workload = Workload {
+    name: "manual-steps",
+    size: 1_000,
+    warm_up: 2,
+    frames: 20,
+    unit: Unit::Each("step"),
+    work: Work::Exactly(|size, frames| size * frames),
+    entrants: &[(COROTICK, manual_steps)],
 };
 
 pub const ORDINARY_FRAMES: Workload = Workload {
@@ -146,6 +158,20 @@ fn step_beside(size: u64) -> Box<dyn Stage> {
         // Captures the whole level: dropping its scopes would cancel their coroutines.
         let level = &mut level;
         level.executor.tick_scope(&stepped, DT);
+    })
+}
+
+fn manual_steps(size: u64) -> Box<dyn Stage> {
+    let mut level = Level::new(size);
+    for scope in &level.children {
+        scope.set_manual(true);
+        spawn_movers(scope, 1);
+        level.executor.tick_scope(scope, DT);
+    }
+    level.stage(|level| {
+        for scope in &level.children {
+            level.executor.tick_scope(scope, DT);
+        }
     })
 }
 

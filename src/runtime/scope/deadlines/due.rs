@@ -179,31 +179,31 @@ impl Walk {
         axis: Axis,
         mut take: impl FnMut(&mut Queue<Wait>, u64, u64),
     ) {
-        for base in bases {
-            self.to_visit.push(Rc::clone(base));
-            while let Some(node) = self.to_visit.pop() {
-                let (now, dt) = axis.of(node.read());
-                let deadlines = node.deadlines(axis);
-                if deadlines.waits.borrow().earliest() <= now {
-                    take(&mut deadlines.waits.borrow_mut(), now, dt);
-                }
-                let waiting = self.to_visit.len();
-                deadlines.children.borrow_mut().expire(now, |_, child| {
-                    child.0.deadlines(axis).filed_at.set(NEVER);
-                    self.to_visit.push(child.0);
-                });
-                let tree = &node.core().tree;
-                if node.is_real_clock() && tree.root_due(axis) <= now {
-                    self.to_visit.push(tree.root());
-                }
-                // The root and the real clock must always be refiled, because the `Tree` still holds
-                // their old deadlines. Any other descendant has just lost its entry, and needs a new
-                // one only if it may have more deadlines.
-                let is_filed = node.parent().is_none_or(|parent| parent.is_real_clock());
-                let has_more = self.to_visit.len() != waiting || deadlines.earliest() != NEVER;
-                if is_filed || has_more && !Rc::ptr_eq(&node, base) {
-                    self.to_refile.push(node);
-                }
+        let mut bases = bases.iter();
+        while let Some((node, is_base)) = (self.to_visit.pop().map(|node| (node, false)))
+            .or_else(|| Some((Rc::clone(bases.next()?), true)))
+        {
+            let (now, dt) = axis.of(node.read());
+            let deadlines = node.deadlines(axis);
+            if deadlines.waits.borrow().earliest() <= now {
+                take(&mut deadlines.waits.borrow_mut(), now, dt);
+            }
+            let waiting = self.to_visit.len();
+            deadlines.children.borrow_mut().expire(now, |_, child| {
+                child.0.deadlines(axis).filed_at.set(NEVER);
+                self.to_visit.push(child.0);
+            });
+            let tree = &node.core().tree;
+            if node.is_real_clock() && tree.root_due(axis) <= now {
+                self.to_visit.push(tree.root());
+            }
+            // The root and the real clock must always be refiled, because the `Tree` still holds
+            // their old deadlines. Any other descendant has just lost its entry, and needs a new
+            // one only if it may have more deadlines.
+            let is_filed = node.parent().is_none_or(|parent| parent.is_real_clock());
+            let has_more = self.to_visit.len() != waiting || deadlines.earliest() != NEVER;
+            if is_filed || has_more && !is_base {
+                self.to_refile.push(node);
             }
         }
         // Children come first, because a child's new entry can change its parent's first deadline.

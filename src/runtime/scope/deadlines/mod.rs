@@ -279,7 +279,7 @@ pub(in crate::runtime) fn unfile_upwards(mut node: &Rc<Node>, axis: Axis) {
 
 /// Refiles `node` on both axes, and each ancestor whose first deadline changes as a result. Call
 /// this when the node's clock has been stopped, restarted, scaled or stepped.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn refile_upwards(node: &Rc<Node>) {
     /// Compiled once for each axis, so that the loop does not test the axis at every level.
     #[inline(never)]

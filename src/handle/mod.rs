@@ -222,7 +222,8 @@ fn may_take_outcome(target: &Task, waiter: &mut Waiter, waker: WakerRef, site: S
     let (poller, stamp) = (Poller::new(waker, kind, site), target.end_stamp());
     ready!(poller.end_at_once(
         waiter,
-        instant::is_from_this_resume(&poller.task, stamp.get())
+        instant::is_from_this_resume(&poller.task, stamp.get()),
+        has_waited
     ));
     // A join that has waited leaves the stamp alone, as the fast path in `poll_at` does. So the
     // count does not depend on whether the wait's slot was in the header or from the pool.

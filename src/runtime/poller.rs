@@ -168,12 +168,13 @@ impl<'a> Poller<'a> {
     }
 
     /// [`Self::may_check`] and then [`Self::count_instant`], for a wait that is known to be ready.
+    /// `has_waited` says that this is not the wait's first poll.
     #[inline]
-    pub fn end_at_once(&self, waiter: &mut Waiter, counts: bool) -> Poll<()> {
+    pub fn end_at_once(&self, waiter: &mut Waiter, counts: bool, has_waited: bool) -> Poll<()> {
         ready!(self.may_check(waiter, counts));
         if counts {
             self.count_instant();
-        } else {
+        } else if !has_waited {
             self.task.core().limits.resumes.count_instant_work();
         }
         Poll::Ready(())

@@ -1,12 +1,15 @@
 //! Plays random scenes in two ways that must look the same to their scripts.
 //!
-//! `COROTICK_EQUIVALENCE_CASES` sets the number of scenes for each test, and
-//! `COROTICK_EQUIVALENCE_SEED` the seed. With `--nocapture`, the tests print what they reached.
+//! `COROTICK_EQUIVALENCE_CASES` sets the number of scenes for each test, or for the four tests of open
+//! scenes together, and `COROTICK_EQUIVALENCE_SEED` the seed. With `--nocapture`, the tests print
+//! what they reached.
 
 #[path = "../model/cases.rs"]
 mod cases;
 #[path = "../model/difference.rs"]
 mod difference;
+mod game;
+mod open;
 mod pause;
 mod perform;
 mod scene;
@@ -36,15 +39,31 @@ fn check<S: Strategy>(
     expected: &[&str],
     test: impl Fn(&S::Value) -> Result<(), String>,
 ) {
+    check_share(1, strategy, expected, test);
+}
+
+/// [`check`] for one of this many `tests`, which divide the number of cases among them.
+fn check_share<S: Strategy>(
+    tests: u32,
+    strategy: S,
+    expected: &[&str],
+    test: impl Fn(&S::Value) -> Result<(), String>,
+) {
     let count = cases::setting("COROTICK_EQUIVALENCE_CASES", DEFAULT_CASES);
     let seed = cases::setting("COROTICK_EQUIVALENCE_SEED", 1);
-    cases::check(seed, count, strategy, test);
+    let share = count.div_ceil(tests);
+    cases::check(seed, share, strategy, test);
     let reached = REACHED.take();
-    println!("{count} scenes reached {reached:?}");
+    println!("{share} cases reached {reached:?}");
     for what in expected.iter().chain(perform::EFFECTS) {
         assert!(
             reached.contains_key(what) || count < DEFAULT_CASES,
             "no scene reached {what:?}"
         );
     }
+    let left_out = reached.get("not compared").copied().unwrap_or(0);
+    assert!(
+        left_out <= u64::from(share / 50).max(1),
+        "{left_out} cases were not compared"
+    );
 }

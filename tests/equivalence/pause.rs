@@ -231,7 +231,7 @@ fn check_pauses(extras: Extras, wrappers: &'static [Wrapper], expected: &[&str])
 fn paused_equals_unpaused() {
     let extras = Extras {
         pauses: true,
-        ..Extras::default()
+        ..Extras::NONE
     };
     check_pauses(extras, &[Wrapper::Bare], &["a bound"]);
 }
@@ -240,7 +240,7 @@ fn paused_equals_unpaused() {
 fn paused_equals_unpaused_for_real_timers_if_no_real_time_passes() {
     let extras = Extras {
         real_time: true,
-        ..Extras::default()
+        ..Extras::NONE
     };
     let wrappers = &[Wrapper::Bare, Wrapper::Unordered];
     check_pauses(extras, wrappers, &["real timer"]);
@@ -248,9 +248,5 @@ fn paused_equals_unpaused_for_real_timers_if_no_real_time_passes() {
 
 #[test]
 fn wrapped_and_paused_equals_bare_and_unpaused() {
-    check_pauses(
-        Extras::default(),
-        &[Wrapper::Unordered, Wrapper::JoinAll],
-        &[],
-    );
+    check_pauses(Extras::NONE, &[Wrapper::Unordered, Wrapper::JoinAll], &[]);
 }

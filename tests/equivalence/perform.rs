@@ -1,7 +1,8 @@
 //! Carries out the steps of a scene.
 
+use crate::game::{Game, counted};
 use crate::scene::{Block, Meddle, Owes, Scene, Slot, Step, Wait};
-use crate::stage::{Effect, Game, Stage};
+use crate::stage::{Effect, Stage};
 use crate::wrapper::{LARGE_JOIN, Wrapper, suspend};
 use corotick::*;
 use futures::future::{LocalBoxFuture, join_all};
@@ -151,6 +152,25 @@ impl Script {
             }
             Step::Own(block) => locals.push(Box::new(spawn(script(stage, block)).cancel_on_drop())),
             Step::Child(scene, plan) => self.child(scene, plan).await,
+            &Step::Ambient(wait) => {
+                let (scope, script) = (new_scope(), self.clone());
+                scope.spawn(async move {
+                    loop {
+                        script.wait(wait).await;
+                        script.note("ambient", 0);
+                    }
+                });
+                locals.push(Box::new(scope));
+            }
+            Step::Errand(block) => {
+                let actor = with(Game::add_actor);
+                self.run(block).await;
+                self.note("errand", walked(actor).to_bits().into());
+            }
+            Step::Click(ticks) => {
+                counted(&stage.outside.game_waits, stage.outside.click_after(*ticks)).await;
+                self.note("clicked", 0);
+            }
         }
     }
 
@@ -167,9 +187,13 @@ impl Script {
 
     async fn wait(&self, wait: Wait) -> &'static str {
         let watch = |slot: Slot| &self.stage.watches[slot];
+        let outside = &self.stage.outside;
         match wait {
             Wait::Seconds(secs) => wait_seconds(secs).map(|()| "timer").await,
-            Wait::RealSeconds(secs) => wait_real_seconds(secs).map(|()| "real timer").await,
+            Wait::RealSeconds(secs) => {
+                counted(&outside.game_waits, wait_real_seconds(secs)).await;
+                "real timer"
+            }
             Wait::UntilTime(period) => {
                 let passed = now().as_nanos() / period.as_nanos();
                 wait_until_time(period * (passed as u32 + 1)).await;
@@ -180,7 +204,20 @@ impl Script {
             Wait::Signal(slot) => patiently("signal", self.stage.signals[slot].wait()).await,
             Wait::Watch(slot) => patiently("watch", watch(slot).until(|&is_on| is_on)).await,
             Wait::Poll(slot) => {
-                patiently("poll", wait_for(|| watch(slot).get().then_some(()))).await
+                let is_on = wait_for(|| watch(slot).get().then_some(()));
+                patiently("poll", counted(&outside.conditions, is_on)).await
+            }
+            Wait::Ask => patiently("asked", outside.ask()).await,
+            Wait::Walk(time) => {
+                let actor = with(Game::add_actor);
+                let has_arrived = wait_until(|| walked(actor) >= time.as_secs_f32());
+                counted(&outside.conditions, has_arrived).await;
+                "walked"
+            }
+            Wait::Load(ticks) => {
+                let loaded = poll_every_frame(outside.click_after(ticks));
+                counted(&outside.game_waits, loaded).await;
+                "loaded"
             }
         }
     }
@@ -239,6 +276,14 @@ impl Script {
         }
     }
 
+    /// Returns the hold that a skip needs: none.
+    fn hurry(&self, what: &'static str, begin: impl FnOnce()) -> Box<dyn Any> {
+        self.stage.outside.has_inner_skips.set(true);
+        self.note(what, 0);
+        begin();
+        Box::new(())
+    }
+
     async fn child(&self, scene: &Scene, plan: &[(Meddle, Duration)]) {
         let child = new_scope();
         start_scripts(&self.stage, scene, &child);
@@ -247,12 +292,21 @@ impl Script {
             let _hold: Box<dyn Any> = match meddle {
                 Meddle::Scale(scale) => Box::new(child.hold_time_scale(scale)),
                 Meddle::Pause => Box::new(child.hold_pause()),
+                Meddle::Skip => self.hurry("inner skip", || child.skip()),
+                Meddle::SkipWith => self.hurry("inner skip", || child.skip_with(Game::move_actors)),
+                Meddle::FastForward(by) => {
+                    self.hurry("inner fast-forward", || child.fast_forward(by))
+                }
             };
             wait_seconds(secs).await;
         }
         self.stage.wrapper.around(child.wait_empty()).await;
         self.note("child", child.now().as_nanos() as u64);
     }
+}
+
+fn walked(actor: usize) -> f32 {
+    with(|game: &mut Game| game.actors[actor])
 }
 
 async fn patiently(what: &'static str, wait: impl Future) -> &'static str {

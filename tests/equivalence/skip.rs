@@ -31,11 +31,12 @@ fn hurry(scope: &ScopeHandle, how: How, step: Duration) {
     }
 }
 
-fn parts(waiting_guards: bool) -> impl Strategy<Value = (Scene, When, How)> {
+fn parts(is_alone: bool) -> impl Strategy<Value = (Scene, When, How)> {
     let extras = Extras {
-        waiting_guards,
+        waiting_guards: is_alone,
+        no_limits: !is_alone,
         pauses: true,
-        ..Extras::default()
+        ..Extras::NONE
     };
     let when = prop_oneof![
         (0..12_u64).prop_map(When::AfterFrame),
@@ -51,14 +52,14 @@ fn parts(waiting_guards: bool) -> impl Strategy<Value = (Scene, When, How)> {
 }
 
 /// Up to two scenes share the executor, so that they also skip at once, or one beside the other.
-/// Two have no waiting guards, since an extra frame of one is a run for the other's guards too.
+/// Two have no waiting guards and reach no limit, since an extra frame of one also runs the other's
+/// guards and deferred coroutines.
 #[test]
 fn skipping_equals_playing() {
-    let cases = (
-        prop_oneof![vec(parts(true), 1), vec(parts(false), 2)],
-        length(),
-        resume_limit(),
-    );
+    let cases = prop_oneof![
+        (vec(parts(true), 1), length(), resume_limit()),
+        (vec(parts(false), 2), length(), Just(64)),
+    ];
     let expected = ["extra frames", "two at once", "waiting guard", "a bound"];
     check(cases, &expected, |&(ref parts, step, limit)| {
         let mut executor = new_executor(limit);
@@ -74,13 +75,12 @@ fn skipping_equals_playing() {
         };
         let stages: Vec<_> = parts.iter().zip(&scopes).map(start).collect();
         play_out(&mut executor, &Vec::from_iter(&scopes), |executor| {
-            let mut must_end = Vec::new();
             for (&(_, when, how), scope) in parts.iter().zip(&scopes) {
                 if matches!(when, When::AfterFrame(frame) if frame == executor.frame()) {
                     hurry(&scope.handle(), how, step);
-                    must_end.extend(matches!(how, How::Skip).then_some(scope));
                 }
             }
+            let asked = Vec::from_iter(scopes.iter().map(|scope| scope.is_skipping()));
             let before: Vec<_> = scopes.iter().map(|scope| scope.frame()).collect();
             executor.tick(step);
             let hurried = scopes
@@ -90,14 +90,18 @@ fn skipping_equals_playing() {
             hurried
                 .zip(["extra frames", "two at once"])
                 .for_each(|(_, what)| reach(what));
-            assert!(
-                must_end.iter().all(|scope| scope.is_empty()),
-                "a skip takes one tick"
-            );
-            assert!(
-                !scopes.iter().any(|scope| scope.is_skipping()),
-                "a skip ends with its scene"
-            );
+            for (index, (scope, stage)) in scopes.iter().zip(&stages).enumerate() {
+                let is_skip = matches!(parts[index].2, How::Skip);
+                let is_held_back = is_skip && stage.outside.may_hold_back(false);
+                assert!(
+                    !(is_skip && asked[index]) || scope.is_skipping() != scope.is_empty(),
+                    "a skip ends with its scene"
+                );
+                assert!(
+                    !scope.is_skipping() || is_held_back,
+                    "a skip takes one tick, unless a condition holds it back"
+                );
+            }
         });
         let mut scenes = parts.iter().zip(stages);
         scenes.try_for_each(|((scene, ..), stage)| stage.matches(&play(scene, &[step], limit)))

@@ -1,6 +1,7 @@
 //! What the scripts of one scene share, and the plain way to play it.
 
 use crate::difference::difference;
+use crate::game::{Game, Outside};
 use crate::perform::start_scripts;
 use crate::scene::{SLOTS, Scene};
 use crate::wrapper::Wrapper;
@@ -11,9 +12,6 @@ use std::time::Duration;
 
 /// No scene lasts this long, so one that does is stuck.
 pub const MOST_FRAMES: usize = 200_000;
-
-/// The state that guards borrow.
-pub struct Game;
 
 #[derive(Debug, PartialEq)]
 pub struct Effect {
@@ -31,6 +29,7 @@ pub struct Stage {
     pub watches: [Watch<bool>; SLOTS],
     pub semaphore: Semaphore,
     pub scripts: Cell<u32>,
+    pub outside: Outside,
     effects: RefCell<Vec<Effect>>,
     after_effect: Box<dyn Fn(usize)>,
 }
@@ -50,6 +49,7 @@ impl Stage {
             watches: std::array::from_fn(|_| Watch::new(false)),
             semaphore: Semaphore::new(1),
             scripts: Cell::new(0),
+            outside: Outside::default(),
             effects: RefCell::default(),
             after_effect: Box::new(after_effect),
         });
@@ -82,7 +82,7 @@ pub fn next_dt(scope: &Scope, frame_lengths: &[Duration]) -> Duration {
 
 /// Plays frames until the scopes are empty, and then runs the guards that are still waiting.
 pub fn play_out(executor: &mut Executor, scopes: &[&Scope], mut frame: impl FnMut(&mut Executor)) {
-    lend(&mut Game, || {
+    lend(&mut Game::default(), || {
         for _ in 0..MOST_FRAMES {
             if scopes.iter().all(|scope| scope.is_empty()) {
                 executor.flush();

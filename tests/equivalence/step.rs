@@ -96,7 +96,7 @@ fn stepping_equals_ticking() {
     let extras = Extras {
         waiting_guards: true,
         pauses: true,
-        ..Extras::default()
+        ..Extras::NONE
     };
     let cases = cases(extras, &[Shield::None, Shield::Manual], resume_limit());
     check(cases, &["waiting guard", "a bound"], compare);
@@ -108,7 +108,7 @@ fn stepping_equals_ticking() {
 fn stepping_through_a_pause_equals_ticking() {
     let extras = Extras {
         pauses: true,
-        ..Extras::default()
+        ..Extras::NONE
     };
     let cases = cases(
         extras,
@@ -126,7 +126,7 @@ fn wrapped_and_stepped_equals_bare_and_ticked() {
         Shield::Paused,
         Shield::ParentPaused,
     ];
-    let bare = cases(Extras::default(), shields, Just(u32::MAX));
+    let bare = cases(Extras::NONE, shields, Just(u32::MAX));
     let wrappers = select(&[Wrapper::Unordered, Wrapper::JoinAll][..]);
     let cases = (bare, wrappers).prop_map(|(case, wrapper)| Case { wrapper, ..case });
     check(cases, &[], compare);

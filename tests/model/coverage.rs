@@ -28,8 +28,10 @@ features! {
     SpawnDepthLimit InstantEndLimit BudgetTurn TimelineCatchesUp IntervalSkips QueuedCancel
     CancelWhilePolled SpawnRefused DeferredExitGuard
     OverdueWake PromotedWake CatchUp OverdueInMidRun OverdueAfterPausedTick DelayedWake KeptForAnotherRun PauseOverridden
-    PausedManualStep ExtraFrame EmptyFramesJumped ShortenedFrame ScopesSkipInTurn SkipForbidden SkipGoesOnLater
-    WokenAfterExtraFrames ExtraFrameForGuard HaltedAtWait CombinatorHeldOver JoinCounts
+    PausedManualStep ExtraFrame EmptyFramesJumped ShortenedFrame SharedExtraFrame SkipForbidden SkipGoesOnLater
+    OutsiderInExtraFrame InnerSkipGoesFirst StepFollowsDt SkipGaveUp SkipHeldBack OnlyAmbientOnTime
+    MainInChildScope EngineCalled EnginePanic EngineStopsScene WholeRate LongTimeline
+    ExtraFrameForGuard HaltedAtWait CombinatorHeldOver JoinCounts
     OwnValueCounts IntervalOwes PermitHandedOver PausedWaiterPassedOver UnusedPermitReturned
     BodyPanic DestructorPanic OutputPanic RaisedPanic HandledPanic
     CrowdOfTimers CrowdOfFrameWaits CrowdOfTimedScopes

@@ -4,29 +4,38 @@ use crate::program::*;
 use std::time::Duration;
 
 pub const MAX_SCRIPTS: usize = 4;
-pub const SKIP_PATIENCE: u32 = 150;
 const MAX_NESTING: u32 = 2;
 const YEAR: f64 = 365.0 * 86_400.0;
 
 /// Chooses an arm by weight. The first is never muted.
 macro_rules! choose {
     ($dice:ident, $($weight:expr => $value:expr,)*) => {{
-        let mut arm = $dice.weighted(&[$($weight),*]) + 1;
+        let weights = [$($weight),*];
+        let mut arm = $dice.weighted(&weights) + 1;
         $(if { arm -= 1; arm == 0 } { $value } else)* { unreachable!() }
     }};
 }
 
+/// What one program has more and less of.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taste {
+    /// The program goes without the arms whose bits are set, so that the rest meet more often.
+    pub muted: u64,
+    /// Skips begin often enough for several to be on at once.
+    pub favors_skips: bool,
+}
+
 pub struct Dice<'a> {
     bytes: &'a [u8],
-    /// A program goes without the arms whose bits are set, so that the rest meet more often.
-    muted: u64,
+    taste: Taste,
     nesting: u32,
 }
 
 /// A program from one stream of bytes, as a fuzzer supplies it.
 pub fn from_bytes(bytes: &[u8]) -> Program {
-    let mut dice = Dice::new(bytes, 0);
+    let mut dice = Dice::new(bytes, Taste::default());
     let has_panic_handler = dice.flip();
+    let (has_engines, skip_patience) = (dice.flip(), dice.skip_patience());
     let scripts = dice.list(MAX_SCRIPTS, |dice| dice.list(8, Dice::step).into());
     let mut commands = Vec::new();
     while !dice.bytes.is_empty() && commands.len() < 100 {
@@ -34,17 +43,18 @@ pub fn from_bytes(bytes: &[u8]) -> Program {
     }
     Program {
         has_panic_handler,
-        skip_patience: SKIP_PATIENCE,
+        has_engines,
+        skip_patience,
         scripts,
         commands,
     }
 }
 
 impl<'a> Dice<'a> {
-    pub fn new(bytes: &'a [u8], muted: u64) -> Self {
+    pub fn new(bytes: &'a [u8], taste: Taste) -> Self {
         Dice {
             bytes,
-            muted,
+            taste,
             nesting: 0,
         }
     }
@@ -72,7 +82,7 @@ impl<'a> Dice<'a> {
     }
 
     fn weighted(&mut self, weights: &[usize]) -> usize {
-        let muted = self.muted.rotate_right(weights.len() as u32 * 11) & !1;
+        let muted = self.taste.muted.rotate_right(weights.len() as u32 * 11) & !1;
         let weight = |arm: usize| weights[arm] * usize::from(muted >> arm & 1 == 0);
         let mut roll = self.below((0..weights.len()).map(weight).sum());
         let mut arm = 0;
@@ -111,6 +121,37 @@ impl<'a> Dice<'a> {
             2 => self.actions(),
             1 => [Action::Panic].into(),
         }
+    }
+
+    /// Now and then enough for an engine to use up the work of a tick.
+    pub fn skip_patience(&mut self) -> u32 {
+        choose! { self,
+            7 => 150,
+            1 => 2500,
+        }
+    }
+
+    /// The weight of an arm that only a taste for skips has.
+    fn for_skips(&self, weight: usize) -> usize {
+        weight * usize::from(self.taste.favors_skips)
+    }
+
+    fn hurry(&mut self) -> Action {
+        let place = self.target();
+        choose! { self,
+            3 => Action::Scope(place, ScopeChange::Skip),
+            2 => self.skip_with(place),
+            2 => Action::Scope(place, ScopeChange::FastForward(self.duration())),
+        }
+    }
+
+    fn skip_with(&mut self, place: Place) -> Action {
+        let engine = Engine {
+            acts_in_call: self.one_of(&[0, 0, 1, 2, 7]),
+            actions: self.actions(),
+            on_drop: self.rare_actions(),
+        };
+        Action::SkipWith(place, engine)
     }
 
     fn state(&mut self) -> State {
@@ -162,6 +203,8 @@ impl<'a> Dice<'a> {
             8 => self.one_of(&[0.01, 0.025, 0.1, 0.25, 1.0]),
             6 => f64::from(self.byte()) * 0.000_37,
             3 => 0.0,
+            2 => 1.0 / self.one_of(&[24.0, 30.0, 50.0, 144.0, 500.0, 501.0]),
+            2 => self.one_of(&[400.0, 600.0, 601.0, 3600.0, 86_400.0]),
             2 => self.below(4) as f64 * 1e-9,
             3 => 1.17f64.powi(self.byte().into()) * 1e-9,
             1 => self.one_of(&[1.0, 30.0, 300.0, 584.0, 600.0]) * YEAR,
@@ -190,7 +233,7 @@ impl<'a> Dice<'a> {
     fn place(&mut self) -> Place {
         choose! { self,
             3 => Place::Here,
-            4 => Place::Scope(self.slot()),
+            4 + self.for_skips(8) => Place::Scope(self.slot()),
             1 => Place::Outliving(self.slot()),
         }
     }
@@ -256,6 +299,7 @@ impl<'a> Dice<'a> {
             1 => Action::DropHandle(self.slot()),
             3 => Action::NewScope { parent: self.place(), slot: self.slot() },
             28 => Action::Scope(self.target(), self.scope_change()),
+            3 + self.for_skips(20) => self.hurry(),
             3 => Action::DropHold(self.slot()),
             1 => Action::SetHeldScale(self.slot(), self.held_scale()),
             3 => Action::SetWatch(self.slot(), self.below(4) > 0),
@@ -278,9 +322,9 @@ impl<'a> Dice<'a> {
         choose! { self,
             5 => Wait::NextFrame,
             4 => Wait::Frames(self.one_of(&[0, 1, 2, 2, 3, 3, 5, 9, 70, u64::MAX])),
-            10 => Wait::Seconds(self.secs()),
+            10 + self.for_skips(30) => Wait::Seconds(self.secs()),
             4 => Wait::RealSeconds(self.secs()),
-            1 => Wait::Until(self.slot()),
+            1 + self.for_skips(3) => Wait::Until(self.slot()),
             2 => Wait::While(self.slot()),
             1 => Wait::For(self.slot()),
             1 => Wait::UntilTime(self.secs()),
@@ -288,8 +332,8 @@ impl<'a> Dice<'a> {
             4 => Wait::Timeline(self.slot(), self.secs()),
             3 => Wait::TimelineTween(self.slot(), self.secs()),
             6 => Wait::Interval(self.below(SLOTS), self.secs()),
-            2 => Wait::Tween(self.secs()),
-            3 => Wait::Empty(self.slot()),
+            2 + self.for_skips(4) => Wait::Tween(self.secs()),
+            3 + self.for_skips(6) => Wait::Empty(self.slot()),
             4 => Wait::Budget(self.work()),
             3 => Wait::Phase(self.slot()),
             2 => Wait::Signal(self.slot()),
@@ -299,7 +343,7 @@ impl<'a> Dice<'a> {
             3 => Wait::Acquire(self.slot()),
             1 => Wait::JoinCancelled,
             2 => Wait::Subscription(self.slot(), self.one_of(&[1, 2, 4])),
-            6 => Wait::Join(self.slot(), self.one_of(&[Owned, Shared, Shared, Untyped, Guarded])),
+            6 + self.for_skips(6) => Wait::Join(self.slot(), self.one_of(&[Owned, Shared, Shared, Untyped, Guarded])),
             3 => Wait::SelfWakes(self.one_of(&[1, 1, 1, 2, 2, 3, 5, 66])),
             3 => Wait::StoreWaker(self.slot()),
         }
@@ -364,22 +408,16 @@ impl<'a> Dice<'a> {
         Command::Lend(self.state(), commands)
     }
 
-    /// A frame in which a scope skips, while its guards can run.
+    /// A frame in which scopes skip, while their guards can run.
     fn hurried_frame(&mut self) -> Command {
         let place = self.target();
-        let mut changes = vec![ScopeChange::Skip];
-        changes.extend(self.flip().then(|| {
-            self.one_of(&[
-                ScopeChange::FastForward(Duration::from_millis(40)),
-                ScopeChange::HoldSkip(0),
-                ScopeChange::StopSkipping,
-            ])
-        }));
-        let act = |change| Command::Act(Action::Scope(place, change));
-        let commands = changes
-            .into_iter()
-            .map(act)
-            .chain([Command::Tick(self.dt())]);
+        let mut actions = self.list(3, Self::hurry);
+        actions.extend(choose! { self,
+            6 => None,
+            1 => Some(Action::Scope(place, ScopeChange::HoldSkip(0))),
+            1 => Some(Action::Scope(place, ScopeChange::StopSkipping)),
+        });
+        let commands = (actions.into_iter().map(Command::Act)).chain([Command::Tick(self.dt())]);
         Command::Lend(State::Gold, commands.collect())
     }
 
@@ -388,7 +426,7 @@ impl<'a> Dice<'a> {
             14 => Command::Tick(self.dt()),
             8 => Command::TickWith(self.dt()),
             8 => self.busy_frame(),
-            2 => self.hurried_frame(),
+            2 + self.for_skips(30) => self.hurried_frame(),
             3 => Command::Ticks(self.one_of(&[2, 3, 5, 12]), self.dt()),
             8 => Command::TickScope(self.target(), self.dt()),
             24 => Command::Act(self.action()),
@@ -401,7 +439,7 @@ impl<'a> Dice<'a> {
             1 => Command::Scale(self.scale()),
             2 => Command::ResumeLimit(self.one_of(&[0, 1, 2, 3])),
             1 => Command::Budget(self.work()),
-            1 => Command::SkipStep(Duration::from_millis(self.one_of(&[10, 1, 25, 400]))),
+            1 => Command::SkipStep(Secs::F32(self.one_of(&[0.01, 0.001, 1.0 / 30.0, 0.4]))),
             4 => Command::Inspect,
             1 => match self.below(10) {
                 4 => Command::Act(Action::Crowd(self.crowd())),

@@ -12,11 +12,12 @@ mod on_corotick;
 mod on_reference;
 mod program;
 mod reference;
+mod skip_changes;
 mod trace;
 
 use cases::setting;
 use coverage::Feature;
-use generate::{Dice, MAX_SCRIPTS, SKIP_PATIENCE};
+use generate::{Dice, MAX_SCRIPTS, Taste};
 use program::{Action, Command, Place, Program, ScopeChange, Secs, Spawn, Step, Wait};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -39,7 +40,7 @@ fn random_programs_match_the_reference() {
     for (feature, programs) in Feature::ALL.iter().zip(reached.take()) {
         println!("{programs:>9} {feature:?}");
         assert!(
-            programs > 0 || cases < DEFAULT_CASES || *feature == Feature::SkipGoesOnLater,
+            programs > 0 || cases < DEFAULT_CASES,
             "no program reached {feature:?}"
         );
     }
@@ -54,7 +55,7 @@ fn programs_from_bytes_match_the_reference() {
     });
 }
 
-/// Random programs stop their skips long before they use up a tick's resumes.
+/// Random programs stop their skips long before they use up a tick's work with resumes alone.
 #[test]
 fn endless_skips_match_the_reference() {
     let start = |slot| {
@@ -75,8 +76,9 @@ fn endless_skips_match_the_reference() {
     let play = [Command::Ticks(2, Secs::F32(0.01)), Command::Inspect];
     let program = Program {
         has_panic_handler: false,
+        has_engines: false,
         skip_patience: u32::MAX,
-        scripts: vec![[Step::Wait(Wait::Until(0))].into()],
+        scripts: vec![[Step::Wait(Wait::Tween(Secs::F32(1e6)))].into()],
         commands: [start(0), start(2), play].into_iter().flatten().collect(),
     };
     compare::compare(&program).unwrap_or_else(|difference| panic!("{difference}"));
@@ -90,32 +92,39 @@ fn seed() -> u32 {
 /// Each step and command has bytes of its own, so that shrinking can remove it and leave the rest.
 fn programs() -> impl Strategy<Value = Program> {
     let list = |longest| vec(any::<[u128; 2]>().no_shrink(), 0..=longest);
-    let muted = any::<[u64; 2]>().prop_map(|[a, b]| a & b).no_shrink();
+    let taste = any::<([u64; 2], bool)>().prop_map(|([a, b], favors_skips)| Taste {
+        muted: a & b,
+        favors_skips,
+    });
     let parts = (
-        muted,
-        any::<bool>(),
+        taste.no_shrink(),
+        any::<[bool; 2]>(),
+        any::<u8>(),
         list(50),
         list(12),
         vec(list(12), 1..=MAX_SCRIPTS),
     );
-    parts.prop_map(|(muted, has_panic_handler, later, spawns, scripts)| {
-        let scripts = scripts
-            .iter()
-            .map(|script| decode(script, muted, |dice| dice.step()).into());
-        let mut commands = decode(&spawns, muted, |dice| Command::Act(dice.spawn()));
-        commands.extend(decode(&later, muted, |dice| dice.command()));
-        Program {
-            has_panic_handler,
-            skip_patience: SKIP_PATIENCE,
-            scripts: scripts.collect(),
-            commands,
-        }
-    })
+    parts.prop_map(
+        |(taste, [has_panic_handler, has_engines], patience, later, spawns, scripts)| {
+            let scripts = scripts
+                .iter()
+                .map(|script| decode(script, taste, |dice| dice.step()).into());
+            let mut commands = decode(&spawns, taste, |dice| Command::Act(dice.spawn()));
+            commands.extend(decode(&later, taste, |dice| dice.command()));
+            Program {
+                has_panic_handler,
+                has_engines,
+                skip_patience: Dice::new(&[patience], Taste::default()).skip_patience(),
+                scripts: scripts.collect(),
+                commands,
+            }
+        },
+    )
 }
 
-fn decode<T>(list: &[[u128; 2]], muted: u64, item: fn(&mut Dice) -> T) -> Vec<T> {
+fn decode<T>(list: &[[u128; 2]], taste: Taste, item: fn(&mut Dice) -> T) -> Vec<T> {
     let bytes = list.iter().map(|words| words.map(u128::to_be_bytes));
     bytes
-        .map(|bytes| item(&mut Dice::new(bytes.as_flattened(), muted)))
+        .map(|bytes| item(&mut Dice::new(bytes.as_flattened(), taste)))
         .collect()
 }

@@ -14,7 +14,10 @@ pub type Actions = Rc<[Action]>;
 
 pub struct Program {
     pub has_panic_handler: bool,
-    /// A skip may be endless. So after this many resumes during skips, every resume stops them all.
+    /// The state that engines need is lent throughout. Otherwise `SkipWith` is a plain skip.
+    pub has_engines: bool,
+    /// A skip may be endless. So after this many resumes and engine calls during skips, each further
+    /// one stops all skips.
     pub skip_patience: u32,
     pub scripts: Vec<Block>,
     pub commands: Vec<Command>,
@@ -50,7 +53,7 @@ pub enum Command {
     Scale(f32),
     ResumeLimit(u32),
     Budget(Duration),
-    SkipStep(Duration),
+    SkipStep(Secs),
     ShrinkToFit,
     Inspect,
 }
@@ -72,6 +75,7 @@ pub enum Action {
         slot: Slot,
     },
     Scope(Place, ScopeChange),
+    SkipWith(Place, Engine),
     DropHold(Slot),
     SetHeldScale(Slot, f32),
     Emit(Slot),
@@ -92,6 +96,14 @@ pub enum Action {
         every: usize,
         change: ScopeChange,
     },
+}
+
+#[derive(Debug)]
+pub struct Engine {
+    /// The engine does `actions` in this call, counted from 0.
+    pub acts_in_call: u32,
+    pub actions: Actions,
+    pub on_drop: Actions,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -236,6 +248,8 @@ pub enum JoinKind {
 impl std::fmt::Debug for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         writeln!(f, "has_panic_handler: {}", self.has_panic_handler)?;
+        writeln!(f, "has_engines: {}", self.has_engines)?;
+        writeln!(f, "skip_patience: {}", self.skip_patience)?;
         for (index, script) in self.scripts.iter().enumerate() {
             writeln!(f, "script {index}: {script:?}")?;
         }

@@ -10,7 +10,7 @@ pub struct Trace {
     pub events: Vec<(u32, Event)>,
     /// The answers of `next_wake`, from zero for `NextFrame` to the maximum for `Idle`.
     pub sleeps: Vec<Duration>,
-    /// The futures, outputs, guards and signal values that were made, and those that were dropped.
+    /// The futures, outputs, guards, engines and signal values that were made, and those that were dropped.
     pub made: u32,
     pub dropped: u32,
 }
@@ -47,7 +47,11 @@ pub enum Event {
         finished: usize,
         deferred: usize,
         invalid_dt: bool,
+        skips_given_up: usize,
     },
+    /// How many scopes of a snapshot say that their skips gave up.
+    GaveUp(usize),
+    EngineCalled(Float),
     Executor {
         len: usize,
         time: Time,
@@ -81,6 +85,7 @@ pub enum Probe {
     Future,
     Output,
     Guard,
+    Engine,
 }
 
 #[derive(Debug, PartialEq)]

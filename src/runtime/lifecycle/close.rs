@@ -10,11 +10,10 @@ use std::rc::Rc;
 
 use crate::raw::ReturnedValue;
 use crate::runtime::core::{Core, Life, SlowPath};
-use crate::runtime::lifecycle::exit::cancel_each;
+use crate::runtime::lifecycle::exit::{cancel_each, queue_engines};
 use crate::runtime::pause::Settings;
 use crate::runtime::pause::release::release_parked;
 use crate::runtime::scope::node::{Node, tasks_of};
-use crate::runtime::skip::drop_engines;
 use crate::runtime::task::panics;
 use crate::runtime::wait::next_frame::{close_own_frame_list, unlist_frame_wait};
 
@@ -57,7 +56,7 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         .for_each(|node| close_one(node, has_frame_lists));
     let mut engines = Vec::new();
     for node in nodes.iter().filter(|node| !node.is_plain()) {
-        engines.extend(node.end_scene());
+        engines.extend(node.end_scene().map(|engine| (node.id(), engine)));
         close_own_frame_list(node);
         // If this ends a pause, link the scope to its parent, so that `release_parked` below finds
         // the work that was parked (stored) in the scope during the pause.
@@ -74,7 +73,9 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         // What is still parked are waits, which may have been moved to coroutines that live on.
         release_parked(scope);
     }
-    drop_engines(scope.core(), engines);
+    // In the order in which their scopes were made, as coroutines are cancelled in spawn order.
+    engines.sort_unstable_by_key(|&(id, _)| id);
+    queue_engines(scope.core(), engines.into_iter().map(|(_, engine)| engine));
     cancel_each(scope.core(), tasks);
 }
 

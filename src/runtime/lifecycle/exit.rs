@@ -30,8 +30,7 @@ use crate::runtime::lifecycle::{joiners, postpone};
 use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::counters_of;
 use crate::runtime::scope::deadlines;
-use crate::runtime::scope::node::Node;
-use crate::runtime::skip::{drop_engines, end_skips_of_emptied};
+use crate::runtime::skip::{Engine, end_skips_of_emptied};
 use crate::runtime::task::current::enter_span;
 use crate::runtime::task::{Task, bit, current, panics};
 use crate::runtime::wait::next_frame::unlist_frame_wait;
@@ -48,6 +47,8 @@ pub(crate) struct Exits {
     finished: Cell<u64>,
     /// Ended coroutines whose future or output is still to be dropped, oldest first.
     to_destroy: RefCell<VecDeque<Task>>,
+    /// The engines of skips that have ended. They are dropped whenever `to_destroy` is empty.
+    engines: RefCell<VecDeque<Engine>>,
     /// True while `to_destroy` may have entries, and for good once the executor has been dropped.
     /// While it is false, a cancel is done as soon as its own coroutine is destroyed.
     has_more: Cell<bool>,
@@ -72,11 +73,12 @@ impl Exits {
     }
 
     pub(in crate::runtime) fn has_any_to_destroy(&self) -> bool {
-        !self.to_destroy.borrow().is_empty()
+        !self.to_destroy.borrow().is_empty() || !self.engines.borrow().is_empty()
     }
 
     pub fn shrink_to_fit(&self) {
         self.to_destroy.borrow_mut().shrink_to_fit();
+        self.engines.borrow_mut().shrink_to_fit();
     }
 }
 
@@ -91,14 +93,15 @@ fn record_end(task: &Task, outcome: u8, stamp: u32) {
     task.set(outcome);
     task.end_stamp().set(stamp);
     if task.scope().remove_task(task) {
-        became_empty(task.scope());
+        became_empty(task);
     }
 }
 
-/// Ends the skips and fires the `wait_empty` waits of `scope`, and of each ancestor that is now
-/// empty too.
+/// Ends the skips and fires the `wait_empty` waits of the scope that `last` has just left empty,
+/// and of each ancestor that is now empty too.
 #[inline(never)]
-fn became_empty(scope: &Rc<Node>) {
+fn became_empty(last: &Task) {
+    let scope = last.scope();
     // Find all the empty scopes before firing any wait. Firing can call another crate's waker,
     // which may spawn into these scopes and so hide that they were empty.
     let count = scope
@@ -115,8 +118,11 @@ fn became_empty(scope: &Rc<Node>) {
     {
         fire_all(node.empty_waiters());
     }
-    if let Some(engines) = engines {
-        drop_engines(scope.core(), engines);
+    match engines {
+        None => {}
+        // The cancel is about to run destructors, and drops the engines after those.
+        Some(engines) if last.status() == Status::Cancelled => queue_engines(scope.core(), engines),
+        Some(engines) => drop_engines(scope.core(), engines),
     }
 }
 
@@ -242,6 +248,27 @@ pub(crate) fn cancel_each(core: &Rc<Core>, tasks: impl IntoIterator<Item = Task>
     }
 }
 
+/// Drops the engines of skips that have ended. Their destructors are user code, and run when a
+/// cancelled coroutine's would. So call this last, when the scopes are in order again.
+pub(crate) fn drop_engines(core: &Rc<Core>, engines: impl IntoIterator<Item = Engine>) {
+    queue_engines(core, engines);
+    if !core.exits.engines.borrow().is_empty() && !core.is_destroying.replace(true) {
+        destroy_ended_soon(core);
+    }
+}
+
+/// The first half of [`drop_engines`], for a caller that is about to run the queued destructors.
+pub(in crate::runtime) fn queue_engines(core: &Core, engines: impl IntoIterator<Item = Engine>) {
+    // Dropping any but the last clone of an engine runs no user code.
+    for engine in engines
+        .into_iter()
+        .filter(|it| Rc::strong_count(&it.run) == 1)
+    {
+        core.exits.engines.borrow_mut().push_back(engine);
+        core.exits.has_more.set(true);
+    }
+}
+
 /// Records a cancel if that is possible now. Returns true if it did, and the caller must then have
 /// the coroutine destroyed.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -335,6 +362,11 @@ fn destroy_queued(core: &Core) {
     loop {
         while let Some(task) = next() {
             destroy(&task);
+        }
+        let engine = core.exits.engines.borrow_mut().pop_front();
+        if let Some(engine) = engine {
+            panics::catch_for_site(core, engine.site, || drop(engine));
+            continue;
         }
         if core.is_open() {
             return core.exits.has_more.set(false);

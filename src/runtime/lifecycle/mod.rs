@@ -58,8 +58,8 @@ use std::panic;
 use std::rc::Rc;
 
 pub(crate) use self::exit::{
-    Exits, cancel, cancel_halted, discard_output, fail, fail_without_unwinding, finish,
-    refile_header_wait,
+    Exits, cancel, cancel_halted, discard_output, drop_engines, fail, fail_without_unwinding,
+    finish, refile_header_wait,
 };
 use crate::raw::{NewClaim, Payload};
 use crate::runtime::core::Core;

@@ -274,6 +274,8 @@ impl Resumes {
     /// Sets aside a coroutine that has been taken from the ready queue and has reached the limit.
     pub fn defer(&self, task: Task) {
         note_deferred(&task);
+        // A coroutine can be deferred before its first resume, so no resume may have told a skip.
+        task.scope().recheck_skips();
         self.deferred_wakes.borrow_mut().push(task);
     }
 

@@ -306,6 +306,8 @@ pub(in crate::runtime) fn park_at(
 
 /// Parks the wake of a coroutine whose scope is `Blocked`. The wake is not overdue.
 pub(in crate::runtime) fn park_wake(task: Task) {
+    // The coroutine may be new, and so change which coroutines a skip is waiting for.
+    task.scope().recheck_skips();
     park(&Rc::clone(task.scope()), ParkedItem::Wake(task), false);
 }
 

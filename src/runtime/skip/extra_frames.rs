@@ -21,9 +21,10 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::pace::skip_hurries;
-use super::{Listed, ParkedScene, Scene, Status, drop_engines, format_1};
+use super::{Listed, ParkedScene, Scene, Status, format_1};
 use crate::cells::{cloned, look};
 use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::lifecycle::drop_engines;
 use crate::runtime::pause::parked::{ParkedItem, park};
 use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
@@ -385,6 +386,8 @@ impl Runner {
             };
             if frame == group.frames.get() {
                 give_up(&first);
+                // The destructor of the skip's engine may have woken coroutines.
+                self.buffers.batch.run_all(core);
             } else if work < MOST_WORK {
                 work += self.extra_frame(base, (group, frame), groups, scenes);
             } else {

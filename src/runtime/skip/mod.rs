@@ -56,11 +56,10 @@ use std::rc::{Rc, Weak};
 use self::extra_frames::Group;
 use self::pace::KnownWaits;
 use crate::cells::{bump, cloned, look, sweep_and_push};
-use crate::runtime::core::Core;
+use crate::runtime::lifecycle::drop_engines;
 use crate::runtime::scope::Tree;
 use crate::runtime::scope::deadlines::leave_parents_pace;
 use crate::runtime::scope::node::Node;
-use crate::runtime::task::panics;
 use crate::runtime::task::queue::call_wake_hook;
 use crate::values::Site;
 
@@ -303,14 +302,6 @@ pub(crate) fn count_skip_hold(scope: &Node, change: i32) {
     }
 }
 
-/// Drops the engines of skips that have ended. Their destructors are user code, so callers do this
-/// last, when the scopes are in order again.
-pub(crate) fn drop_engines(core: &Core, engines: impl IntoIterator<Item = Engine>) {
-    for engine in engines {
-        panics::catch_for_site(core, engine.site, || drop(engine));
-    }
-}
-
 /// What users and the other parts can ask.
 impl Node {
     /// Whether this scope itself is skipping or fast-forwarding.
@@ -354,10 +345,13 @@ impl Node {
 impl Node {
     /// Has the scenes at and above this scope checked again, because something in it has changed.
     ///
-    /// It is called when a coroutine is resumed or cancelled, when a wait moves to another coroutine
-    /// or is dropped, and when a pause or a scale changes. The fast paths of a resume do not call it.
-    /// They need not, because a scene that is `DueIn` or `Resting` has its own *frame list* (its
-    /// list of waits for the next frame). Every resume in such a scene takes a slow path.
+    /// It is called when a coroutine is resumed, deferred or cancelled, or its wake is parked. It is
+    /// called when a wait moves to another coroutine, is dropped, or wakes another crate's waker. And
+    /// it is called when a pause or a scale changes.
+    ///
+    /// The fast paths of a resume do not call it. They need not, because a scene that is `DueIn` or
+    /// `Resting` has its own *frame list* (its list of waits for the next frame). Every resume in such
+    /// a scene takes a slow path.
     #[inline]
     pub fn recheck_skips(self: &Rc<Self>) {
         #[cold]

@@ -329,6 +329,8 @@ pub(crate) fn fire_all(list: &WaitList) {
 /// the poller, or with the wait's source location if there is no poller.
 #[cold]
 pub(crate) fn wake_foreign(wait: &Wait, poller: Option<&Task>, waker: Waker) {
+    // The waker may not pass the wake on, and then no resume tells a skip that this wait has ended.
+    poller.inspect(|poller| poller.scope().recheck_skips());
     match poller {
         Some(poller) => drop(panics::catch_for_task(poller, || waker.wake())),
         None => panics::catch_for_site(wait.scope().core(), wait.site(), || waker.wake()),

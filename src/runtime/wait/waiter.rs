@@ -258,9 +258,19 @@ fn give_up(wait: Lease) {
         return give_up_slow(wait);
     };
     if wait.target().is_some() || unlikely(wait.bits().get() & bit::REDIRECTED != 0) {
-        return give_up_with_target(wait, reference);
+        return give_up_timer_slow(wait, reference);
+    }
+    if unlikely(wait.scope().core().tree.has_watched_scenes()) {
+        return give_up_timer_slow(wait, reference);
     }
     wait.end_and_drop(reference);
+}
+
+/// Frees the slot of a timer that has left its queue. A skip may have been hurrying for that timer.
+#[inline(never)]
+fn give_up_timer_slow(wait: Lease, reference: Wait) {
+    wait.scope().recheck_skips();
+    give_up_with_target(wait, reference);
 }
 
 /// Gives up a wait in any state. A `Fired` wait is in no list, and has nothing to leave.

@@ -79,7 +79,7 @@ impl<T> Listener<T> {
         }
         let is_own = |stamp| instant::is_from_this_resume(&poller.task, stamp);
         let ended_at = stamp.or(has_waited.then(|| self.channel.closed_at.get()));
-        poller.end_at_once(&mut self.waiter, ended_at.is_none_or(is_own))
+        poller.end_at_once(&mut self.waiter, ended_at.is_none_or(is_own), has_waited)
     }
 
     /// Gives up the wait, if one has begun. The next poll begins another.

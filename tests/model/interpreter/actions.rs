@@ -45,6 +45,7 @@ impl Actor {
                     self.change_scope(&scope, change);
                 }
             }
+            Action::SkipWith(place, ref engine) => self.skip_with(place, engine),
             Action::DropHold(slot) => drop(self.holds.take(slot)),
             Action::SetHeldScale(slot, scale) => self.set_held_scale(slot, scale),
             Action::Emit(slot) => self.signal(slot).emit(Rc::new(self.track(None, None))),

@@ -45,6 +45,13 @@ use std::time::Duration;
 const PHASES: [api::Phase; 3] = [api::Phase::FIXED, api::Phase::LATE, api::Phase::new("own")];
 
 pub fn run(program: &Program) -> Trace {
+    match program.has_engines {
+        true => api::lend(&mut stage::Actors, || play(program)),
+        false => play(program),
+    }
+}
+
+fn play(program: &Program) -> Trace {
     let mut executor = api::Executor::new();
     let host = Stage::host(&executor, program);
     let wall_time = host.wall_time.clone();
@@ -96,7 +103,7 @@ fn obey(host: &Actor, executor: &mut api::Executor, command: &Command) {
         Command::Scale(scale) => executor.set_time_scale(scale),
         Command::ResumeLimit(limit) => executor.set_resume_limit(limit),
         Command::Budget(budget) => executor.set_budget(budget),
-        Command::SkipStep(step) => executor.set_skip_step(step),
+        Command::SkipStep(step) => with_secs!(step => executor.set_skip_step(step)),
         Command::ShrinkToFit => executor.shrink_to_fit(),
         Command::Inspect => inspect(host, executor),
     });
@@ -129,6 +136,7 @@ fn log_report(host: &Actor, report: api::TickReport) {
         finished: report.finished,
         deferred: report.deferred,
         invalid_dt: report.invalid_dt,
+        skips_given_up: report.skips_given_up,
     });
 }
 
@@ -147,6 +155,8 @@ fn record_panics(host: &Actor, call: impl FnOnce()) {
 fn inspect(host: &Actor, executor: &api::Executor) {
     host.observe();
     let snapshot = executor.snapshot();
+    let gave_up = snapshot.scopes().iter().filter(|it| it.skip_gave_up());
+    host.log(Event::GaveUp(gave_up.count()));
     let mut alive: Vec<_> = snapshot.coroutines().iter().collect();
     alive.sort_by_key(|coroutine| coroutine.id());
     for coroutine in alive {

@@ -1,9 +1,10 @@
 //! What a program does to scopes.
 
 use super::api;
-use super::stage::Actor;
+use super::stage::{Actor, Actors};
 use crate::coverage::Feature;
-use crate::program::{Place, ScopeChange, Slot};
+use crate::program::{Engine, Place, ScopeChange, Slot};
+use crate::trace::{Event, Float, Probe};
 
 pub enum Hold {
     Pause { _hold: api::PauseHold },
@@ -95,6 +96,30 @@ impl Actor {
         }
     }
 
+    pub fn skip_with(&self, place: Place, engine: &Engine) {
+        let Some(scope) = self.scope_at(place) else {
+            return;
+        };
+        if !self.has_engines || scope.id() == self.root().id() {
+            return self.change_scope(&scope, ScopeChange::Skip);
+        }
+        let (actor, actions) = (self.outside(), engine.actions.clone());
+        let tracked = actor.track(Some(Probe::Engine), Some(engine.on_drop.clone()));
+        let mut is_time_to_act = (0..).map({
+            let acts_in_call = engine.acts_in_call;
+            move |call| call == acts_in_call
+        });
+        self.hurried.borrow_mut().push(scope.clone());
+        scope.skip_with(move |_: &mut Actors, dt| {
+            let _owned = &tracked;
+            actor.log(Event::EngineCalled(Float(dt)));
+            actor.stop_endless_skips();
+            if is_time_to_act.next() == Some(true) {
+                actor.act_all(&actions);
+            }
+        });
+    }
+
     pub fn set_held_scale(&self, slot: Slot, scale: f32) {
         self.holds.peek(slot, |hold| {
             if let Hold::Scale(hold) = hold {
@@ -109,7 +134,12 @@ impl Actor {
         hurried.retain(|scope| scope.is_skipping());
         match self.skip_patience.get() {
             _ if hurried.is_empty() => {}
-            0 => hurried.drain(..).for_each(|scope| scope.stop_skipping()),
+            0 => {
+                // The end of a skip drops its engine, which may begin another skip.
+                let scopes = hurried.clone();
+                drop(hurried);
+                scopes.iter().for_each(|scope| scope.stop_skipping());
+            }
             left => self.skip_patience.set(left - 1),
         }
     }

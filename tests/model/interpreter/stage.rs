@@ -22,6 +22,10 @@ pub type Output = Rc<Tracked>;
 #[derive(Default)]
 pub struct Counter<const KIND: u8>(pub u32);
 
+/// The state that engines borrow.
+#[derive(Default)]
+pub struct Actors;
+
 /// Every method lets go of the slot before a drop can run program code.
 pub struct Slots<T>([RefCell<Option<T>>; SLOTS]);
 
@@ -68,6 +72,7 @@ pub struct Stage {
     pub numbers: RefCell<BTreeMap<api::CoroutineId, u32>>,
     pub spawned: Cell<u32>,
     pub fuel_used: Cell<u32>,
+    pub has_engines: bool,
     pub skip_patience: Cell<u32>,
     /// The scopes that may be skipping.
     pub hurried: RefCell<Vec<api::ScopeHandle>>,
@@ -94,6 +99,7 @@ impl Stage {
     pub fn host(executor: &api::Executor, program: &Program) -> Actor {
         let stage = Stage {
             scripts: program.scripts.clone(),
+            has_engines: program.has_engines,
             skip_patience: Cell::new(program.skip_patience),
             root: Some(executor.root_scope()),
             ..Stage::default()

@@ -1,5 +1,6 @@
 //! Lengths of time, and a clock that follows its parent at a scale.
 
+use crate::coverage::Feature;
 use std::time::Duration;
 
 /// Where clocks stop.
@@ -11,6 +12,11 @@ pub const FOREVER: u128 = 1 << 80;
 pub trait Seconds: Copy {
     /// `None` if negative or NaN.
     fn nanos(self) -> Option<u128>;
+
+    /// The length of a frame.
+    fn step(self) -> Option<u128> {
+        self.nanos()
+    }
 
     /// The length of a wait, for which negative means zero.
     fn length(self) -> u128 {
@@ -34,16 +40,41 @@ impl Seconds for f64 {
         let fraction = Duration::from_nanos((self.fract() * 1e9).round() as u64);
         whole.saturating_add(fraction).nanos()
     }
+
+    /// 1/n s, as an `f64` or an `f32`, is rounded up.
+    fn step(self) -> Option<u128> {
+        let rate = self.recip().round();
+        let is_whole = self == rate.recip() || self == f64::from((rate as f32).recip());
+        if is_whole && (1.0..=500.0).contains(&rate) {
+            Feature::WholeRate.reach();
+            return Some((1e9 / rate).ceil() as u128);
+        }
+        self.nanos()
+    }
 }
 
 impl Seconds for f32 {
     fn nanos(self) -> Option<u128> {
         f64::from(self).nanos()
     }
+
+    fn step(self) -> Option<u128> {
+        f64::from(self).step()
+    }
 }
 
 pub fn deadline(start: u64, length: u128) -> u128 {
-    u128::from(start) + length - length / 1_000_000
+    timeline_deadline(start, length, length)
+}
+
+/// For a wait of `length` on a timeline whose waits add up to `total`, this one included.
+pub fn timeline_deadline(start: u64, total: u128, length: u128) -> u128 {
+    const TEN_MINUTES: u128 = 600_000_000_000;
+    let allowance = match length {
+        ..=TEN_MINUTES => total.min(TEN_MINUTES) / 1_000_000,
+        _ => 0,
+    };
+    u128::from(start) + total - allowance
 }
 
 /// The least number in `0..=limit` that passes a test which, once true, stays true.

@@ -1,8 +1,9 @@
 //! Futures made of other futures.
 
-use super::bounds::enter;
+use super::bounds::{count_work, enter};
 use super::clock::Seconds;
-use super::waits::{frames_on, own_clock, wait_seconds};
+use super::waits::{next_frame_on, own_clock, wait_seconds};
+use super::world::Nature;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use std::future::poll_fn;
@@ -13,11 +14,15 @@ pub struct TimedOut;
 /// Polls the futures in order, and drops them all before it gives the winner's output.
 pub async fn first_of<T>(mut futures: Vec<LocalBoxFuture<'_, T>>) -> T {
     enter().await;
-    poll_fn(|cx| {
+    let mut poll_count = 0;
+    let output = poll_fn(|cx| {
+        poll_count += 1;
         let mut polls = futures.iter_mut().map(|future| future.poll_unpin(cx));
         polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
     })
-    .await
+    .await;
+    count_work(poll_count == 1);
+    output
 }
 
 /// Only for futures that give `()`, and arms that neither await nor jump.
@@ -47,7 +52,7 @@ pub async fn poll_every_frame<T>(future: impl Future<Output = T>) -> T {
     let clock = own_clock();
     race(future, async {
         loop {
-            frames_on(clock, 1).await;
+            next_frame_on(clock, Nature::Polling).await;
         }
     })
     .await

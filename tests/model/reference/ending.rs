@@ -1,6 +1,7 @@
 //! How coroutines end: by returning, by a panic or by a cancel.
 
-use super::world::{Until, wake_all, world};
+use super::skip::{Engine, drop_engines};
+use super::world::{Until, World, wake_all, world};
 use crate::coverage::Feature;
 use crate::trace::panic_message;
 use std::any::Any;
@@ -34,6 +35,7 @@ impl PanicReport {
 pub enum Doomed {
     Coroutine(usize),
     Output(Box<dyn Any>),
+    Engine(Engine),
 }
 
 /// Runs user code. A panic goes to the handler, or else is saved for `raise`.
@@ -66,7 +68,9 @@ pub fn hold<R>(work: impl FnOnce() -> R) -> R {
     impl Drop for Release {
         fn drop(&mut self) {
             let is_outermost = world(|w| w.holds == 1);
-            while let Some(doomed) = world(|w| is_outermost.then(|| w.doomed.pop_front())?) {
+            let next =
+                |w: &mut World| (w.doomed.pop_front()).or_else(|| w.doomed_engines.pop_front());
+            while let Some(doomed) = is_outermost.then(|| world(next)).flatten() {
                 destroy(doomed);
             }
             world(|w| w.holds -= 1);
@@ -142,17 +146,20 @@ fn mark_ended(id: usize, status: Status) {
         w.coroutines[id].touched_in = w.resumes;
         w.lineage(w.coroutines[id].scope).collect()
     });
+    let mut engines = Vec::new();
     for scope in scopes {
         if world(|w| w.is_empty(scope)) {
-            world(|w| w.change_skip(scope, |skip| skip.is_until_empty = false));
+            engines.extend(world(|w| w.end_skip(scope)));
             wake_all(|_, until| until == Until::Empty(scope));
         }
     }
+    drop_engines(engines);
 }
 
 fn destroy(doomed: Doomed) {
     match doomed {
         Doomed::Output(output) => Feature::OutputPanic.reach_if(catch(|| drop(output)).is_err()),
+        Doomed::Engine(engine) => _ = catch(|| drop(engine)),
         Doomed::Coroutine(id) => {
             if let Err(panic) = run_destructors(id) {
                 Feature::DestructorPanic.reach();

@@ -5,9 +5,9 @@ use super::ending::{PanicReport, Status};
 use super::handle::{CoroutineId, Handle, spawn_in};
 use super::run::{self, TickReport};
 use super::scope::{Scope, ScopeHandle, cancel_within, child_of, close};
-use super::skip::next_to_skip;
+use super::skip::DEFAULT_STEP;
 use super::state::{discard_deferred_exits, lend};
-use super::tree::{Cover, ScopeData};
+use super::tree::ScopeData;
 use super::world::{REAL, ROOT, Until, World, world};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -41,7 +41,6 @@ impl Executor {
         let mut fresh = World {
             scopes: vec![scope(None), scope(Some(REAL))],
             resume_limit: 64,
-            skip_step: 16_666_667,
             ..World::default()
         };
         fresh.budget.limit = 2_000_000;
@@ -50,7 +49,7 @@ impl Executor {
     }
 
     pub fn tick(&mut self, dt: impl Seconds) -> TickReport {
-        run::tick(dt.nanos())
+        run::tick(dt.step())
     }
 
     pub fn tick_with<S: Default + 'static>(
@@ -62,11 +61,11 @@ impl Executor {
     }
 
     pub fn tick_scope(&mut self, scope: &ScopeHandle, dt: impl Seconds) -> TickReport {
-        run::tick_scope(scope.0, dt.nanos())
+        run::tick_scope(scope.0, dt.step())
     }
 
     pub fn set_skip_step(&mut self, secs: impl Seconds) {
-        world(|w| w.skip_step = secs.length() as u64);
+        world(|w| w.skip_step = secs.step().map(|nanos| nanos as u64));
     }
 
     pub fn flush(&mut self) -> TickReport {
@@ -136,13 +135,18 @@ impl Executor {
                 status: w.coroutines[id].status,
                 is_paused: w.is_paused(w.coroutines[id].scope),
             };
-            Snapshot(w.members(ROOT).map(describe).collect())
+            let open = (ROOT..w.scopes.len()).filter(|&it| !w.scopes[it].closed);
+            let describe_scope = |it: usize| ScopeInfo(w.scopes[it].skip.gave_up);
+            Snapshot {
+                coroutines: w.members(ROOT).map(describe).collect(),
+                scopes: open.map(describe_scope).collect(),
+            }
         })
     }
 
     /// The latest answer that is not too late.
     pub fn next_wake(&self) -> NextWake {
-        if next_to_skip(Cover::default()).is_some() {
+        if world(|w| !w.deepest_hurrying(DEFAULT_STEP).is_empty()) {
             return NextWake::NextFrame;
         }
         world(|w| {
@@ -212,11 +216,26 @@ pub enum NextWake {
     Idle,
 }
 
-pub struct Snapshot(Vec<CoroutineInfo>);
+pub struct Snapshot {
+    coroutines: Vec<CoroutineInfo>,
+    scopes: Vec<ScopeInfo>,
+}
 
 impl Snapshot {
     pub fn coroutines(&self) -> &[CoroutineInfo] {
-        &self.0
+        &self.coroutines
+    }
+
+    pub fn scopes(&self) -> &[ScopeInfo] {
+        &self.scopes
+    }
+}
+
+pub struct ScopeInfo(bool);
+
+impl ScopeInfo {
+    pub fn skip_gave_up(&self) -> bool {
+        self.0
     }
 }
 

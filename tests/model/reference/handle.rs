@@ -158,7 +158,7 @@ impl<T: Clone + 'static> Future for Handle<T> {
             let passing = self.passing.get_or_insert_with(|| {
                 let counts = world(|w| w.coroutines[id].touched_in == w.resumes);
                 Feature::JoinCounts.reach_if(counts);
-                Box::pin(pass(counts))
+                Box::pin(pass(counts, !has_waited))
             });
             std::task::ready!(passing.poll_unpin(cx));
             if !has_waited {

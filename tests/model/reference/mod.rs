@@ -10,6 +10,7 @@ mod combinators;
 mod ending;
 mod executor;
 mod handle;
+mod pace;
 mod queue;
 mod run;
 mod scope;

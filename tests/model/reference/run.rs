@@ -25,6 +25,7 @@ pub struct TickReport {
     pub finished: usize,
     pub deferred: usize,
     pub invalid_dt: bool,
+    pub skips_given_up: usize,
 }
 
 #[derive(Default)]
@@ -32,8 +33,12 @@ pub struct Run {
     pub report: TickReport,
     pub deferred: BTreeSet<usize>,
     pub held_over: Vec<usize>,
-    /// The rounds of the loops that a bound has stopped. Each weighs as much as a resume in a skip.
-    pub rounds: usize,
+    /// How many waits and combinators have ended at once. Each weighs as much as a resume in a skip.
+    pub ended_at_once: usize,
+    /// The scopes whose clocks the extra frame that is going on has moved.
+    pub hurrying: Vec<usize>,
+    /// The last pass has ended and the next has not begun, as while an engine is called.
+    pub is_between_passes: bool,
     pub pass: Pass,
 }
 
@@ -56,7 +61,7 @@ impl World {
 pub fn tick(dt: Option<u128>) -> TickReport {
     run(|| {
         catch_up(Cover::default());
-        world(|w| {
+        let dt = world(|w| {
             // Neither real time nor game time may overflow. The clocks of scopes stop instead.
             let fits =
                 |&dt: &u128| has_room(w, REAL, dt) && (!w.may_run(ROOT) || has_room(w, ROOT, dt));
@@ -64,8 +69,9 @@ pub fn tick(dt: Option<u128>) -> TickReport {
             start_frame(w, dt);
             w.real_delta = w.clock(REAL).delta();
             w.budget.spent = 0;
+            dt
         });
-        whole_frame();
+        whole_frame(dt);
     })
 }
 
@@ -89,7 +95,7 @@ pub fn tick_scope(top: usize, dt: Option<u128>) -> TickReport {
             !w.scopes[top].closed && !w.is_paused(top)
         });
         if has_frame {
-            whole_frame();
+            whole_frame(dt);
         } else {
             run_ready(chores(true));
         }
@@ -135,6 +141,7 @@ pub fn begin_pass(cover: Cover) {
         w.cover = cover;
         w.sort_out_for_pass();
         w.passes += 1;
+        w.run().is_between_passes = false;
         let held_over = std::mem::take(&mut w.run().held_over).into_iter();
         let (first, others): (Vec<_>, _) = held_over.partition(|&id| w.may_resume(id));
         let first: Vec<_> = first
@@ -192,10 +199,10 @@ pub fn chores(takes_remote_wakes: bool) -> u64 {
     })
 }
 
-fn whole_frame() {
-    let (cover, began) = world(|w| (w.cover, w.stamp()));
+fn whole_frame(dt: Option<u128>) {
+    let began = world(|w| w.stamp());
     frame(true);
-    extra_frames(cover);
+    extra_frames(dt.unwrap_or(0));
     let mut is_first = true;
     while let Some(stamp) = first_in_line(Some(Until::Budget), began) {
         if !std::mem::take(&mut is_first) && !world(|w| w.budget.is_left()) {
@@ -255,7 +262,7 @@ fn due_timers(w: &mut World) -> Vec<u64> {
     for stamp in w.waiting(|_| true) {
         if let Until::Time { clock, deadline } = w.waits[&stamp].until {
             clocks.push(clock);
-            if deadline <= w.clock(clock).now.into() && w.may_run(clock) {
+            if deadline <= w.clock(clock).now.into() && w.scopes[clock].moved_in == w.passes {
                 come_up(w, stamp, clock);
                 due.push((w.clock(clock).moment(deadline), stamp));
             }
@@ -363,6 +370,10 @@ fn resume(id: usize) {
     let (mut future, waker) = world(|w| {
         w.run().report.resumed += 1;
         w.resumes += 1;
+        let hurrying = w.run().hurrying.clone();
+        let is_outside = |&scene: &usize| !w.is_within(w.coroutines[id].scope, scene);
+        Feature::OutsiderInExtraFrame
+            .reach_if(!hurrying.is_empty() && hurrying.iter().all(is_outside));
         w.current = Some(id);
         (w.being_polled, w.being_resumed) = (Some(id), Some(id));
         w.instant_ends = 0;

@@ -1,13 +1,16 @@
 //! Scopes, their handles and their holds.
 
 use super::clock::{Clock, Seconds};
-use super::ending::cancel;
+use super::ending::{Doomed, cancel};
 use super::executor::Spawner;
 use super::handle::{Handle, spawn_in};
-use super::skip::Skip;
+use super::skip::{Engine, drop_engines};
+use super::state::with;
 use super::tree::{Hold, ScopeData};
 use super::waits::wait_for_event;
 use super::world::{Until, World, world};
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 pub struct Scope(ScopeHandle);
@@ -52,19 +55,24 @@ pub fn cancel_within(scope: usize) {
 
 /// Closes a scope and all below it, then cancels their coroutines.
 pub fn close(outer: usize) {
+    let mut engines = Vec::new();
     world(|w| {
         if w.scopes[outer].closed {
             return;
         }
         for index in 0..w.scopes.len() {
             if w.is_within(index, outer) {
-                w.change_skip(index, |skip| *skip = Skip::default());
+                engines.extend(w.end_both(index));
                 let scope = &mut w.scopes[index];
                 (scope.closed, scope.pause_flag, scope.is_manual) = (true, false, false);
                 (scope.scale, scope.holds) = (1.0, Vec::new());
             }
         }
         w.release_within(outer);
+    });
+    world(|w| {
+        w.doomed_engines
+            .extend(engines.into_iter().map(Doomed::Engine))
     });
     cancel_within(outer);
 }
@@ -175,27 +183,35 @@ impl ScopeHandle {
         self.hold(Hold::Skip)
     }
 
-    pub fn skip(&self) {
-        if !self.is_empty() {
-            world(|w| w.begin_skip(self.0, |skip| skip.is_until_empty = true));
+    fn begin_skip(&self, engine: Option<Engine>) {
+        if !self.is_empty() && world(|w| w.may_begin_skip(self.0)) {
+            let replaced = world(|w| w.change_skip(self.0, |skip| skip.begin(engine)));
+            drop_engines(replaced);
         }
+    }
+
+    pub fn skip(&self) {
+        self.begin_skip(None);
+    }
+
+    pub fn skip_with<S: 'static>(&self, mut engine: impl FnMut(&mut S, f32) + 'static) {
+        let engine = move |dt| with(|state| engine(state, dt));
+        self.begin_skip(Some(Rc::new(RefCell::new(engine))));
     }
 
     pub fn fast_forward(&self, secs: impl Seconds) {
         let nanos = secs.length() as u64;
-        if nanos > 0 {
-            world(|w| w.begin_skip(self.0, |skip| *skip.owed.get_or_insert(0) += nanos));
+        if nanos > 0 && world(|w| w.may_begin_skip(self.0)) {
+            world(|w| w.change_skip(self.0, |skip| *skip.owed.get_or_insert(0) += nanos));
         }
     }
 
     pub fn stop_skipping(&self) {
-        world(|w| {
-            if !w.scopes[self.0].closed {
-                for scope in Vec::from_iter(w.lineage(self.0)) {
-                    w.change_skip(scope, |skip| *skip = Skip::default());
-                }
-            }
-        });
+        if !world(|w| w.scopes[self.0].closed) {
+            let scopes = world(|w| Vec::from_iter(w.lineage(self.0))).into_iter();
+            let engines = world(|w| Vec::from_iter(scopes.filter_map(|it| w.end_both(it))));
+            drop_engines(engines);
+        }
     }
 
     pub fn is_skipping(&self) -> bool {

@@ -83,7 +83,7 @@ impl<T> Subscription<T> {
         .await;
         let is_own = emitted_in == Some(world(|w| w.resumes));
         Feature::OwnValueCounts.reach_if(is_own);
-        pass(is_own || (emitted_in.is_none() && !has_waited)).await;
+        pass(is_own || (emitted_in.is_none() && !has_waited), !has_waited).await;
         let (value, _) = self.0.borrow_mut().values.pop_front()?;
         Some(value)
     }

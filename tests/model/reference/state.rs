@@ -8,8 +8,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 struct Cleanup {
-    /// The scope of the coroutine that made the guard.
-    scope: usize,
     /// Whether its state is lent and free.
     can_run: fn() -> bool,
     run: Box<dyn FnOnce()>,
@@ -64,7 +62,6 @@ pub struct OnExit(Option<Cleanup>);
 
 pub fn on_exit<S: 'static>(cleanup: impl FnOnce(&mut S) + 'static) -> OnExit {
     OnExit(Some(Cleanup {
-        scope: world(|w| w.current_scope()),
         can_run: || innermost_loan::<S>().is_some_and(|state| state.try_borrow_mut().is_ok()),
         run: Box::new(|| with(cleanup)),
     }))
@@ -97,12 +94,9 @@ pub fn run_deferred_exits() {
     }
 }
 
-/// The scopes of the guards that the next run would run.
-pub fn scopes_of_ready_exits() -> Vec<usize> {
-    DEFERRED.with_borrow(|deferred| {
-        let ready = deferred.iter().filter(|cleanup| (cleanup.can_run)());
-        ready.map(|cleanup| cleanup.scope).collect()
-    })
+/// Whether the next frame would run a guard.
+pub fn any_exit_can_run() -> bool {
+    DEFERRED.with_borrow(|deferred| deferred.iter().any(|cleanup| (cleanup.can_run)()))
 }
 
 pub fn discard_deferred_exits() {

@@ -1,9 +1,9 @@
 //! Timelines and intervals.
 
 use super::bounds::{count_instant_end, throttle};
-use super::clock::{Seconds, deadline, least};
+use super::clock::{Seconds, least, timeline_deadline};
 use super::waits::{Listed, fraction, look_each_frame, own_clock, time_on};
-use super::world::{Until, world};
+use super::world::{Nature, Until, world};
 use crate::coverage::Feature;
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -36,8 +36,8 @@ impl Timeline {
     pub async fn tween(&mut self, secs: impl Seconds, mut apply: impl FnMut(f32)) -> Duration {
         let ((clock, start), length) = (self.origin(), secs.length());
         let (from, to) = (
-            deadline(start, self.total),
-            deadline(start, self.total + length),
+            timeline_deadline(start, self.total, length),
+            timeline_deadline(start, self.total + length, length),
         );
         let mut may_end = length > 0;
         let look = || {
@@ -46,11 +46,11 @@ impl Timeline {
             apply(if has_ended {
                 1.0
             } else {
-                fraction(now - from as u64, length)
+                fraction(now.saturating_sub(from as u64), length)
             });
             has_ended.then_some(())
         };
-        look_each_frame(clock, look).await;
+        look_each_frame(clock, Nature::Tween, look).await;
         self.consume(length)
     }
 
@@ -63,7 +63,7 @@ impl Timeline {
     /// then and a turn that a pause had kept.
     async fn reach(&mut self, length: u128, has_waited: bool) -> bool {
         let (clock, start) = self.origin();
-        let deadline = deadline(start, self.total + length);
+        let deadline = timeline_deadline(start, self.total + length, length);
         if length == 0 || deadline > time_on(clock).into() {
             let (listed, mut last_poll) = (Listed::new(Until::Time { clock, deadline }), None);
             return poll_fn(|cx| {
@@ -84,7 +84,9 @@ impl Timeline {
     fn consume(&mut self, length: u128) -> Duration {
         let (clock, start) = self.origin();
         self.total += length;
-        Duration::from_nanos(time_on(clock) - deadline(start, self.total) as u64)
+        let deadline = timeline_deadline(start, self.total, length);
+        Feature::LongTimeline.reach_if(self.total > 600_000_000_000);
+        Duration::from_nanos(time_on(clock) - deadline as u64)
     }
 }
 
@@ -164,7 +166,11 @@ impl Interval {
     }
 
     fn next_deadline(&mut self) -> u128 {
-        deadline(self.timeline.origin().1, self.timeline.total + self.period)
+        timeline_deadline(
+            self.timeline.origin().1,
+            self.timeline.total + self.period,
+            self.period,
+        )
     }
 
     fn skip_through(&mut self, time: u64) {
@@ -173,7 +179,9 @@ impl Interval {
         }
         let (_, start) = self.timeline.origin();
         let next = self.timeline.total + self.period;
-        let is_ahead = |skipped| deadline(start, next + skipped * self.period) > time.into();
+        let is_ahead = |skipped| {
+            timeline_deadline(start, next + skipped * self.period, self.period) > time.into()
+        };
         let skipped = least(2 * u128::from(time) / self.period, is_ahead).expect("far enough");
         Feature::IntervalSkips.reach_if(skipped > 0);
         self.timeline.total += skipped * self.period;

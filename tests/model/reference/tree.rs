@@ -119,7 +119,8 @@ impl World {
         let mut stops = self.pauses_over(scope).chain(self.manuals_over(scope));
         let is_new =
             |it: usize| self.scopes[it].stopped_in == self.passes || self.is_in_cut_frame(it);
-        self.is_within(scope, self.cover.top) && stops.all(|it| self.run.is_some() && is_new(it))
+        let is_in_pass = self.run.as_ref().is_some_and(|run| !run.is_between_passes);
+        self.is_within(scope, self.cover.top) && stops.all(|it| is_in_pass && is_new(it))
     }
 
     /// Whether it and a scope above were both stopped since that one's last frame began, and this

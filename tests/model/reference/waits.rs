@@ -1,9 +1,9 @@
 //! The basic waits. As `async` functions, they begin at their first poll.
 
-use super::bounds::{count_instant_end, enter, is_halted, throttle, throttle_on};
+use super::bounds::{count_instant_end, count_work, enter, is_halted, throttle, throttle_on};
 use super::clock::{FOREVER, Seconds, deadline};
 use super::executor::Phase;
-use super::world::{REAL, Until, Wait, world};
+use super::world::{Nature, REAL, Until, Wait, world};
 use crate::coverage::Feature;
 use std::future::poll_fn;
 use std::task::{Context, Poll};
@@ -12,12 +12,17 @@ use std::task::{Context, Poll};
 pub struct Listed {
     pub stamp: u64,
     until: Until,
+    nature: Nature,
 }
 
 impl Listed {
     pub fn new(until: Until) -> Self {
         let stamp = world(|w| w.stamp());
-        Listed { stamp, until }
+        Listed {
+            stamp,
+            until,
+            nature: Nature::Plain,
+        }
     }
 
     /// Gives the frame in which it came up.
@@ -26,6 +31,8 @@ impl Listed {
             let owner = w.current();
             let wait = w.waits.entry(self.stamp).or_insert_with(|| Wait {
                 until: self.until,
+                nature: self.nature,
+                has_had_turn: false,
                 owner,
                 waker: cx.waker().clone(),
                 came_up: false,
@@ -87,9 +94,15 @@ pub fn time_on(clock: usize) -> u64 {
     world(|w| w.clock(clock).now)
 }
 
-pub async fn frames_on(clock: usize, frames: u64) {
+async fn frames_on(clock: usize, frames: u64, nature: Nature) {
     let frame = world(|w| w.clock(clock).frame).saturating_add(frames.max(1));
-    wait(Until::Frame { clock, frame }).await;
+    let mut listed = Listed::new(Until::Frame { clock, frame });
+    listed.nature = nature;
+    poll_fn(|cx| listed.poll(cx)).await;
+}
+
+pub async fn next_frame_on(clock: usize, nature: Nature) {
+    frames_on(clock, 1, nature).await;
 }
 
 async fn seconds_on(clock: usize, secs: impl Seconds) {
@@ -102,7 +115,7 @@ pub async fn next_frame() {
 }
 
 pub async fn wait_frames(frames: u64) {
-    frames_on(own_clock(), frames).await;
+    frames_on(own_clock(), frames, Nature::Plain).await;
 }
 
 pub async fn wait_seconds(secs: impl Seconds) {
@@ -119,17 +132,21 @@ pub async fn wait_until_time(time: impl Seconds) {
 }
 
 pub async fn wait_for<T>(look: impl FnMut() -> Option<T>) -> T {
-    look_each_frame(own_clock(), look).await
+    look_each_frame(own_clock(), Nature::Condition, look).await
 }
 
-pub async fn look_each_frame<T>(clock: usize, mut look: impl FnMut() -> Option<T>) -> T {
-    let mut has_waited = throttle_on(clock, true).await;
+pub async fn look_each_frame<T>(
+    clock: usize,
+    nature: Nature,
+    mut look: impl FnMut() -> Option<T>,
+) -> T {
+    let mut has_waited = throttle_on(clock, nature, true).await;
     loop {
         if let Some(found) = look() {
             count_instant_end(!has_waited);
             return found;
         }
-        frames_on(clock, 1).await;
+        next_frame_on(clock, nature).await;
         has_waited = true;
     }
 }
@@ -148,7 +165,7 @@ pub async fn tween(secs: impl Seconds, mut apply: impl FnMut(f32)) {
     let start = time_on(clock);
     apply(0.0);
     loop {
-        frames_on(clock, 1).await;
+        next_frame_on(clock, Nature::Tween).await;
         let now = time_on(clock);
         if deadline(start, secs.length()) <= now.into() {
             return apply(1.0);
@@ -157,11 +174,11 @@ pub async fn tween(secs: impl Seconds, mut apply: impl FnMut(f32)) {
     }
 }
 
-/// For a tween that has not ended.
+/// For a tween that has not ended, and so must not be given 1.0.
 pub fn fraction(elapsed: u64, length: u128) -> f32 {
     match length {
         0 | FOREVER => 0.0,
-        _ => (elapsed as f64 / length as f64) as f32,
+        _ => ((elapsed as f64 / length as f64) as f32).min(1.0 - f32::EPSILON / 2.0),
     }
 }
 
@@ -171,7 +188,9 @@ pub async fn wait_phase(phase: Phase) {
 
 pub async fn yield_if_over_budget() {
     enter().await;
-    if !world(|w| w.budget.is_left()) {
+    let is_left = world(|w| w.budget.is_left());
+    count_work(is_left);
+    if !is_left {
         wait(Until::Budget).await;
     }
     world(|w| w.budget.start_counting());

@@ -63,8 +63,20 @@ pub enum Until {
     Permit(usize),
 }
 
+/// What a frame wait is part of, as far as the pace of a skip depends on that.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nature {
+    Plain,
+    Tween,
+    /// `wait_until`, `wait_while` or `wait_for`.
+    Condition,
+    /// `poll_every_frame`.
+    Polling,
+}
+
 pub struct Wait {
     pub until: Until,
+    pub nature: Nature,
     /// The coroutine that polled it last, and the waker that it used.
     pub owner: usize,
     pub waker: Waker,
@@ -73,6 +85,7 @@ pub struct Wait {
     /// A pause has kept its turn.
     pub is_kept: bool,
     pub is_ready: bool,
+    pub has_had_turn: bool,
     /// The frame of its clock in which it came up.
     pub frame: u64,
 }
@@ -98,9 +111,9 @@ pub struct World {
     /// How many passes and resumes have begun.
     pub passes: u64,
     pub resumes: u64,
-    /// The scopes that skip, in the order in which they get their next frames.
+    /// The scopes that skip, oldest first.
     pub skipping: Vec<usize>,
-    pub skip_step: u64,
+    pub skip_step: Option<u64>,
     /// For each semaphore or watch. A watch has none.
     pub free_permits: Vec<usize>,
     pub real_delta: f32,
@@ -116,6 +129,8 @@ pub struct World {
     pub being_resumed: Option<usize>,
     pub instant_ends: u32,
     pub doomed: VecDeque<Doomed>,
+    /// The engines of skips that have ended. They are dropped whenever `doomed` is empty.
+    pub doomed_engines: VecDeque<Doomed>,
     /// The destructors and `with` calls in progress, which make `doomed` wait.
     pub holds: u32,
     /// Those not yet raised, each with whether it was caught while another was unwinding.
@@ -167,7 +182,7 @@ impl World {
     /// Gives a wait its turn, and returns the waker to wake.
     pub fn give_turn(&mut self, stamp: u64) -> Waker {
         let wait = self.waits.get_mut(&stamp).expect("the wait is alive");
-        (wait.came_up, wait.is_ready) = (true, true);
+        (wait.came_up, wait.is_ready, wait.has_had_turn) = (true, true, true);
         wait.waker.clone()
     }
 

@@ -15,14 +15,14 @@ pub use call::hot_call;
 /// the patch. A new coroutine would then find no running executor. Under the feature `hot` the key is
 /// a `static`, which stays in the executable, and points at the executable's own accessor.
 macro_rules! thread_local_for_patches {
-    ($(#[$doc:meta])* static $name:ident: $type:ty = const { $value:expr };) => {
+    ($(#[$doc:meta])* static $name:ident: $type:ty = $($value:tt)+) => {
         #[cfg(not(all(feature = "hot", debug_assertions)))]
-        std::thread_local!($(#[$doc])* static $name: $type = const { $value });
+        std::thread_local!($(#[$doc])* static $name: $type = $($value)+);
 
         #[cfg(all(feature = "hot", debug_assertions))]
         $(#[$doc])*
         static $name: std::thread::LocalKey<$type> = {
-            std::thread_local!(static KEY: $type = const { $value });
+            std::thread_local!(static KEY: $type = $($value)+);
             KEY
         };
     };

@@ -131,7 +131,7 @@ pub(crate) struct Progress {
     pub site: Site,
 }
 
-thread_local! {
+crate::hot::thread_local_for_patches! {
     /// The live subscriptions. A subscription belongs to no executor, so this list is the thread's.
     static SUBSCRIPTIONS: Ledger<Rc<Progress>> = Ledger::default();
 }

@@ -46,7 +46,7 @@ impl Executor {
     /// An executor at frame 0 and time 0.
     #[track_caller]
     pub fn new() -> Self {
-        #[cfg(feature = "hot")]
+        #[cfg(all(feature = "hot", debug_assertions))]
         crate::raw::patches::watch();
         Self(Runner::new(Location::caller()))
     }

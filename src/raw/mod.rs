@@ -88,7 +88,7 @@ mod list;
 pub(crate) mod loan;
 #[cfg(all(test, corotick_loom))]
 mod loom_tests;
-#[cfg(feature = "hot")]
+#[cfg(all(feature = "hot", debug_assertions))]
 pub(crate) mod patches;
 mod poll;
 mod pool;

@@ -70,12 +70,10 @@ impl Patches {
 /// than the first patch that is known.
 pub(crate) fn watch() {
     static WATCHING: Once = Once::new();
-    if cfg!(debug_assertions) {
-        WATCHING.call_once(|| {
-            subsecond::register_handler(Arc::new(|| lock().add_applied()));
-            lock().add_applied();
-        });
-    }
+    WATCHING.call_once(|| {
+        subsecond::register_handler(Arc::new(|| lock().add_applied()));
+        lock().add_applied();
+    });
 }
 
 /// The patches of this process. No patch is added while the result lives, so call no game code

@@ -55,10 +55,9 @@ impl<S: Saveable> Scripts<S> {
         save: &Save<S>,
         on_mismatch: OnMismatch<S>,
     ) -> Result<(), LoadError> {
-        #[cfg(feature = "hot")]
-        if let Some(code) = self.follow_patches(None) {
-            return self.load_on(code, save, on_mismatch);
-        }
+        #[cfg(all(feature = "hot", debug_assertions))]
+        return self.load_on_newest_code(save, on_mismatch);
+        #[cfg(not(all(feature = "hot", debug_assertions)))]
         self.replay_and_replace(save, on_mismatch)
     }
 

@@ -111,7 +111,7 @@ pub struct Scripts<S: Saveable> {
     site: Site,
     /// Set by `on_panic`.
     handler: Option<Handler>,
-    #[cfg(feature = "hot")]
+    #[cfg(all(feature = "hot", debug_assertions))]
     hot: hot::Hot<S>,
 }
 
@@ -148,7 +148,7 @@ impl<S: Saveable> Scripts<S> {
             executor,
             site,
             handler: None,
-            #[cfg(feature = "hot")]
+            #[cfg(all(feature = "hot", debug_assertions))]
             hot: hot::Hot::new(),
         }
     }
@@ -174,10 +174,9 @@ impl<S: Saveable> Scripts<S> {
     /// Those events are dropped.
     pub fn tick(&mut self, dt: impl Seconds, world: &mut S::World) -> TickReport {
         let dt = dt_of(dt);
-        #[cfg(feature = "hot")]
-        if let Some(code) = self.follow_patches(Some(world)) {
-            return (code.tick)(self, dt, world);
-        }
+        #[cfg(all(feature = "hot", debug_assertions))]
+        return (self.follow_patches(Some(world)).tick)(self, dt, world);
+        #[cfg(not(all(feature = "hot", debug_assertions)))]
         self.run(world, |scripts, tally| scripts.run_frame(dt, tally))
     }
 
@@ -201,10 +200,9 @@ impl<S: Saveable> Scripts<S> {
     ///
     /// As [`tick`](Self::tick).
     pub fn flush(&mut self, world: &mut S::World) -> TickReport {
-        #[cfg(feature = "hot")]
-        if let Some(code) = self.follow_patches(Some(world)) {
-            return (code.flush)(self, world);
-        }
+        #[cfg(all(feature = "hot", debug_assertions))]
+        return (self.follow_patches(Some(world)).flush)(self, world);
+        #[cfg(not(all(feature = "hot", debug_assertions)))]
         self.run(world, Self::run_flush)
     }
 
@@ -253,7 +251,7 @@ impl<S: Saveable> Scripts<S> {
             scripts,
             orders: self.orders.clone(),
         });
-        #[cfg(feature = "hot")]
+        #[cfg(all(feature = "hot", debug_assertions))]
         self.hot.note_save(&contents);
         Save(Ok(contents))
     }
@@ -364,10 +362,9 @@ impl<S: Saveable> Scripts<S> {
 
     #[inline]
     fn new_state(&self, state: S) -> State<S> {
-        #[cfg(feature = "hot")]
-        if let Some(code) = self.hot.code() {
-            return (code.new_state)(state);
-        }
+        #[cfg(all(feature = "hot", debug_assertions))]
+        return (self.hot.running.new_state)(state);
+        #[cfg(not(all(feature = "hot", debug_assertions)))]
         State::new(state)
     }
 

@@ -4,111 +4,47 @@
 //!
 //! - **All scripts run one version of the game's code.** The scheduler is generic, so each patch has
 //!   its own copy of the scheduler, which calls that patch's `Saveable::run`, `version`, `Clone` and so
-//!   on. Ticks, flushes and loads go through the pointers of one [`Code`]. So a patch that arrives
+//!   on. Ticks, flushes and loads go through the pointers of one `Code`. So a patch that arrives
 //!   during a tick waits for the next tick.
 //! - **A change of code replays every script**, as `load_anyway` does. So no future and no stored
 //!   closure of the old code is left.
 //! - **A patch's types are compared with the running game's before any script runs on the patch.** If
 //!   they differ, the scripts keep the last code that was accepted.
+//! - **A release build has none of this**, because it is never patched. It keeps only the public names.
 //!
 //! # Files
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `mod.rs` | When the code changes, and what becomes of older saves |
+//! | `switch.rs` | When the code changes, and what becomes of older saves |
 //! | `code.rs` | One version of the code, and the comparison of its types |
 //! | `outline.rs` | The variants and fields of a type, as serde shows them |
 //! | `report.rs` | What the developer is told |
 
+#[cfg(debug_assertions)]
 mod code;
+#[cfg(debug_assertions)]
 mod outline;
+#[cfg_attr(not(debug_assertions), expect(dead_code))]
 mod report;
+#[cfg(debug_assertions)]
+mod switch;
 #[cfg(all(test, debug_assertions))]
 mod tests;
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::ptr;
-use std::sync::{Arc, Weak};
-
 pub use self::report::PatchReport;
+#[cfg(debug_assertions)]
+pub(super) use self::switch::Hot;
 
-use self::code::{Code, code_of};
-use crate::cells::sweep_and_push;
-use crate::raw::patches;
 use crate::save::Saveable;
-use crate::save::format::error::{LoadError, Mismatch};
-use crate::save::format::saved::{Contents, Save};
 use crate::save::scheduler::Scripts;
-use crate::save::scheduler::load::OnMismatch;
-
-pub(super) struct Hot<S: Saveable> {
-    /// The `code_of` of the code that made the `Scripts`.
-    original: fn() -> Code<S>,
-    /// The code that the scripts run.
-    running: Code<S>,
-    /// The newest code of which all types have been compared. A load is not given the world, so after
-    /// a load, `running` may be newer than this until the next tick. A replay never reaches the world.
-    trusted: Code<S>,
-    /// How many patches there were at the last comparison, and whether the verdict is final.
-    compared: (usize, bool),
-    /// How many times `running` has changed.
-    changes: u32,
-    /// The saves that the `Scripts` has made or loaded, each with `changes` as it was then.
-    saves: RefCell<Vec<(Weak<Contents<S>>, u32)>>,
-    /// The mismatches of older saves that have been reported since `running` changed. A rollback
-    /// meets the same mismatch in many frames.
-    reported: BTreeSet<String>,
-    handler: Handler<S>,
-}
-
-type Handler<S> = Box<dyn FnMut(&PatchReport<S>)>;
-
-impl<S: Saveable> Hot<S> {
-    pub fn new() -> Self {
-        patches::watch();
-        Self {
-            original: code_of::<S>,
-            running: code_of(),
-            trusted: code_of(),
-            compared: (0, true),
-            changes: 0,
-            saves: RefCell::default(),
-            reported: BTreeSet::new(),
-            handler: Box::new(|report| eprintln!("corotick: {report}")),
-        }
-    }
-
-    /// The code that the scripts run. It is `None` in a release build, which is never patched.
-    #[inline]
-    pub fn code(&self) -> Option<Code<S>> {
-        cfg!(debug_assertions).then_some(self.running)
-    }
-
-    /// Notes that the running code is known to replay this save.
-    #[inline]
-    pub fn note_save(&self, contents: &Arc<Contents<S>>) {
-        if cfg!(debug_assertions) {
-            let save = (Arc::downgrade(contents), self.changes);
-            sweep_and_push(&mut self.saves.borrow_mut(), save, |(save, _)| {
-                save.strong_count() != 0
-            });
-        }
-    }
-
-    /// The value of `changes` when this save was first made or loaded, if it has been.
-    fn changes_before(&self, contents: &Arc<Contents<S>>) -> Option<u32> {
-        let saves = self.saves.borrow();
-        let is_same = |save: &Weak<_>| ptr::eq(save.as_ptr(), Arc::as_ptr(contents));
-        saves.iter().rfind(|it| is_same(&it.0)).map(|it| it.1)
-    }
-}
 
 impl<S: Saveable> Scripts<S> {
     /// Hands the outcome of each hot patch to `handler`, instead of printing it to standard error.
     ///
     /// `handler` is called by the first tick, flush or load after the patch, before any script goes
     /// on. It is also called if a save from before the patch is loaded, and does not fit the new code.
+    /// A release build is never patched, and drops `handler` at once.
     ///
     /// ```
     /// # use corotick::save::{Saveable, Scripts};
@@ -122,72 +58,9 @@ impl<S: Saveable> Scripts<S> {
     /// # }
     /// ```
     pub fn on_patch(&mut self, handler: impl FnMut(&PatchReport<S>) + 'static) {
-        self.hot.handler = Box::new(handler);
-    }
-
-    /// Moves the scripts to the newest patch, if there is a new one and its types fit. Returns
-    /// [`Hot::code`]. A load passes no `world`.
-    #[inline]
-    pub(super) fn follow_patches(&mut self, world: Option<&S::World>) -> Option<Code<S>> {
-        self.hot.code()?;
-        let (count, newest) = {
-            let patches = patches::lock();
-            (patches.count(), patches.newest(self.hot.original))
-        };
-        if (count, world.is_some()) > self.hot.compared {
-            let verdict = (self.hot.original)().compare_with(newest.map(|it| it()), world);
-            self.hot.compared = (count, world.is_some() || verdict.is_err());
-            let code = *verdict.as_ref().unwrap_or(&self.hot.trusted);
-            if world.is_some() {
-                self.hot.trusted = code;
-            }
-            let mismatches = (!code.is(self.hot.running)).then(|| self.replay_on(code));
-            let report = match (verdict, mismatches) {
-                (Ok(_), None) => return self.hot.code(),
-                (Ok(_), Some(mismatches)) => PatchReport::applied(self.len(), mismatches),
-                (Err(reason), mismatches) => {
-                    PatchReport::refused(reason, mismatches.unwrap_or_default())
-                }
-            };
-            (self.hot.handler)(&report);
-        }
-        self.hot.code()
-    }
-
-    fn replay_on(&mut self, code: Code<S>) -> Vec<Mismatch<S>> {
-        let mismatches = (code.load_anyway(self, &(self.hot.running.save)(self)))
-            .expect("a save that has only just been made is not damaged");
-        self.hot.running = code;
-        self.hot.changes += 1;
-        self.hot.reported.clear();
-        mismatches
-    }
-
-    /// Loads `save` on `code`, which is the running code.
-    ///
-    /// A game that rolls back relies on its own saves loading. So if a patch has come since the save
-    /// was made, then a script that does not fit is repaired, just as the running scripts were.
-    pub(super) fn load_on(
-        &mut self,
-        code: Code<S>,
-        save: &Save<S>,
-        on_mismatch: OnMismatch<S>,
-    ) -> Result<(), LoadError> {
-        let contents = save.0.as_ref().map_err(LoadError::clone)?;
-        let is_strict = matches!(on_mismatch, OnMismatch::Refuse);
-        let result = (code.load)(self, save, on_mismatch);
-        match (&result, self.hot.changes_before(contents)) {
-            (Ok(()), None) if is_strict => self.hot.note_save(contents),
-            (Err(LoadError::Mismatch { .. }), Some(changes)) if changes != self.hot.changes => {
-                let mut mismatches = code.load_anyway(self, save)?;
-                mismatches.retain(|it| self.hot.reported.insert(it.to_string()));
-                if !mismatches.is_empty() {
-                    (self.hot.handler)(&PatchReport::of_older_save(mismatches));
-                }
-                return Ok(());
-            }
-            _ => {}
-        }
-        result
+        #[cfg(debug_assertions)]
+        self.hot.set_handler(Box::new(handler));
+        #[cfg(not(debug_assertions))]
+        drop(handler);
     }
 }

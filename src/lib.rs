@@ -144,6 +144,10 @@ struct GuideTime;
 struct GuideDebugging;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/guide/hot-reloading.md")]
+struct GuideHotReloading;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/porting.md")]
 struct Porting;
 

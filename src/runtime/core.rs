@@ -8,7 +8,9 @@
 //! knows nothing of scheduling. `raw` reports its events through the [`Hooks`] impl at the end.
 //!
 //! A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A *resume* is one poll of a
-//! coroutine. *Parked* work is stored in a scope that is paused, or is not part of the run.
+//! coroutine. *Parked* work is stored in a scope that is paused, or is not part of the run. `with`
+//! is the public function that borrows state which the host has lent, such as its `World`. The
+//! destructors of cancelled coroutines wait until `with` returns, because they may need that state.
 
 use std::any::Any;
 use std::cell::Cell;

@@ -122,8 +122,9 @@ impl<'a> Poller<'a> {
     }
 
     /// Begins a wait for an event. When the event happens, its code must call [`instant::stamp`],
-    /// and then pass `list` to [`fire_all`](crate::runtime::wait::target::fire_all). The stamp lets
-    /// a limit stop a loop that keeps causing its own event.
+    /// and then pass `list` to [`fire_all`](crate::runtime::wait::target::fire_all). The stamp
+    /// shows whether the waiting coroutine caused the event in its present resume. A limit can then
+    /// stop a loop that emits a value and reads it, again and again, without ever suspending.
     pub fn listen(&self, list: &WaitList) -> Waiter {
         self.listen_as(list, order::next())
     }
@@ -220,7 +221,8 @@ fn add_to(list: &WaitList, wait: &Wait, number: u64) {
 /// Ways to begin a wait without a [`Poller`]. The shortcuts among them recognise the coroutine by
 /// its waker, which takes no call and no counted reference.
 impl Waiter {
-    /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself.
+    /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself. If `kind`
+    /// may hold back a skip, the caller must call `Waiter::tell_skips` afterwards.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn listen(waker: &Waker, kind: WaitKind, site: Site, list: &WaitList, number: u64) -> Self {
         #[inline(never)]
@@ -242,7 +244,9 @@ impl Waiter {
     }
 
     /// The shortcut for [`Poller::timer`] on the coroutine's own clock. `length` is in nanoseconds.
-    /// The caller has already taken off the millionth that allows for rounding in `dt`.
+    /// A timer ends slightly early, usually by a millionth of its length, to allow for rounding in
+    /// `dt` (see `src/wait/tolerance.rs`). The caller has already taken that allowance off
+    /// `length`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn timer(waker: &Waker, kind: WaitKind, site: Site, length: u64) -> Self {
         #[inline(never)]
@@ -263,8 +267,8 @@ impl Waiter {
     }
 
     /// Whether [`Self::timer`] can begin a timer on `clock`, with no check of a limit or a cancel.
-    /// That is so if `waker` and `clock` are the polled coroutine's own, and the poll has not
-    /// opened its `PollCounters`.
+    /// That is so if `waker` and `clock` are the polled coroutine's own, and the poll has not begun
+    /// to count toward a limit (see `PollCounters` in [`instant`]).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_usual_timer(waker: &Waker, clock: &Rc<Node>) -> bool {
         current::task_of(waker)

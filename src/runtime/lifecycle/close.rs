@@ -73,7 +73,8 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
         // What is still parked are waits, which may have been moved to coroutines that live on.
         release_parked(scope);
     }
-    // In the order in which their scopes were made, as coroutines are cancelled in spawn order.
+    // Drop the engines (the closures of `skip_with`) in the order in which their scopes were made,
+    // just as coroutines are cancelled in spawn order.
     engines.sort_unstable_by_key(|&(id, _)| id);
     queue_engines(scope.core(), engines.into_iter().map(|(_, engine)| engine));
     cancel_each(scope.core(), tasks);

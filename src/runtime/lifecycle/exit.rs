@@ -47,10 +47,11 @@ pub(crate) struct Exits {
     finished: Cell<u64>,
     /// Ended coroutines whose future or output is still to be dropped, oldest first.
     to_destroy: RefCell<VecDeque<Task>>,
-    /// The engines of skips that have ended. They are dropped whenever `to_destroy` is empty.
+    /// The engines of skips that have ended. An *engine* is the user's closure for `skip_with`, so
+    /// dropping it runs user code. Engines are dropped whenever `to_destroy` is empty.
     engines: RefCell<VecDeque<Engine>>,
-    /// True while `to_destroy` may have entries, and for good once the executor has been dropped.
-    /// While it is false, a cancel is done as soon as its own coroutine is destroyed.
+    /// True while `to_destroy` or `engines` may have entries, and for good once the executor has
+    /// been dropped. While it is false, a cancel is done as soon as its own coroutine is destroyed.
     has_more: Cell<bool>,
     /// While this executor's destructors wait for a `with` to return: the next executor in the
     /// thread's list of such executors. See [`postpone`].

@@ -115,8 +115,8 @@ pub(crate) struct Fence {
     /// until the fence is dropped, or a `with` inside the run would run their destructors too
     /// early.
     others: Option<Rc<Core>>,
-    /// True if the executor that is about to run was listed. It is no longer, so the maker of the
-    /// fence must run its destructors.
+    /// True if the executor that is about to run was listed. Making the fence took that executor
+    /// off the list, so the maker of the fence must run the executor's postponed destructors.
     pub(in crate::runtime) had_own: bool,
 }
 

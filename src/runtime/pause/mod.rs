@@ -16,7 +16,8 @@
 //! 4. Work that may not run is parked in the scope that blocks it, with its place in the order.
 //!    Work that stays parked costs later runs nothing.
 //! 5. When the pause ends, overdue work runs first, in its original order, before the scope's clock
-//!    moves on. Other parked wakes go to the back of the ready queue.
+//!    moves on. Other parked wakes go to the back of the ready queue. Those that the pause made
+//!    miss a pass are resumed before stage 1 of the next frame, unless they have run by then.
 //!
 //! # Words and types
 //!
@@ -34,7 +35,7 @@
 //! | parked | Work that could not run, and is stored in a scope. |
 //! | overdue | Parked work that belongs to a frame which its scope has already begun. |
 //! | frame list | A list of waits for the next frame and for the budget. The executor has one, and so has each scope that is being stepped. |
-//! | clock version | The number of ticks and steps so far. It identifies a frame across all clocks. |
+//! | clock version | The number of ticks, steps and extra frames so far. It identifies a frame across all clocks. |
 //! | logical time | The clock version plus the number of passes so far. It tells whether two events fell in the same pass. |
 //!
 //! | Type | What it is |
@@ -95,7 +96,7 @@
 //!
 //! | Caller | What it asks or does |
 //! |---|---|
-//! | The public scope methods and holds | `change_scope_settings` |
+//! | The public scope methods, `PauseHold` and `TimeScaleHold` | `change_scope_settings` |
 //! | `run/turns.rs` | Before a turn: `blocker_of_turn`, `park_turn` |
 //! | `run/resume.rs` | Before a queued resume: `next_overdue`, `may_run`, `park_interrupted_wake` |
 //! | `run/mod.rs`, `run/frame.rs` | For each pass: `set_filter`, `gather_parked`, `take_out_stopped_frame_waits`, `sit_out`. For phases and the budget: `first_that_may_run`. |
@@ -308,8 +309,8 @@ impl Node {
         before.has_any_not_in(after)
     }
 
-    /// Has the semaphores look again at the waits that they have passed over because of a pause on this
-    /// scope or on an ancestor. Call it before a step ignores those pauses.
+    /// Puts waits back in their semaphores' queues, if they were passed over because of a pause on
+    /// this scope or on an ancestor. Call this before a step ignores those pauses.
     #[inline]
     pub(in crate::runtime) fn return_passed_over_waits(&self) {
         if self.core().tree.permissions.has_denied_permits.get() {

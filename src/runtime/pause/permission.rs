@@ -166,8 +166,8 @@ fn add_to_count(core: &Core, change: isize) {
 }
 
 impl Tree {
-    /// A counter that grows with each tick, step and pass. If two events have the same logical
-    /// time, no frame and no pass began between them.
+    /// A counter that grows with each tick, step, extra frame and pass. If two events have the same
+    /// logical time, no frame and no pass began between them.
     #[inline]
     pub fn logical_time(&self) -> u64 {
         self.clock_version() + self.permissions.passes.get()
@@ -321,9 +321,10 @@ impl Node {
                 .is_fresh(&self.core().tree.permissions)
         };
         let shared = &self.core().tree.permissions;
-        // The filter's base inherits nothing that depends on which scope is the base. So its
-        // parent's answers for another base will do. A host that steps 1,000 sibling scopes in a
-        // row then does not recompute their ancestors 1,000 times.
+        // Of the cached answers, only `by_filter` depends on which scope is the filter's base, and
+        // the base does not inherit that one. So if this scope is the base, it can use answers that
+        // its parent computed for another base. A host that steps 1,000 sibling scopes in a row
+        // then does not recompute their ancestors 1,000 times.
         let needs_refresh = |parent: &Self| {
             let (cached, filter) = (&parent.detail().cached_permission, shared.filter.get());
             let is_fresh_enough = self.id().0 == filter.base

@@ -48,7 +48,8 @@ pub(crate) struct Buffers {
     pub spare: Vec<Entry>,
     /// The wakers that other threads have woken, while the housekeeping runs.
     wakes: Vec<Waker>,
-    /// The contents of the ready queue, while [`Runner::run_only_overdue`] runs.
+    /// The contents of the ready queue, while [`Runner::run_only_overdue`] or
+    /// [`Runner::run_phase_in`] runs.
     pub set_aside: Vec<Task>,
     pub skips: SkipBuffers,
 }
@@ -61,7 +62,8 @@ impl Runner {
         self.begin_pass_inline(base, filter);
     }
 
-    /// [`Self::begin_pass`] for the first pass of a frame, where the compiler knows much of `filter`.
+    /// [`Self::begin_pass`] for the first pass of a frame. It is inlined so that the compiler can
+    /// use what it knows of `filter`, which in a tick is a constant.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_pass_inline(&mut self, base: &Rc<Node>, filter: ScopeFilter) {
         let core = &*self.core;
@@ -121,7 +123,8 @@ impl Runner {
         }
     }
 
-    /// Ends the last pass of a run. Between runs, "may run" means that the next tick would run it.
+    /// Ends the last pass of a run. Between runs, a scope "may run" if the next tick would run that
+    /// scope.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn end_passes(&mut self) {
         self.core.tree.end_pass();
@@ -133,7 +136,8 @@ impl Runner {
     /// Does the work that comes before stage 1, in this order:
     ///
     /// 1. Drops the `ThreadBound` values that other threads have sent back.
-    /// 2. Runs the `on_exit` guards that were waiting for their state to be lent.
+    /// 2. Runs the `on_exit` guards that were waiting for the host to lend the state that they
+    ///    borrow, such as its `World`.
     /// 3. Queues the coroutines that other threads have woken.
     ///
     /// The first and the last come from the executor's inbox. An extra frame passes false for
@@ -224,8 +228,9 @@ impl Runner {
         }
     }
 
-    /// The housekeeping and stages 1 to 4 of an extra frame, which has moved the clocks of `scenes`.
-    /// None of them is inside another, and each has its own frame list.
+    /// The housekeeping and stages 1 to 4 of an extra frame, which has moved the clocks of
+    /// `scenes`. A *scene* is a scope that is skipping or fast-forwarding. None of `scenes` is
+    /// inside another, and each has its own frame list.
     pub(in crate::runtime) fn run_frame_of(&mut self, scenes: &[Rc<Node>]) {
         let buffers = &mut self.buffers;
         buffers.frame_lists.clear();
@@ -251,7 +256,8 @@ impl Runner {
         self.run_frame(&base, false);
     }
 
-    /// The housekeeping and stages 1 to 4. The caller has called [`Buffers::take_due_waits`].
+    /// The housekeeping and stages 1 to 4. The caller has put the due waits in the buffers, as
+    /// [`Buffers::take_due_waits`] does.
     #[inline(never)]
     pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, empties_inbox: bool) {
         self.core.slow_paths.set(SlowPath::ChangedInFrame, false);
@@ -308,8 +314,9 @@ fn frame_list_of<'a>(
     (own.as_deref()).or_else(|| base.is_real_clock().then(|| core.tree.main_frame_list()))
 }
 
-/// Calls `f` with [`frame_list_of`], without counting a reference. `f` must not ask for the permission
-/// or the frame list of any scope.
+/// Calls `f` with the list that [`frame_list_of`] would return, without cloning its `Rc`. A scope's
+/// own list is out of its cell meanwhile, so `f` must not ask for the permission or the frame list
+/// of any scope.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn look_at_frame_list<R>(core: &Core, base: &Node, f: impl FnOnce(&FrameList) -> R) -> Option<R> {
     match base.is_real_clock() {
@@ -363,8 +370,9 @@ impl Buffers {
         }
     }
 
-    /// Makes the frame check the scope of each due frame wait before the wait's turn. That is needed
-    /// if a scope has been paused since [`Self::take_due_waits`], and before the frame's stages.
+    /// Makes the frame check the scope of each due frame wait before the wait's turn. That is
+    /// needed if a scope has been paused between [`Self::take_due_waits`] and the start of the
+    /// frame's stages.
     #[cfg(feature = "save")]
     pub(in crate::runtime) fn distrust_frame_waits(&mut self) {
         self.other_frames.append(&mut self.next_frame);

@@ -31,9 +31,9 @@
 //! | 4 | Coroutines that this frame spawns or wakes | As they were queued, until none is left |
 //! | 5 | Coroutines that wait for the time budget; then stage 4 again | As the waits began |
 //!
-//! Before stage 1 come the housekeeping ([`Runner::do_housekeeping`]) and the wakes that a pause
-//! has made miss a run. Extra frames come before stage 5. A flush has only the housekeeping and
-//! stages 3 and 4.
+//! Before stage 1 come the housekeeping ([`Runner::do_housekeeping`]) and the *delayed* wakes:
+//! those that missed a pass because their scope was paused. Extra frames come before stage 5. A
+//! flush has only the housekeeping and stages 3 and 4.
 //!
 //! # Ground rules
 //!
@@ -109,7 +109,8 @@ pub(crate) struct Runner {
     has_hook: bool,
     /// The length of an extra frame of a skip, if the host has set one.
     pub skip_dt: Option<Dt>,
-    /// The `dt` of the last `tick_scope`. Without `skip_dt`, the extra frames of that step follow it.
+    /// The `dt` of the last `tick_scope`. Without `skip_dt`, the length of that step's extra frames
+    /// is derived from this `dt`.
     pub step_dt: Option<Dt>,
     /// While true, `real_delta()` in a step is that of the last tick, and not 0.
     pub keeps_real_delta_in_steps: bool,
@@ -297,7 +298,9 @@ impl Runner {
                 runner.do_housekeeping_and_run_queue();
             } else {
                 scope.advance(advance);
-                // The waits in the scope's own frame list are resumed on a fast path.
+                // A skip must be checked again after each resume in its scope. The waits in this
+                // scope's own frame list are resumed on a fast path, which does not ask for that
+                // check. So ask for it here, in advance.
                 scope.recheck_skips();
                 runner.run_all_stages(scope, filter, before_due_waits);
             }
@@ -314,7 +317,8 @@ impl Runner {
     }
 
     /// Gives a turn to each wait for `phase` that began before this call, and then flushes. Later
-    /// waits are left for the next call, so a loop around a phase wait goes round once in each.
+    /// waits are left for the next call, so a coroutine that loops on a phase wait is resumed once
+    /// per call.
     pub fn run_phase(&mut self, phase: Phase) -> TickReport {
         let (queue, end) = (self.core.phases.queue(phase), order::now());
         self.run(|runner, real_clock| {
@@ -355,9 +359,11 @@ impl Runner {
     /// Does what every run needs before and after its passes, and makes the report. `passes` is
     /// given the real clock.
     ///
-    /// A run may be nested in a coroutine of another executor, or in a `with`. Both are hidden from
-    /// `passes`. A panic that the run has caught is raised last, when the executor is in order
-    /// again.
+    /// The host may start a run inside a coroutine of another executor, or inside a call of `with`,
+    /// which borrows state that the host has lent. While `passes` runs, that coroutine does not
+    /// count as running, and that `with` postpones no destructors.
+    ///
+    /// A panic that the run has caught is raised last, when the executor is in order again.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn run(&mut self, passes: impl FnOnce(&mut Self, &Rc<Node>)) -> TickReport {
         let real_clock = Rc::clone(&self.real_clock);

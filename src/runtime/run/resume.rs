@@ -26,7 +26,7 @@ use crate::runtime::wait::next_frame::{
 };
 use crate::runtime::wait::{Place, State, Wait};
 
-/// The state in which the usual poll leaves the slot in its header. The coroutine has awaited
+/// The state of the slot in a coroutine's header after the usual poll. The coroutine has awaited
 /// `next_frame()`, and [`follow_up`] is to put that wait in a frame list.
 pub(in crate::runtime) const MARKED: State = State::Waiting(Place::Marked);
 
@@ -79,8 +79,9 @@ pub(in crate::runtime) fn follow_up(
     }
 }
 
-/// Follows a pending poll that opened its `PollCounters`. If the coroutine was cancelled during the
-/// poll, the cancel takes effect here.
+/// Follows a pending poll that *opened* its `PollCounters`: it began to count toward the limits on
+/// one resume (see `limits::instant`). If the coroutine was cancelled during the poll, the cancel
+/// takes effect here.
 #[cold]
 #[inline(never)]
 fn after_counted_poll(core: &Core, task: Task) {
@@ -134,8 +135,8 @@ impl Batch {
         }
     }
 
-    /// Resumes, ahead of stage 1, the coroutines in this batch whose wakes a pause has made miss a
-    /// run. The others stay for stage 3.
+    /// Resumes, ahead of stage 1, the coroutines in this batch whose wakes missed a pass because of
+    /// a pause. The others stay for stage 3.
     #[cold]
     pub fn run_delayed(&mut self, core: &Core) {
         self.0.retain(|task| {
@@ -179,7 +180,8 @@ impl Batch {
     /// toward the resume limit.
     #[inline]
     fn run<const IS_LIMITED: bool>(&mut self, core: &Core) {
-        // Only the slow paths tell a watched skip of a resume.
+        // While `has_watched_scenes` is true, some skip must be told of each resume in its scope.
+        // Only the slow paths do that, so choose the loop that leaves every resume to them.
         match core.slow_paths.has(SlowPath::MayBeBlocked) && !core.tree.has_watched_scenes() {
             true => self.run_each::<IS_LIMITED, true>(core),
             false => self.run_each::<IS_LIMITED, false>(core),

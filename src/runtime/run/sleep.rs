@@ -97,7 +97,8 @@ impl RealTimers {
         NEVER
     }
 
-    /// The index, if there is one. The timers that have fallen due are its first, and are dropped here.
+    /// The index, if there is one. Timers that have fallen due are at the front of the index, and
+    /// this removes them.
     fn without_due_timers(&self) -> Option<Rc<Agenda<Entry>>> {
         let is_over = |entry: &Entry| !entry.is_live() || !is_real_timer(&entry.slot);
         cloned(&self.0).inspect(|index| while index.remove_first_if(is_over).is_some() {})

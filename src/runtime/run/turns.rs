@@ -4,8 +4,9 @@
 //! A turn takes the first of three paths that applies. All three have the same effect.
 //!
 //! 1. [`take`]: the wait is in the header of the coroutine that it wakes, and nothing unusual is
-//!    going on. One test of a [`RefusalMask`] tells both. The mask refuses a pooled slot, a
-//!    coroutine with one of the [`UNUSUAL_BITS`], and every coroutine while a [`SlowPath`] is on.
+//!    going on. One test of a [`RefusalMask`] tells both. The mask refuses a *pooled* slot (one
+//!    that is in no coroutine's header), a coroutine with one of the [`UNUSUAL_BITS`], and every
+//!    coroutine while a [`SlowPath`] is on.
 //! 2. [`take_with_checks`]: a slow path is on, as when some scope is paused, but this coroutine's
 //!    scope may run.
 //! 3. [`take_slow`]: any other case, such as a stale entry, a paused scope or another crate's
@@ -59,8 +60,10 @@ pub(in crate::runtime) fn of_own_frame_list(
 /// frame waits of stage 1 that did not all come from one frame list.
 #[inline]
 pub(in crate::runtime) fn of_any(core: &Core, base: &Node, turns: &mut Vec<Entry>) {
-    // A scope whose clock has just made a wait due may run. Only a tick has waits for real time, which
-    // fall due in paused scopes too. And only the slow paths tell a watched skip of a resume.
+    // A due wait usually shows that its scope may run, since the scope's clock has just moved. The
+    // mask `of_unblocked` is then enough. Two cases need the stricter `of_any`. In a tick, waits
+    // for real time fall due in paused scopes too. And while `has_watched_scenes` is true, some
+    // skip must be told of each resume in its scope, which only the slow paths do.
     if base.is_real_clock() || core.tree.has_watched_scenes() {
         take_in_main_frame_list(core, turns, TimerAhead, |slow_paths| &slow_paths.of_any);
     } else {
@@ -133,8 +136,9 @@ fn take_all(
 /// `first_that_may_run`.
 pub(in crate::runtime) fn take_first_in(core: &Core, queue: &WaitList) {
     if let Some(entry) = queue.pop() {
-        // The wait has left a stale entry behind each time that another coroutine took it over.
-        // None of those may ever match its number again.
+        // An entry is live while its number equals its wait's number. Each time that another
+        // coroutine took this wait over, the wait got a new number and left a stale entry behind.
+        // Those numbers repeat after 256 changes, so give the wait a number that no entry has.
         entry.slot.leave_lists_for_good();
         take_unblocked(core, entry.slot);
     }
@@ -254,8 +258,8 @@ struct TimerAhead;
 /// many such scripts.
 struct GuardAhead;
 
-/// Whether [`GuardAhead`] is likely to pay for these turns. It guesses from the first: a guard
-/// usually has a pooled slot, which its scope knows of.
+/// Whether [`GuardAhead`] is likely to pay for these turns. A guard usually has a pooled slot, so
+/// this tests whether the scope of the first turn has any pooled wait.
 #[inline]
 fn are_guarded(core: &Core, turns: &[Entry]) -> bool {
     (turns.first()).is_some_and(|first| first.slot.scope().has_pooled_waits())

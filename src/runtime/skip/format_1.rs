@@ -55,7 +55,8 @@ impl Work {
     }
 }
 
-/// The way to a scene's next extra frame that may have work, or to the end of its fast-forward.
+/// How far to move a scene's clock to reach its next extra frame that may have work, or the end of
+/// its fast-forward.
 struct Plan {
     advance: Advance,
     /// How many nanoseconds of the fast-forward this uses up.

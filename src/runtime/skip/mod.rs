@@ -1,4 +1,4 @@
-//! Skips and fast-forwards: a scope plays on in no time.
+//! Skips and fast-forwards: a scope runs many frames within one tick.
 //!
 //! A scope on which `skip` or `fast_forward` has been called is a *scene*. After the ordinary frame
 //! of a tick or of a `tick_scope`, the executor adds *extra frames*. An extra frame is an ordinary
@@ -9,13 +9,13 @@
 //!
 //! # Ground rules
 //!
-//! 1. A skip may be slower than it could be, but it never gives a result that watching could not
-//!    give. So a skip hurries only while the scene waits for its own time, and for nothing that only
-//!    the game can bring. A fast-forward always hurries.
+//! 1. A skip may be slower than it could be, but it never gives a result that playing the scene at
+//!    normal speed could not give. So a skip hurries only while the scene waits for its own time,
+//!    and for nothing that only the game can bring. A fast-forward always hurries.
 //! 2. All hurrying scenes share each extra frame, so their events keep their order. Coroutines
 //!    outside the scenes run in that frame if they are woken.
 //! 3. A scene inside another scene gets all of its extra frames first, as it would if the outer
-//!    scene were being watched.
+//!    scene were playing at normal speed.
 //! 4. A scene with nothing to do costs nothing. The executor checks whether a scene hurries only
 //!    after something in that scene has changed: see [`Status`].
 //! 5. Every tick ends, because it runs extra frames only up to a limit of work. A skip gives up
@@ -118,7 +118,7 @@ struct Scene {
     known_waits: KnownWaits,
 }
 
-/// Where the executor has a scene on record.
+/// What the executor last found out about a scene, and so which list holds the scene.
 ///
 /// ```text
 ///         a request              it hurries
@@ -231,9 +231,11 @@ impl Tree {
     }
 }
 
-/// Makes `scope` a scene, or adds to what is asked of it. Its extra frames come in the next tick.
+/// Makes `scope` a scene, or adds to what is asked of it. This runs no extra frame. Those come when
+/// a tick or a step next checks the scenes, which may be later in the present tick.
 ///
-/// A closed scope, an empty scope's `skip` and a scope under a `hold_skip` ignore the request.
+/// The request is ignored if the scope is closed, or if a `hold_skip` lives on the scope or below
+/// it. A `skip` of an empty scope and a fast-forward of no time are ignored too.
 pub(crate) fn begin_skip(scope: &Rc<Node>, request: Request) {
     let is_needed = match request {
         Request::Skip(_) => !scope.is_empty(),
@@ -242,13 +244,16 @@ pub(crate) fn begin_skip(scope: &Rc<Node>, request: Request) {
     if !is_needed || scope.is_closed() || scope.skip_holds() != 0 {
         return;
     }
-    // Reading the clock charges the extra frames that have passed to the old request.
+    // Bring the clock up to date first, so that the extra frames so far count against the old
+    // request and not the new one.
     scope.read();
     let (scene, skips) = (scope.scene(), &scope.core().tree.skips);
     if scene.status.get() == Status::Off {
         scene.number.set(bump(&skips.begun));
         scope.count_scene(1);
-        // Timers that begin from now on need not be moved out of the parent's queue again.
+        // A small scope files its timers in its parent's queue, but extra frames will move this
+        // scope's clock apart from its parent's. Leave that queue at once, so that later timers are
+        // not filed there only to be moved out.
         leave_parents_pace(scope);
     }
     let mut replaced = None;
@@ -343,15 +348,18 @@ impl Node {
 
 /// How the other parts report changes.
 impl Node {
-    /// Has the scenes at and above this scope checked again, because something in it has changed.
+    /// Asks for a new check of the scenes at and above this scope, because something in this scope
+    /// has changed.
     ///
     /// It is called when a coroutine is resumed, deferred or cancelled, or its wake is parked. It is
     /// called when a wait moves to another coroutine, is dropped, or wakes another crate's waker. And
     /// it is called when a pause or a scale changes.
     ///
     /// The fast paths of a resume do not call it. They need not, because a scene that is `DueIn` or
-    /// `Resting` has its own *frame list* (its list of waits for the next frame). Every resume in such
-    /// a scene takes a slow path.
+    /// `Resting` has its own *frame list* (its list of waits for the next frame). That keeps
+    /// `SlowPath::MayBeBlocked` on, which sends the resumes in such a scene down a slow path. The
+    /// exception is the waits in the frame list of a scope that is being stepped or is having an
+    /// extra frame. `Runner::step` and `Runner::extra_frame` call this function for those.
     #[inline]
     pub fn recheck_skips(self: &Rc<Self>) {
         #[cold]
@@ -402,7 +410,8 @@ impl Node {
         scene.engine.take()
     }
 
-    /// Ends this scope's `skip` and its fast-forward. An extra frame that is going on is finished.
+    /// Ends this scope's `skip` and its fast-forward. An extra frame that is going on still runs to
+    /// its end.
     #[must_use = "pass the engine to `drop_engines`"]
     pub fn end_scene(self: &Rc<Self>) -> Option<Engine> {
         let scene = self.any_scene().filter(|_| self.is_scene())?;
@@ -431,7 +440,8 @@ impl Node {
         std::iter::successors(Some(self), |node| node.parent()).filter(|node| node.is_scene())
     }
 
-    /// Has this scene checked under its changed request. A parked scene is checked when it comes back.
+    /// Asks for a check of this scene, because its request has changed. A parked scene is checked
+    /// when it comes back.
     fn note_new_request(self: &Rc<Self>) {
         if self.scene().status.get() != Status::Parked {
             self.list_to_check();

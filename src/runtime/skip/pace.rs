@@ -22,7 +22,7 @@ use crate::runtime::task::{Task, bit};
 use crate::runtime::wait::{Place, State, Wait};
 use crate::values::WaitKind;
 
-/// A skip, as far as its pace depends on it.
+/// The facts about one skip that are needed to decide whether it hurries.
 #[derive(Clone, Copy)]
 pub(crate) struct SkipOf<'a> {
     pub scope: &'a Rc<Node>,
@@ -222,8 +222,9 @@ impl<'a> SkipOf<'a> {
 ///
 /// - The main coroutines of a scope are its own. If it has none, they are the main coroutines of the
 ///   scopes directly below it.
-/// - A coroutine in the scene is also a main one if a main one joins it, or if a main one waits for a
-///   scope to empty in which it is a main one.
+/// - A coroutine in the scene is also a main one if a main one joins it. And if a main coroutine
+///   waits for a scope to become empty, the main coroutines of that scope are main ones of the
+///   scene too.
 ///
 /// The search goes backwards, from `task` to those who wait for it, because only that direction is on
 /// record. If the answer is no, all coroutines that the search has met are added to `not_main`.

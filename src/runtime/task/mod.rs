@@ -3,8 +3,9 @@
 //! A coroutine is one allocation: a *header*, followed by the future. The header holds a
 //! [`Record`], a byte of flags (see [`bit`]), and one *slot*. A slot is the memory of one *wait*,
 //! and a wait is one thing that a coroutine waits for, such as a timer. A *resume* is one poll of a
-//! coroutine. A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. [`Core`] is the
-//! state of one executor, and a [`Node`] is one of its scopes.
+//! coroutine. A *run* is one call of `tick`, `tick_scope`, `flush` or `run_phase`. A *pass* is one
+//! go through the stages of a frame, and a run has one or more. [`Core`] is the state of one
+//! executor, and a [`Node`] is one of its scopes.
 //!
 //! # Ground rules
 //!
@@ -110,18 +111,22 @@ pub(crate) struct Extra {
     /// clock. A snapshot could not find them otherwise. Entries may be stale or repeated.
     pub adopted: Vec<Wait>,
     /// The last frame of its scope in which the coroutine was *deferred*: put off until a later
-    /// pass, because it hit a limit such as the one on resumes (see `runtime/limits`). An interval
-    /// can skip the beats for which its coroutine comes late. It reads this field so as not to skip
-    /// a beat that is late only because of a limit.
+    /// pass, because it hit a limit such as the one on resumes (see `runtime/limits`).
+    ///
+    /// An `Interval` is due once per period, and can skip the periods for which its coroutine comes
+    /// late. It reads this field so as not to skip a period that was missed only because of a
+    /// limit.
     pub deferred_in: Option<u64>,
     /// The number of the latest tick at the time when a limit last deferred the coroutine. For
     /// example, it is 7 if that happened in tick 7, or in a flush between ticks 7 and 8. Snapshots
     /// read this.
     pub deferred_in_tick: Option<u64>,
-    /// One ticket for each real-time timer that `next_wake` ignores because this coroutine may not
-    /// run, if the timer was polled with another crate's waker. Such a timer, say inside a `Shared`,
-    /// can outlive this coroutine and wake others. So the coroutine's end returns the tickets, which
-    /// makes `next_wake` consider the timers again.
+    /// `next_wake` ignores a real-time timer while the coroutine that polled it may not run. But a
+    /// timer that was polled with another crate's waker, say inside a `Shared`, can outlive that
+    /// coroutine and wake others.
+    ///
+    /// This field has one ticket for each such timer that is ignored because of this coroutine. The
+    /// coroutine's end returns the tickets, which makes `next_wake` consider the timers again.
     pub real_timers: Tickets<Entry>,
 }
 
@@ -173,7 +178,7 @@ pub(crate) mod bit {
     /// a pause, or has been deferred by a limit. Once the coroutine has ended, this bit means
     /// nothing.
     pub const QUEUED: u8 = 1 << 2;
-    /// The pending wake has missed a run because of a pause. The next frame resumes the coroutine
+    /// The pending wake has missed a pass because of a pause. The next frame resumes the coroutine
     /// ahead of the waits that are due in that frame.
     pub const DELAYED: u8 = 1 << 3;
     /// [`Extra::redirect`](super::Extra::redirect) is `Some`.

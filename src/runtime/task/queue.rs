@@ -63,7 +63,8 @@ impl ReadyQueue {
         self.tasks.swap(tasks);
     }
 
-    /// Notes that the wake of `task` has missed a run because of a pause. The caller queues `task`.
+    /// Notes that the wake of `task` has missed a pass because of a pause. The caller queues
+    /// `task`.
     pub(in crate::runtime) fn mark_delayed(&self, task: &Task) {
         task.set(bit::DELAYED);
         self.has_delayed.set(true);

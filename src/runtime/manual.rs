@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use crate::cells::bump;
 use crate::raw::Action;
-use crate::runtime::core::{Core, SlowPath};
+use crate::runtime::core::Core;
 use crate::runtime::lifecycle;
 use crate::runtime::lifecycle::close::shut_down;
 use crate::runtime::lifecycle::guards::{Guard, StateType};
@@ -107,9 +107,6 @@ impl OpenStep<'_> {
         if self.has_run {
             hold_frame_waits(&self.runner.core, false);
             restart_resume_limit(&self.runner.root);
-            if self.runner.core.slow_paths.has(SlowPath::ChangedInFrame) {
-                self.runner.buffers.distrust_frame_waits();
-            }
         }
     }
 }

@@ -260,7 +260,6 @@ impl Runner {
     /// [`Buffers::take_due_waits`] does.
     #[inline(never)]
     pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, empties_inbox: bool) {
-        self.core.slow_paths.set(SlowPath::ChangedInFrame, false);
         // A wake that a pause has delayed is older than this frame. If its coroutine races the
         // event against `next_frame()`, the event must win, so no frame wait is ready yet.
         hold_frame_waits(&self.core, true);
@@ -353,6 +352,7 @@ impl Buffers {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_frame_lists(&mut self, base: &Rc<Node>) {
         let core = base.core();
+        core.slow_paths.set(SlowPath::ChangedInFrame, false);
         let take = |frame_list: &FrameList, turns: &mut Vec<Entry>| {
             take_out_stopped_frame_waits(core, frame_list);
             frame_list.swap_frame_waits(turns);
@@ -368,15 +368,6 @@ impl Buffers {
         if core.tree.next_cascade() <= core.tree.clock_version() {
             cascade_ahead(&core.tree);
         }
-    }
-
-    /// Makes the frame check the scope of each due frame wait before the wait's turn. That is
-    /// needed if a scope has been paused between [`Self::take_due_waits`] and the start of the
-    /// frame's stages.
-    #[cfg(feature = "save")]
-    pub(in crate::runtime) fn distrust_frame_waits(&mut self) {
-        self.other_frames.append(&mut self.next_frame);
-        self.other_frames.sort_unstable_by_key(|entry| entry.number);
     }
 
     /// Whether [`Self::take_due_waits`] found any wait outside the base's own frame list.

@@ -109,7 +109,8 @@ impl Alarm {
 }
 
 /// A script's clock. It holds `None` while the script has never been paused, scaled or skipped, and
-/// then it reads the same as the outer clock. This type is part of the save format.
+/// then it reads the same as the outer clock. A child starts with a copy of its parent's clock. This type
+/// is part of the save format.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct ScriptClock(Option<Anchor>);
 

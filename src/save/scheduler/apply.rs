@@ -68,10 +68,18 @@ impl<S: Saveable> Scripts<S> {
 
     fn add_script(&mut self, Starting { id, parent, state }: Starting<S>) {
         if parent.is_some_and(|parent| self.scripts.get(parent).is_none()) {
-            return self.joins.note_end(id);
+            return self.note_end(id);
         }
         let mut script = Script::new(id, state, &self.executor, self.site);
         script.controls.parent = parent;
+        // A child starts on its parent's clock, which a pause, a scale or a skip may have moved.
+        if let Some(parent) = parent.and_then(|parent| self.scripts.get_mut(parent)) {
+            parent.refresh_this_frame(self.present, self.clock_version);
+            self.skips.bring_up_to_date(parent, self.present);
+            script.clock = parent.clock;
+            script.this_frame.clock_version = self.clock_version;
+            script.this_frame.present = parent.this_frame.present;
+        }
         self.scripts.push(id, script);
         self.schedule.visit_next_round(id);
         if let Some(parent) = parent {

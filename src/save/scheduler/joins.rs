@@ -47,22 +47,6 @@ impl Joins {
         self.targets.0.remove(&(joiner, target));
     }
 
-    /// Notes that script `id` has ended, or will never begin.
-    #[inline]
-    pub fn note_end(&mut self, id: ScriptId) {
-        if self.joiners.0.is_empty() {
-            return;
-        }
-        for target in self.targets.partners_of(id).collect::<Vec<_>>() {
-            self.remove(id, target);
-        }
-        for joiner in self.joiners.partners_of(id).collect::<Vec<_>>() {
-            self.remove(joiner, id);
-            self.ended.push((joiner, id));
-            self.has_new_end = true;
-        }
-    }
-
     /// Lists all joins of a script that a load has made or kept.
     #[inline]
     pub fn relist<S: Saveable>(&mut self, script: &mut Script<S>) {
@@ -73,6 +57,26 @@ impl Joins {
 }
 
 impl<S: Saveable> Scripts<S> {
+    /// Notes that script `id` has ended, or will never begin.
+    #[inline]
+    pub(super) fn note_end(&mut self, id: ScriptId) {
+        let joins = &mut self.joins;
+        if joins.joiners.0.is_empty() {
+            return;
+        }
+        for target in joins.targets.partners_of(id).collect::<Vec<_>>() {
+            joins.remove(id, target);
+        }
+        for joiner in joins.joiners.partners_of(id).collect::<Vec<_>>() {
+            joins.remove(joiner, id);
+            // A join that has been dropped must add no round, because a loaded game does not have it.
+            if (self.scripts.get(joiner)).is_some_and(|it| it.context.registry.has_join_of(id)) {
+                joins.ended.push((joiner, id));
+                joins.has_new_end = true;
+            }
+        }
+    }
+
     /// Lists the joins that `joiner` has made in the visit that is just over.
     #[inline]
     pub(super) fn add_joins(&mut self, joiner: ScriptId, targets: Vec<ScriptId>) {
@@ -90,8 +94,7 @@ impl<S: Saveable> Scripts<S> {
         let gone: Vec<_> = pairs
             .filter(|&target| self.state(target).is_none())
             .collect();
-        gone.into_iter()
-            .for_each(|target| self.joins.note_end(target));
+        gone.into_iter().for_each(|target| self.note_end(target));
     }
 
     /// As a round begins, tells the joiners of the ends that came before it, and lists them for it.

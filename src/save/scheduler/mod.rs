@@ -342,6 +342,7 @@ impl<S: Saveable> Scripts<S> {
     /// - The child outlives its parent's states. When the parent ends, the parent's guards run. Then all
     ///   its descendants are stopped in the order of their ids, before any other script runs.
     /// - Under a parent that has ended, the child never begins.
+    /// - The child's clock starts at the parent's frame and time.
     /// - The child is paused while an ancestor is, and its time scale is multiplied by theirs. A skip of
     ///   an ancestor skips the child too.
     ///

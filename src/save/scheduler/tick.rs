@@ -222,7 +222,7 @@ impl<S: Saveable> Scripts<S> {
         self.skips.remove(&mut script, self.present);
         self.schedule.set_alarm(id, &mut script.alarm, Alarm::NONE);
         self.family.remove(script.controls.parent, id);
-        self.joins.note_end(id);
+        self.note_end(id);
         script.context.playback.set(self.playback);
         let entered = script.enter();
         // The guards' closures can read the clock.

@@ -301,6 +301,12 @@ impl Registry {
         });
     }
 
+    /// Whether a `join` of `target` has neither ended nor been dropped.
+    pub fn has_join_of(&self, target: ScriptId) -> bool {
+        let joins = self.joins.borrow();
+        (joins.range((target, 0)..=(target, u64::MAX))).any(|join| self.watcher(join.1).is_some())
+    }
+
     /// Removes the `join`s of `target`, and adds their numbers to `numbers`.
     pub fn take_joins_of(&self, target: ScriptId, numbers: &mut Vec<u64>) {
         let mut joins = self.joins.borrow_mut();

@@ -43,7 +43,13 @@ impl<W: ?Sized> Skips<W> {
         };
         let Group { frames, dt, .. } = self.group;
         let behind = frames - mem::replace(&mut hurry.followed, frames);
-        if behind == 0 || script.clock.is_paused() {
+        if behind == 0 {
+            return;
+        }
+        script.this_frame.returns = 0;
+        if script.clock.is_paused() {
+            // As in an ordinary frame, a script whose pause ends in this frame finds that `delta()` is 0.
+            script.this_frame.present = script.this_frame.present.at_rest();
             return;
         }
         if let Some(left) = script
@@ -57,7 +63,6 @@ impl<W: ?Sized> Skips<W> {
                 .extend((*left == 0).then_some(script.context.id));
         }
         script.this_frame.present = script.clock.advance(outer, behind, dt);
-        script.this_frame.returns = 0;
         script.note_change();
     }
 

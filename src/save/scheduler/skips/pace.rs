@@ -74,10 +74,10 @@ impl<S: Saveable> Scripts<S> {
     fn has_main_script_on_own_time(&self, scene: ScriptId) -> bool {
         let (mut next, mut joined, mut seen) = (Some(scene), Vec::new(), BTreeSet::new());
         while let Some(id) = next {
-            let moves =
-                |script: &&Box<Script<S>>| !script.clock.is_paused() && script.clock.scale() != 0.0;
+            let moving = (self.scripts.get(id))
+                .filter(|script| !script.clock.is_paused() && script.clock.scale() != 0.0);
             let is_in_scene = self.with_ancestors(id).any(|script| script.id() == scene);
-            if let Some(script) = self.scripts.get(id).filter(moves).filter(|_| is_in_scene) {
+            if let Some(script) = moving.filter(|_| is_in_scene) {
                 // A state that has not begun is waiting for the next frame.
                 let Some(skip) = self
                     .skip_in(script)

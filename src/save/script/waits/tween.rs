@@ -33,7 +33,7 @@ pub struct Tween<S> {
     /// Has a wait for the next frame while the tween's scope is being skipped.
     next_frame: Waiter,
     /// `None` once the tween has ended. Its waiter has the timer, from the first poll on.
-    shared: Option<Rc<Shared<Animation<dyn Fn(f32)>>>>,
+    shared: Option<Rc<Shared<AnyAnimation>>>,
     /// The same allocation as `shared`, for the registry.
     as_watcher: Weak<AnyWatcher>,
 }
@@ -49,6 +49,8 @@ struct Animation<F: ?Sized> {
     /// Borrows the world, and calls the game's closure with a share.
     update: F,
 }
+
+type AnyAnimation = Animation<dyn Fn(f32)>;
 
 impl<F: Fn(f32) + ?Sized> Animation<F> {
     /// Calls the closure, unless the timer is due at `now`. The timer's turn then makes the last call.

@@ -150,7 +150,9 @@ fn dropping_the_scripts_runs_no_effect() {
     });
     play.start();
     play.tick();
-    let Play { scripts, mut stage } = play;
+    let Play {
+        scripts, mut stage, ..
+    } = play;
     corotick::lend(&mut stage, || drop(scripts));
     assert_eq!(stage.log, SILENCE);
 }

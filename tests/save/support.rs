@@ -1,11 +1,11 @@
 //! A state whose code each test supplies, and a world that is a log.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use corotick::TickReport;
 use corotick::save::{Cx, LoadError, Save, Saveable, ScriptId, Scripts};
+use corotick::{Seconds, TickReport};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,7 @@ type Code = Rc<dyn Fn(Act, Cx<Act>) -> LocalBoxFuture<'static, Option<Act>>>;
 
 thread_local! {
     static BUILD: RefCell<Option<(Code, u32)>> = const { RefCell::new(None) };
+    static STATES_BEGUN: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Stands for building the game with this code.
@@ -49,6 +50,7 @@ impl Saveable for Act {
     type Event = u32;
 
     async fn run(self, cx: Cx<Self>) -> Option<Self> {
+        STATES_BEGUN.set(STATES_BEGUN.get() + 1);
         let code = BUILD.with_borrow(|build| build.clone().unwrap().0);
         code(self, cx).await
     }
@@ -68,12 +70,19 @@ pub fn say_on_exit(cx: Cx<Act>, line: &'static str) -> corotick::OnExit {
     cx.on_exit(move |stage| stage.log.push(line.into()))
 }
 
+/// The id of the script that a game starts after `count` others.
+pub fn nth_id(count: u32) -> ScriptId {
+    serde_json::from_value(count.into()).unwrap()
+}
+
 pub const DT: f32 = 0.125;
 
 #[derive(Default)]
 pub struct Play {
     pub scripts: Scripts<Act>,
     pub stage: Stage,
+    /// Every script is replayed from a file before each tick and each flush.
+    loads_each_time: bool,
 }
 
 impl Play {
@@ -85,12 +94,41 @@ impl Play {
         Self::default()
     }
 
+    /// Two games of the same code, for a rule that must hold in both. The second game is loaded from a
+    /// file before each tick and each flush.
+    pub fn plain_and_loaded<F>(code: impl Fn(Act, Cx<Act>) -> F + 'static) -> [Self; 2]
+    where
+        F: Future<Output = Option<Act>> + 'static,
+    {
+        build(code);
+        [false, true].map(|loads_each_time| Self {
+            loads_each_time,
+            ..Self::default()
+        })
+    }
+
     pub fn start(&mut self) -> ScriptId {
         self.scripts.start(Act::First)
     }
 
     pub fn tick(&mut self) -> TickReport {
-        self.scripts.tick(DT, &mut self.stage)
+        self.tick_by(DT)
+    }
+
+    pub fn tick_by(&mut self, dt: impl Seconds) -> TickReport {
+        self.load_if_asked();
+        self.scripts.tick(dt, &mut self.stage)
+    }
+
+    pub fn flush(&mut self) -> TickReport {
+        self.load_if_asked();
+        self.scripts.flush(&mut self.stage)
+    }
+
+    fn load_if_asked(&mut self) {
+        if self.loads_each_time {
+            self.scripts.load(&self.file()).unwrap();
+        }
     }
 
     /// What the scripts say in so many ticks.
@@ -113,6 +151,13 @@ impl Play {
         let (save, mut scripts) = (self.file(), Scripts::new());
         scripts.load(&save).unwrap();
         self.scripts = scripts;
+    }
+
+    /// Loads `save`, and gives how many scripts were replayed.
+    pub fn roll_back(&mut self, save: &Save<Act>) -> u32 {
+        let before = STATES_BEGUN.get();
+        self.scripts.load(save).unwrap();
+        STATES_BEGUN.get() - before
     }
 
     /// Also checks that the failed load has changed nothing.

@@ -88,6 +88,21 @@ fn a_clock_starts_at_that_of_the_scripts_and_outlives_a_state() {
 }
 
 #[test]
+fn a_guard_reads_the_present_time_although_a_cancelled_timer_was_due_earlier() {
+    let games = Play::plain_and_loaded(async |_, cx| {
+        let _guard = cx.on_exit(|stage| stage.log.push(clock()));
+        race(wait_seconds(0.5), next_frame()).await;
+        pending().await
+    });
+    for mut play in games {
+        let id = play.start();
+        play.hear(8);
+        play.scripts.stop(id);
+        assert_eq!(play.hear(1), ["8 1s 0.0"]);
+    }
+}
+
+#[test]
 fn a_rejected_dt_counts_a_frame_and_no_time() {
     let mut play = Play::of(async |_, cx| {
         loop {

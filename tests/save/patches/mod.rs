@@ -4,6 +4,7 @@ mod anyway;
 mod marks;
 mod mismatches;
 mod random;
+mod scripts_together;
 mod table;
 
 use corotick::save::{Cx, LoadError, Mismatch, Save};

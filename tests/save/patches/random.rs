@@ -5,6 +5,7 @@
 use std::rc::Rc;
 
 use corotick::{next_frame, spawn, timeout, tween, wait_frames, wait_seconds};
+use futures::StreamExt;
 use futures::future::LocalBoxFuture;
 
 use super::steps::*;
@@ -29,13 +30,17 @@ enum Kind {
     Click,
     Until,
     Child,
+    Chase,
+    Fade,
+    Clicks,
+    Join,
 }
 
 use Kind::*;
 
 const MARKED: [Kind; 5] = [Grant, Guard, Take, Ask, Line];
-const UNMARKED: [Kind; 9] = [
-    Sound, Effect, Seconds, Seconds, Frames, Tween, Click, Until, Child,
+const UNMARKED: [Kind; 13] = [
+    Sound, Effect, Seconds, Seconds, Frames, Tween, Click, Until, Child, Chase, Fade, Clicks, Join,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +87,16 @@ impl Step {
             Tween => tween(secs, |_| cx.with(|_| {})).await,
             Click => _ = cx.event(|_| true).await,
             Until => cx.until(|_| corotick::frame() % 3 == 0).await,
+            Chase => {
+                let seek = move |_: &mut Stage| {
+                    (corotick::frame() % u64::from(self.frames) == 0).then_some(self.id)
+                };
+                _ = cx.each_frame(seek).await;
+            }
+            Fade => cx.tween(secs, |_, _| {}).await,
+            Clicks => _ = (cx.events(|_| true).take_until(wait_seconds(secs)).count()).await,
+            // No script of these games has this id, so the join ends in the next round.
+            Join => cx.join(serde_json::from_str("99").unwrap()).await,
             Child => drop(spawn(async move {
                 for _ in 0..self.frames {
                     cx.with(|_| {});

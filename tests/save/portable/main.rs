@@ -8,6 +8,9 @@ mod random;
 #[expect(dead_code, reason = "the game is only loaded here, and never begun")]
 #[path = "../version_1/game.rs"]
 mod version_1;
+#[cfg(target_arch = "wasm32")]
+#[path = "../version_1/known_end.rs"]
+mod version_1_end;
 
 use corotick::save::{Save, ScriptId};
 use serde::{Deserialize, Serialize};
@@ -65,7 +68,7 @@ mod exports {
 
     use corotick::save::Scripts;
 
-    use super::{File, Game, ending, version_1};
+    use super::{File, Game, ending, version_1, version_1_end};
 
     thread_local!(static INPUT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
 
@@ -96,9 +99,7 @@ mod exports {
         });
         let mut scripts = Scripts::new();
         match scripts.load(&save) {
-            Ok(()) => {
-                (version_1::ending(&mut scripts) != include_str!("../version_1/ending.txt")).into()
-            }
+            Ok(()) => (version_1::ending(&mut scripts) != version_1_end::known_end()).into(),
             Err(_) => 2,
         }
     }

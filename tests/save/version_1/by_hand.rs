@@ -1,7 +1,9 @@
 //! Saves of format 1 that are put together here, for what the committed ones do not have.
 
+use std::time::Duration;
+
 use corotick::save::{Cx, Save, Scripts};
-use corotick::wait_seconds;
+use corotick::{frame, new_scope, wait_seconds};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +58,58 @@ fn a_state_is_known_to_be_from_format_1_until_it_returns_or_is_begun_anew() {
     build(async |_, cx| cx.record(|_| None).await);
     assert!(play.scripts.load_anyway(&save).unwrap()[0].went_back());
     assert!(!began_in_format_1(&play));
+}
+
+#[test]
+fn a_state_from_format_1_has_the_old_timers_and_skips_only_until_it_returns() {
+    let games = Play::plain_and_loaded(async |act, cx| {
+        if act == Act::First {
+            wait_seconds(5.0).await;
+        }
+        wait_seconds(1200.0).await;
+        say(cx, "long wait");
+        wait_seconds(0.02).await;
+        let scene = new_scope();
+        let frames = scene.spawn(async {
+            let start = frame();
+            wait_seconds(1.0).await;
+            frame() - start
+        });
+        scene.skip();
+        say(cx, frames.await.unwrap());
+        Some(Act::Second)
+    });
+    for mut play in games {
+        play.scripts.load(&save_of_format_1(&[])).unwrap();
+        let mut hear_after = |micros| {
+            play.tick_by(Duration::from_micros(micros));
+            play.hear(0)
+        };
+        hear_after(5_000_000);
+        // Format 1 ends a wait a millionth early, and its extra frames take 1/60 s.
+        assert_eq!(hear_after(1_199_999_500), ["long wait"]);
+        assert_eq!(hear_after(20_000), ["60"]);
+        assert_eq!(hear_after(1_199_999_500), SILENCE);
+        assert_eq!(hear_after(500), ["long wait"]);
+        assert_eq!(hear_after(20_000), ["50"]);
+    }
+}
+
+#[test]
+fn records_of_format_1_are_not_held_back_in_a_replay() {
+    let mut play = Play::of(async |_, cx| {
+        let mut sum = 0;
+        for _ in 0..2_000 {
+            sum += cx.record::<u32>(|_| unreachable!()).await;
+        }
+        wait_seconds(5.0).await;
+        say(cx, sum);
+        None
+    });
+    let records_of_3 = [8, 1, 3].repeat(2_000);
+    play.scripts.load(&save_of_format_1(&records_of_3)).unwrap();
+    play.reload();
+    assert_eq!(play.hear(40), ["6000"]);
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 mod by_hand;
 pub mod game;
+mod known_end;
 mod random_games;
-
-use std::time::Duration;
 
 use corotick::save::{FORMAT_VERSION, Save, Scripts};
 use serde_json::Value;
 
 use game::Role;
+use known_end::known_end;
 
 pub const POSTCARD: &[u8] = include_bytes!("save.postcard");
 pub const JSON: &str = include_str!("save.json");
@@ -19,25 +19,6 @@ pub fn assert_plays_to_the_known_end(save: &Save<Role>) {
     scripts.load(save).unwrap();
     assert_eq!(scripts.frame(), game::SAVED_AFTER);
     assert_eq!(game::ending(&mut scripts), known_end());
-}
-
-/// How the saved game ends today. `ending.txt` is how it ended in 0.2.0, whose extra frames all took
-/// 1/60 s. Scripts #4 and #5 are skipped after the save, in a tick of 20 ms. So their timeouts of 3 s now
-/// take 150 frames of that length, and all other lines are as they were.
-fn known_end() -> String {
-    let (mut timeouts, mut text) = ([0, 0], String::new());
-    for line in include_str!("ending.txt").lines() {
-        let skipped = [("#4", 21, 355_709_837), ("#5", 41, 698_857_925)];
-        let index = (skipped.iter())
-            .position(|it| line.starts_with(it.0) && line.ends_with("Err(TimedOut)"));
-        text += &index.map_or(format!("{line}\n"), |index| {
-            timeouts[index] += 1;
-            let ((id, frame, nanos), count) = (skipped[index], timeouts[index]);
-            let (frame, now) = (frame + 150 * count, Duration::new(3 * count, nanos));
-            format!("{id} in {frame} at {now:?} by 0.02: Err(TimedOut)\n")
-        });
-    }
-    text
 }
 
 #[test]

@@ -56,6 +56,7 @@ pub use self::format::record::NESTING_LIMIT;
 pub use self::format::saved::Save;
 pub use self::id::ScriptId;
 pub use self::scheduler::Scripts;
+pub(crate) use self::scheduler::host;
 #[cfg(feature = "hot")]
 pub use self::scheduler::hot::PatchReport;
 pub use self::script::cx::Cx;

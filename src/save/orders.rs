@@ -142,6 +142,8 @@ pub(super) struct Orders<S: Saveable> {
     pub starting: VecDeque<Starting<S>>,
     /// The id that the next `start` will return.
     pub next_id: ScriptId,
+    /// The scripts that a plugin has halted, which end before the next visit. Empty between ticks.
+    pub halted: Vec<ScriptId>,
 }
 
 impl<E> Order<E> {
@@ -158,6 +160,7 @@ impl<S: Saveable> Orders<S> {
             is_storm: false,
             starting: VecDeque::new(),
             next_id: ScriptId(0),
+            halted: Vec::new(),
         }
     }
 

@@ -3,6 +3,8 @@
 mod activity;
 mod deadlocks;
 mod display;
+#[cfg(feature = "save")]
+mod graft;
 mod info;
 mod resources;
 #[cfg(feature = "save")]
@@ -10,6 +12,8 @@ mod scripts;
 mod take;
 mod words;
 
+#[cfg(feature = "save")]
+pub(crate) use graft::{graft, put_before_name};
 pub use info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 pub use resources::{HoldInfo, PermitInfo, SubscriptionInfo};
 #[cfg(feature = "save")]

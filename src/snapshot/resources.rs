@@ -73,6 +73,14 @@ pub(super) struct Permits {
 }
 
 impl Permits {
+    /// Applies `change`, which must keep the order of ids, to the waiter and to each taker.
+    #[cfg(feature = "save")]
+    pub fn change_ids(&mut self, change: impl Fn(&mut CoroutineId)) {
+        change(&mut self.waiter);
+        let permits = Arc::make_mut(&mut self.all).iter_mut();
+        (permits.flat_map(|permit| &mut permit.taken_by)).for_each(change);
+    }
+
     /// The permits that the waiter took itself.
     pub fn own(&self) -> &[PermitInfo] {
         let start = (self.all).partition_point(|it| it.taken_by < Some(self.waiter));
@@ -98,7 +106,7 @@ impl serde::Serialize for Permits {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct SubscriptionInfo {
-    reader: Option<CoroutineId>,
+    pub(super) reader: Option<CoroutineId>,
     #[cfg_attr(feature = "serde", serde(serialize_with = "super::info::site"))]
     location: Site,
     unread: usize,

@@ -6,6 +6,7 @@ mod event_streams;
 mod events;
 mod families;
 mod flush;
+mod for_plugins;
 mod frame_order;
 mod invisible;
 mod joins;

@@ -80,6 +80,7 @@ impl<S: Saveable> Scripts<S> {
             script.this_frame.clock_version = self.clock_version;
             script.this_frame.present = parent.this_frame.present;
         }
+        (script.context.root).set(parent.map_or(id, |parent| self.root_below(parent)));
         self.scripts.push(id, script);
         self.schedule.visit_next_round(id);
         if let Some(parent) = parent {

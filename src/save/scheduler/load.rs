@@ -133,6 +133,9 @@ impl<S: Saveable> Scripts<S> {
                 Loaded::New(mut script) => {
                     script.reschedule(&mut self.schedule, self.present, self.clock_version);
                     self.family.add(script.controls.parent, id);
+                    if let Some(parent) = script.controls.parent {
+                        script.context.root.set(self.root_below(parent));
+                    }
                     script
                 }
             };

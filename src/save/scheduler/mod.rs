@@ -26,6 +26,7 @@
 //! | `schedule.rs` | Which scripts the next round and the next frame visit, and the alarms |
 //! | `roster.rs` | The scripts by id |
 //! | `load.rs` | Loading a save |
+//! | `host.rs` | Calls for an engine's plugin |
 //! | `hot/` | Moving the scripts to the code of a hot patch |
 //!
 //! # A worked case
@@ -42,6 +43,7 @@
 
 mod apply;
 mod family;
+pub(crate) mod host;
 #[cfg(feature = "hot")]
 pub(super) mod hot;
 mod joins;
@@ -102,6 +104,8 @@ pub struct Scripts<S: Saveable> {
     /// The scripts of the current round. The list is a field only so that its allocation is reused.
     round: Vec<ScriptId>,
     failures: Failures,
+    /// The scripts that have ended, if a plugin has asked for that list.
+    ended: Option<Vec<host::EndedScript>>,
     playback: Playback,
     /// A `flush` is going on.
     is_flushing: bool,
@@ -143,6 +147,7 @@ impl<S: Saveable> Scripts<S> {
             clock_version: 1,
             round: Vec::new(),
             failures: Failures::default(),
+            ended: None,
             playback: Playback::default(),
             is_flushing: false,
             executor,

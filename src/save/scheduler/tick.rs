@@ -8,6 +8,7 @@ use crate::save::Saveable;
 use crate::save::clock::{Alarm, FRAME_LIMIT, Moment};
 use crate::save::id::ScriptId;
 use crate::save::scheduler::Scripts;
+use crate::save::scheduler::host::EndedScript;
 use crate::save::scheduler::schedule::Schedule;
 use crate::save::script::play::{Outcome, Tally, Visit};
 use crate::save::script::{Script, ThisFrame, catch};
@@ -116,6 +117,9 @@ impl<S: Saveable> Scripts<S> {
 
     /// Ends a tick or a flush.
     pub(super) fn finish_run(&mut self, tally: &mut Tally) {
+        if !self.orders.halted.is_empty() {
+            self.end_halted();
+        }
         self.report_storm();
         self.orders.shrink();
         tally.report.deferred += self.orders.queue().len() + self.joins.ended_count();
@@ -164,6 +168,9 @@ impl<S: Saveable> Scripts<S> {
     }
 
     fn visit(&mut self, id: ScriptId, round: Round, tally: &mut Tally) {
+        if !self.orders.halted.is_empty() {
+            self.end_halted();
+        }
         let Some(script) = self.scripts.get_mut(id) else {
             return;
         };
@@ -232,29 +239,35 @@ impl<S: Saveable> Scripts<S> {
         })
         .err();
         drop(entered);
-        if let Some(payload) = panic.or(late_panic) {
-            self.note_failure(&script, payload);
+        let panic = (panic.or(late_panic)).map(|it| (self.reports_of(&script, &it), it));
+        if let Some(ended) = &mut self.ended {
+            let root = script.context.root.get();
+            ended.push(EndedScript { id, root, panic });
+        } else if let Some((reports, payload)) = panic {
+            self.failures.reports.extend(reports);
+            self.failures.first.get_or_insert(payload);
         }
     }
 
+    /// The reports of the panics of a script that has ended. The first panic had this `payload`.
     #[cold]
-    fn note_failure(&mut self, script: &Script<S>, payload: Payload) {
+    fn reports_of(&self, script: &Script<S>, payload: &Payload) -> Vec<PanicReport> {
         let name = catch(|| script.name()).unwrap_or_else(|_| script.id().to_string());
         let mut reports = script.context.panics.take();
-        let cause = PanicReport::new(&*payload, None, self.site, Vec::new());
+        let cause = PanicReport::new(&**payload, None, self.site, Vec::new());
         // The runtime reports only panics inside coroutines. A panic in an event filter, for
         // example, has no report yet.
         if !reports.iter().any(|it| it.message() == cause.message()) {
             reports.insert(0, cause);
         }
-        self.failures.reports.extend(reports.iter().map(|report| {
+        let with_script_name = |report: &PanicReport| {
             let name = report
                 .name()
                 .map_or(name.clone(), |own| format!("{name} > {own}"));
             let (message, scopes) = (report.message().to_owned(), report.scopes().to_vec());
             PanicReport::new(&message, Some(name.into()), report.spawned_at(), scopes)
-        }));
-        self.failures.first.get_or_insert(payload);
+        };
+        reports.iter().map(with_script_name).collect()
     }
 
     /// Stores a panic that belongs to no script, for the end of the tick.

@@ -21,6 +21,10 @@ use crate::values::{PanicReport, Site};
 /// What `Cx` and the observer need of a script. It is not generic, so a thread-local can hold it.
 pub(crate) struct Context {
     pub id: ScriptId,
+    /// The script's topmost ancestor, or the script itself. It is not yet set in a replay.
+    pub root: Cell<ScriptId>,
+    /// A plugin has halted the script during this visit, so the script gets no further trigger.
+    pub is_halted: Cell<bool>,
     pub journal: RefCell<Journal>,
     pub registry: Registry,
     pub scope: ScriptScope,
@@ -110,6 +114,8 @@ impl Context {
     pub fn new(id: ScriptId, scope: ScriptScope) -> Self {
         Self {
             id,
+            root: Cell::new(id),
+            is_halted: Cell::new(false),
             journal: RefCell::default(),
             registry: Registry::default(),
             is_skipping: Cell::new(false),

@@ -22,6 +22,7 @@ use crate::runtime::manual::{ManualExecutor, OpenStep, Stepped, is_stopped_insid
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::format::entry::Entry;
+use crate::save::format::record::refused::refuse_lent_type;
 use crate::save::orders::{State, shrink_after_burst};
 use crate::save::script::Script;
 use crate::save::script::registry::{AnyListener, AnyWatcher};
@@ -95,6 +96,9 @@ impl<S: Saveable> Visit<'_, S> {
             return Outcome::Slept;
         }
         loop {
+            if self.script.context.is_halted.get() {
+                return Outcome::Ended;
+            }
             match self.script.main.as_mut().map(|main| main.try_take()) {
                 Some(Some(Ok(Some(next)))) => self.change_state(next),
                 Some(Some(Ok(None) | Err(_))) => return Outcome::Ended,
@@ -207,6 +211,8 @@ impl<S: Saveable> Visit<'_, S> {
     }
 
     fn begin(&mut self) {
+        let Script { context, state, .. } = &*self.script;
+        context.in_closure(|| refuse_lent_type("the state", &*state.value));
         let present = self.script.this_frame.present;
         self.script.write(Entry::between(Moment::START, present));
         let stepped = self.script.begin(self.executor, present);
@@ -254,7 +260,7 @@ impl<S: Saveable> Script<S> {
         progress: &mut Progress,
         tally: &mut Tally,
     ) -> Option<Trigger<S::Event>> {
-        if self.main.as_ref().is_none_or(|main| main.is_done()) {
+        if self.main.as_ref().is_none_or(|main| main.is_done()) || self.context.is_halted.get() {
             return None;
         }
         while let Some(number) = progress.joins.pop() {
@@ -361,7 +367,10 @@ impl<S: Saveable> Script<S> {
     fn apply(&mut self, trigger: Trigger<S::Event>) {
         match trigger {
             Trigger::Join(watcher) | Trigger::Watcher(watcher) => self.wake(watcher),
-            Trigger::Event(listeners, event) => self.hear(listeners, event),
+            Trigger::Event(listeners, event) => {
+                (self.context).in_closure(|| refuse_lent_type("the event", &event));
+                self.hear(listeners, event);
+            }
         }
     }
 

@@ -16,6 +16,7 @@
 //! | `writer.rs` | The `Serializer` that writes tokens |
 //! | `reader.rs` | The `Deserializer` that reads tokens |
 //! | `nesting.rs` | The limit, as a wrapper around any `Deserializer` |
+//! | `refused.rs` | The search for a type that an engine's plugin keeps out of saves |
 //!
 //! # A worked case
 //!
@@ -25,6 +26,7 @@
 
 pub(super) mod nesting;
 mod reader;
+pub(crate) mod refused;
 mod writer;
 
 use std::hash::{DefaultHasher, Hash, Hasher};

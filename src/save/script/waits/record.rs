@@ -16,6 +16,7 @@ use crate::runtime::wait::waiter::Waiter;
 use crate::save::Saveable;
 use crate::save::format::entry::Entry;
 use crate::save::format::record;
+use crate::save::format::record::refused::refuse_lent_type;
 use crate::save::script::context::Context;
 use crate::save::script::cx::Cx;
 use crate::save::script::journal::Mode;
@@ -107,7 +108,11 @@ pub(super) fn write_record<T: Serialize + DeserializeOwned>(
     read: impl FnOnce() -> T,
 ) -> T {
     let (tokens, value) = context
-        .in_closure(|| record::encode(&read()))
+        .in_closure(|| {
+            let value = read();
+            refuse_lent_type(format_args!("at {site}, the recorded"), &value);
+            record::encode(&value)
+        })
         .unwrap_or_else(|error| {
             let name = type_name::<T>();
             panic!("`cx.record` at {site} cannot write a `{name}` and read it back: {error}")

@@ -4,6 +4,9 @@
 //! failures to its engine's error handler, and turns the engine's events into waits. Each function
 //! here serves one of those jobs.
 
+#[cfg(feature = "save")]
+pub mod saveable;
+
 use std::any::Any;
 use std::convert::Infallible;
 use std::future::pending;

@@ -78,6 +78,11 @@ impl Failures {
         self.waiting.borrow_mut().push_back((origin, error));
     }
 
+    #[cfg(feature = "save")]
+    pub fn push_from(&self, origin: Origin, error: BevyError) {
+        self.waiting.borrow_mut().push_back((Some(origin), error));
+    }
+
     /// If the handler panics, the errors after that one stay for the next call.
     pub fn report(&self, world: &World) {
         let next = || self.waiting.borrow_mut().pop_front();

@@ -28,9 +28,15 @@ use crate::{script, stream};
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct LatePhase;
 
+/// The systems that step the clocks of plain scripts.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct StepSystems;
+
 pub(crate) fn add_systems(app: &mut App) {
     let fixed = (
-        step_fixed_clock.in_set(ClockSystems(Clock::Fixed)),
+        step_fixed_clock
+            .in_set(ClockSystems(Clock::Fixed))
+            .in_set(StepSystems),
         run_fixed_phase,
     );
     let update = (
@@ -42,7 +48,10 @@ pub(crate) fn add_systems(app: &mut App) {
         .add_systems(FixedFirst, forget_fixed_gate.ambiguous_with_all())
         .add_systems(FixedUpdate, fixed.chain().in_set(ScriptSystems))
         .add_systems(RunFixedMainLoop, before_update.ambiguous_with_all())
-        .add_systems(Update, update.chain().in_set(ScriptSystems))
+        .add_systems(
+            Update,
+            update.chain().in_set(ScriptSystems).in_set(StepSystems),
+        )
         .add_systems(LatePhase, run_late_phase)
         .edit_schedule(LatePhase, |it| {
             _ = it.set_executor(SingleThreadedExecutor::new())
@@ -150,7 +159,7 @@ fn extra_frame_dt(clock: Clock, dt: Duration) -> Duration {
     }
 }
 
-fn run_fixed_phase(world: &mut World) {
+pub(crate) fn run_fixed_phase(world: &mut World) {
     move_real_time(world);
     run_phase(world, Phase::FIXED);
     report_failures(world);
@@ -194,6 +203,6 @@ fn report_failures(world: &World) {
     Runtime::of(world).failures.report(world);
 }
 
-fn time<T: Default + Send + Sync + 'static>(world: &World) -> &Time<T> {
+pub(crate) fn time<T: Default + Send + Sync + 'static>(world: &World) -> &Time<T> {
     (world.get_resource()).expect("`CorotickPlugin` needs Bevy's `TimePlugin`: add it to the app")
 }

@@ -14,8 +14,12 @@ mod main_thread;
 mod output;
 mod plugin;
 pub mod prelude;
+#[cfg(feature = "recorder")]
+mod recorder;
 mod run_script;
 mod runtime;
+#[cfg(feature = "save")]
+mod save;
 mod script;
 #[cfg(feature = "state")]
 mod state;
@@ -37,8 +41,15 @@ pub use component::{animate, read_component, with_component};
 pub use entity::ScriptSpeed;
 pub use output::{RunOnOutput, ScriptOutput};
 pub use plugin::{ClockSystems, CorotickPlugin, ScriptBudget, ScriptSystems};
+#[cfg(feature = "recorder")]
+pub use recorder::{RecorderPlugin, Recording};
 pub use run_script::{CommandsScriptExt, EntityCommandsScriptExt, EntityScriptExt, WorldScriptExt};
 pub use runtime::snapshot;
+#[cfg(feature = "save")]
+pub use save::{
+    AppSaveExt, BevySaveable, CommandsSaveExt, CxEntityExt, EntityKey, EntityKeys, EntitySaveExt,
+    SavedScript, ScriptSave, WorldSaveExt,
+};
 pub use script::Script;
 #[cfg(feature = "state")]
 pub use state::{CommandsStateScriptExt, WorldStateScriptExt, enter_state, wait_state};

@@ -40,6 +40,14 @@ pub(crate) fn command(
     }
 }
 
+/// A command that leaves `job` for `catch_up`, on whichever thread it is applied.
+#[cfg(feature = "save")]
+pub(crate) fn before_next_run(
+    job: impl FnOnce(&mut World) + Send + 'static,
+) -> impl FnOnce(&mut World) + Send + 'static {
+    |world| (world.resource_mut::<MainThread>().waiting.get()).push(Box::new(job))
+}
+
 /// Runs the jobs that other threads have left.
 pub(crate) fn catch_up(world: &mut World) {
     let mut main = world.get_resource_mut::<MainThread>().expect(NO_PLUGIN);

@@ -72,6 +72,8 @@ impl Plugin for CorotickPlugin {
             .init_non_send::<Owners>()
             .init_non_send::<Relays>()
             .init_non_send::<WorldScripts>();
+        #[cfg(feature = "save")]
+        crate::save::set_up(app);
         entity::keep_disabling_observers(app.world_mut());
         frame::add_systems(app);
         #[cfg(feature = "state")]

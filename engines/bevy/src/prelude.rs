@@ -24,3 +24,11 @@ pub use crate::{CommandsStateScriptExt, WorldStateScriptExt, enter_state, wait_s
 pub use crate::{just_pressed, just_released};
 #[cfg(feature = "asset")]
 pub use crate::{load_asset, reload_asset, wait_asset};
+#[cfg(feature = "save")]
+pub use {
+    crate::{
+        AppSaveExt, BevySaveable, CommandsSaveExt, CxEntityExt, EntityKey, EntityKeys,
+        EntitySaveExt, SavedScript, ScriptSave, WorldSaveExt,
+    },
+    corotick::save::{Cx, Saveable},
+};

@@ -74,7 +74,7 @@ impl Runtime {
 
     /// Logs the scripts that a run has had to stop.
     pub fn warn_of(&self, report: TickReport) {
-        (self.warnings).check(report, self.root.frame(), &self.scripts);
+        (self.warnings).check(report, self.root.frame(), || self.scripts.snapshot());
     }
 
     pub fn scope(&self, clock: Clock) -> &Scope {
@@ -84,7 +84,8 @@ impl Runtime {
 
 /// What every script is waiting on, and at which line.
 ///
-/// Below each clock is a scope for each script, named after its entity. In a script, call
+/// Below each clock is a scope for each script, named after its entity. Each type of saveable script
+/// has a scope beside the clocks, which is left out while one of its scripts runs. In a script, call
 /// `with_world(|world| snapshot(world))`.
 ///
 /// ```
@@ -100,5 +101,9 @@ impl Runtime {
 /// is not.
 #[track_caller]
 pub fn snapshot(world: &World) -> Snapshot {
-    Runtime::of(world).scripts.snapshot()
+    #[cfg_attr(not(feature = "save"), expect(unused_mut))]
+    let mut snapshot = Runtime::of(world).scripts.snapshot();
+    #[cfg(feature = "save")]
+    crate::save::add_to_snapshot(world, &mut snapshot);
+    snapshot
 }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use bevy_platform::collections::HashSet;
-use corotick::{CoroutineInfo, Scope, Snapshot, TickReport};
+use corotick::{CoroutineInfo, Snapshot, TickReport};
 
 use crate::failure::Site;
 
@@ -20,15 +20,19 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    /// `report` is that of a run in `frame`, and `scripts` is the scope above all scripts.
-    pub fn check(&self, report: TickReport, frame: u64, scripts: &Scope) {
+    /// `report` is that of a run in `frame`, and `snapshot` shows all scripts of that run.
+    #[inline]
+    pub fn check(&self, report: TickReport, frame: u64, snapshot: impl Fn() -> Snapshot) {
         if report.deferred != 0 && self.is_time_to_look(frame) {
-            let snapshot = scripts.snapshot();
+            let snapshot = snapshot();
             let deferred = snapshot.deferred().iter();
             (deferred.filter_map(|&id| snapshot.coroutine(id))).for_each(|it| self.log_limit(it));
         }
         if report.skips_given_up != 0 {
-            self.log_endless_skips(&scripts.snapshot());
+            self.log_endless_skips(&snapshot());
+        }
+        if report.long_journals != 0 {
+            self.log_long_journals(&snapshot());
         }
     }
 
@@ -48,6 +52,26 @@ impl Warnings {
                 "the script spawned at {spawned_at} went round too often in one frame, and was \
                  stopped at {site} until the next: does a loop await something that is always ready?"
             );
+        }
+    }
+
+    fn log_long_journals(&self, snapshot: &Snapshot) {
+        for coroutine in snapshot.coroutines() {
+            let state = snapshot.scope(coroutine.scope());
+            let script = state.and_then(|state| snapshot.scope(state.parent()?));
+            if let Some(script) = script
+                .into_iter()
+                .chain(state)
+                .find(|it| it.has_long_journal())
+                && let Some(site) = coroutine.waits().iter().find_map(|wait| wait.location())
+                && self.logged.borrow_mut().insert(site)
+            {
+                log::warn!(
+                    "the journal of the saveable script {}, now at {site}, has passed 64 KiB: return \
+                     the next state now and then, in place of a `loop`",
+                    script.name().unwrap_or_default()
+                );
+            }
         }
     }
 

@@ -1,92 +1,102 @@
-//! The hero, damage, and missiles, which fly in fixed steps.
+//! The hero, who shoots at the gladiators, and the damage that everyone takes.
 
-use crate::enemies::Archer;
+use serde::{Deserialize, Serialize};
+
+use crate::enemies::{self, Action, Ouch};
+use crate::level::Level;
 use crate::prelude::*;
 
-const METRES_A_SECOND: f32 = 12.0;
-
 pub fn plugin(app: &mut App) {
-    app.add_observer(take_damage)
-        .add_systems(OnEnter(Screen::Fight), spawn_hero);
+    app.add_saveable::<Action>(FixedUpdate)
+        .add_observer(take_damage)
+        .add_systems(OnEnter(Screen::Fight), |mut commands: Commands| {
+            commands.run_script_while(Screen::Fight, shoot);
+        });
 }
 
-#[derive(Component)]
-pub struct Hero;
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    Hero,
+    Gladiator,
+    Arrow,
+}
 
-#[derive(Component)]
-pub struct Missile;
-
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
-pub struct Position(pub f32);
-
-#[derive(Component, Clone)]
-pub struct Health(pub u32);
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[require(ScriptSpeed)]
+pub struct Body {
+    pub role: Role,
+    pub at: f32,
+    pub health: u32,
+}
 
 #[derive(EntityEvent, Clone)]
-pub struct Hit(Entity);
+pub struct Hit(pub Entity);
 
-fn spawn_hero(mut commands: Commands) {
-    let health_bar = Script::new(|me| async move {
-        let mut health = changes::<Health>(me);
-        while let Some(Health(left)) = health.next().await {
-            println!("The hero has {left} health.");
-        }
-    });
-    commands.spawn((Hero, Position(0.0), Health(10), health_bar));
-    commands.run_script_while(Screen::Fight, || async {
-        loop {
-            just_pressed(keys::FIRE).await;
-            system(fire, ());
-        }
-    });
+pub fn fighter(role: Role, name: &str, at: f32, health: u32) -> impl Bundle + use<> {
+    (Name::new(name.to_owned()), Body { role, at, health })
 }
 
-/// An ordinary system, which starts a script by spawning it.
-fn fire(archers: Query<(Entity, &Position), With<Archer>>, mut commands: Commands) {
-    if let Some((nearest, _)) = archers.iter().min_by(|a, b| a.1.0.total_cmp(&b.1.0)) {
-        commands.spawn(missile(Position(0.0), nearest));
+pub fn spawn_fighters(In(level): In<Handle<Level>>, world: &mut World) -> Result {
+    let hero = world.spawn(fighter(Role::Hero, "The hero", 0.0, 20)).id();
+    // An entity with a `SavedScript` gets its key by itself. The hero has none.
+    world.key_of(hero);
+    let level = (world.resource::<Assets<Level>>().get(&level)).ok_or("the level is gone")?;
+    let gladiators =
+        (level.gladiators.iter()).map(|it| enemies::gladiator(&it.name, it.at, it.health));
+    for gladiator in Vec::from_iter(gladiators) {
+        world.spawn(gladiator);
     }
+    Ok(())
 }
 
-pub fn missile(from: Position, target: Entity) -> impl Bundle {
-    let script = Script::new(move |me| async move {
-        // The flight is cut short if the target falls first.
-        run_on(target, |target| fly(me, target)).await.ok();
-        with_world(|world| world.despawn(me));
-    });
-    (Missile, from, script.with_clock(Clock::Fixed))
+/// The nearest fighter other than `me`. The key breaks a tie, since a load changes a query's order.
+pub fn nearest_foe(world: &mut World, me: Entity) -> Option<EntityKey> {
+    let here = world.get::<Body>(me)?.at;
+    let mut bodies = world.query::<(Entity, &Body, &EntityKey)>();
+    let foes = (bodies.iter(world)).filter(|(it, body, _)| *it != me && body.role != Role::Arrow);
+    let distances = foes.map(|(_, body, key)| ((body.at - here).abs(), *key));
+    let nearest = distances.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    nearest.map(|(_, key)| key)
 }
 
-async fn fly(me: Entity, target: Entity) -> Result {
+/// A plain script, since it keeps nothing that a save would need.
+async fn shoot() -> ! {
     loop {
-        let Position(goal) = read_component(target, Position::clone)?;
-        // On this clock, `delta` is the fixed step at any frame rate.
-        let reach = METRES_A_SECOND * delta();
-        let has_arrived = with_component(me, |Position(at)| {
-            *at = goal.clamp(*at - reach, *at + reach);
-            *at == goal
-        })?;
-        if has_arrived {
-            with_world(|world| world.trigger(Hit(target)));
-            return Ok(());
-        }
-        next_frame().await;
+        just_pressed(keys::FIRE).await;
+        with_world(|world| {
+            let mut bodies = world.query::<(Entity, &Body)>();
+            let (hero, _) = bodies.iter(world).find(|it| it.1.role == Role::Hero)?;
+            let target = nearest_foe(world, hero)?;
+            Some(world.spawn(enemies::arrow(0.0, target)).id())
+        });
     }
 }
 
 fn take_damage(
     hit: On<Hit>,
-    mut victims: Query<(&mut Health, NameOrEntity, Has<Archer>)>,
+    mut victims: Query<(&mut Body, &Name)>,
     mut commands: Commands,
 ) -> Result {
-    let (mut health, name, is_archer) = victims.get_mut(hit.0)?;
-    health.0 = health.0.saturating_sub(1);
-    if is_archer && health.0 == 0 {
-        println!("{name} falls.");
-        commands.entity(hit.0).despawn();
-    } else if is_archer {
-        // The wounded do everything at half speed.
-        commands.entity(hit.0).insert(ScriptSpeed(0.5));
+    let (mut body, name) = victims.get_mut(hit.0)?;
+    body.health = body.health.saturating_sub(1);
+    let mut victim = commands.entity(hit.0);
+    match (body.role, body.health) {
+        (Role::Gladiator, 0) => {
+            println!("{name} falls.");
+            victim.despawn();
+        }
+        // The badly wounded do everything at half speed.
+        (Role::Gladiator, 1..=2) => {
+            _ = victim
+                .insert(ScriptSpeed(0.5))
+                .send_to_script::<Action>(Ouch)
+        }
+        (Role::Gladiator, _) => _ = victim.send_to_script::<Action>(Ouch),
+        (_, left) => println!("{name} has {left} health."),
     }
     Ok(())
+}
+
+pub fn is_won(bodies: Query<&Body>) -> Option<()> {
+    bodies.iter().all(|it| it.role == Role::Hero).then_some(())
 }

@@ -13,13 +13,13 @@ pub fn plugin(app: &mut App) {
 
 #[derive(Asset, TypePath, Deserialize)]
 pub struct Level {
-    pub archers: Vec<Placement>,
+    pub gladiators: Vec<Placement>,
 }
 
 #[derive(Deserialize)]
 pub struct Placement {
     pub name: String,
-    pub distance: f32,
+    pub at: f32,
     pub health: u32,
 }
 

@@ -1,7 +1,10 @@
 //! A small game without a window: `cargo run --example arena --all-features`.
 //!
-//! It loads a level, plays a cutscene, has a fight with two archers, and pays a prize. A script
-//! stands in for the player, and checks what happens. With the crate `bevy`, import
+//! It loads a level, plays a cutscene, and has a fight with three gladiators, which is saved and
+//! loaded. A script stands in for the player, and checks what happens. Add `-- arena.html` to the
+//! command to get a page that shows what each script did.
+//!
+//! With the crate `bevy`, import
 //! `bevy::prelude::*` instead of the small crates, and add `DefaultPlugins`.
 
 mod cutscene;
@@ -10,16 +13,21 @@ mod fight;
 mod level;
 mod menu;
 mod player;
-mod prize;
+mod quick_save;
+#[cfg(test)]
+mod tests;
 
-use std::time::Duration;
+use std::env;
+use std::ffi::OsString;
 
 use bevy_app::ScheduleRunnerPlugin;
+use bevy_corotick::RecorderPlugin;
 use bevy_input::InputPlugin;
 use bevy_state::app::StatesPlugin;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
 
 use crate::prelude::*;
+use crate::quick_save::SaveSlot;
 
 mod prelude {
     pub use bevy_app::prelude::*;
@@ -55,30 +63,29 @@ pub mod keys {
 
 /// The whole game, from top to bottom. An error, such as a missing file, ends the app.
 async fn director() -> Result {
-    let level = load_asset::<level::Level>("arena.ron").await?;
-    enter_state(Screen::Intro).await;
-    cutscene::skippable(cutscene::intro()).await;
-
-    enter_state(Screen::Fight).await;
-    let archers: Vec<Entity> = try_system(enemies::spawn_archers, level)?;
-    for archer in archers {
-        despawned(archer).await;
+    if with_world(|world| world.contains_resource::<SaveSlot>()) {
+        enter_state(Screen::Fight).await;
+        with_world(quick_save::load)?;
+    } else {
+        let level = load_asset::<level::Level>("arena.ron").await?;
+        enter_state(Screen::Intro).await;
+        cutscene::skippable(cutscene::intro()).await;
+        enter_state(Screen::Fight).await;
+        let () = try_system(fight::spawn_fighters, level)?;
     }
-
+    poll_system(fight::is_won, ()).await;
     println!("Victory!");
     enter_state(Screen::Victory).await;
     Ok(())
 }
 
-fn main() -> AppExit {
+fn game() -> App {
     let assets = AssetPlugin {
         file_path: concat!(env!("CARGO_MANIFEST_DIR"), "/examples/arena/assets").into(),
         ..AssetPlugin::default()
     };
-    // Frames of 1/60 s, as fast as they can be run.
-    let frame = TimeUpdateStrategy::ManualDuration(Duration::from_nanos(16_666_667));
-    App::new()
-        .add_plugins((TaskPoolPlugin::default(), ScheduleRunnerPlugin::default()))
+    let mut app = App::new();
+    app.add_plugins((TaskPoolPlugin::default(), ScheduleRunnerPlugin::default()))
         .add_plugins((
             TimePlugin,
             StatesPlugin,
@@ -90,14 +97,27 @@ fn main() -> AppExit {
             level::plugin,
             cutscene::plugin,
             fight::plugin,
-            prize::plugin,
+            quick_save::plugin,
         ))
-        .insert_resource(frame)
+        // One fixed step in each frame, and as many frames as can be run.
+        .insert_resource(TimeUpdateStrategy::FixedTimesteps(1))
         .init_state::<Screen>()
         .add_systems(Startup, |mut commands: Commands| {
             commands.run_script(director);
             commands.run_script_on(Clock::Real, menu::pause_menu);
-            commands.run_script_on(Clock::Real, player::play);
-        })
-        .run()
+        });
+    app
+}
+
+fn play(page: Option<OsString>) -> AppExit {
+    let mut app = game();
+    if let Some(page) = page {
+        app.add_plugins(RecorderPlugin::writing_to(page));
+    }
+    app.world_mut().run_script_on(Clock::Real, player::play);
+    app.run()
+}
+
+fn main() -> AppExit {
+    play(env::args_os().nth(1))
 }

@@ -1,16 +1,17 @@
 //! Stands in for the player: it presses keys, and checks what they do.
 
+use std::fmt::Debug;
+
 use bevy_input::ButtonState;
 use bevy_input::keyboard::{Key, KeyboardInput, NativeKey};
 
 use crate::cutscene::{Stage, Walker};
-use crate::fight::{Health, Hero, Missile, Position};
 use crate::menu::Menu;
 use crate::prelude::*;
-use crate::prize::Purse;
+use crate::quick_save::entities;
 
 /// Taps a key, as a window would report it. The game sees the press in the next frame.
-fn press(key_code: KeyCode) {
+pub fn tap(world: &mut World, key_code: KeyCode) {
     let tap = [ButtonState::Pressed, ButtonState::Released].map(|state| KeyboardInput {
         key_code,
         logical_key: Key::Unidentified(NativeKey::Unidentified),
@@ -19,18 +20,19 @@ fn press(key_code: KeyCode) {
         repeat: false,
         window: Entity::PLACEHOLDER,
     });
-    with_world(|world| _ = world.write_message_batch(tap));
+    world.write_message_batch(tap);
 }
 
-fn missiles(missiles: Query<&Position, With<Missile>>) -> Vec<Position> {
-    missiles.iter().copied().collect()
+fn press(key_code: KeyCode) {
+    with_world(|world| tap(world, key_code));
 }
 
-async fn watch_purse() -> Vec<Purse> {
+/// The entities of each of the next 100 frames.
+async fn watch_fight() -> Vec<impl PartialEq + Debug> {
     let mut seen = Vec::new();
-    for _ in 0..240 {
+    for _ in 0..100 {
         next_frame().await;
-        seen.push(with_world(|world| *world.resource()));
+        seen.push(with_world(entities));
     }
     seen
 }
@@ -48,39 +50,37 @@ pub async fn play() -> Result {
     assert_eq!(system(|stage: Single<&Stage>| **stage, ()), as_if_watched);
     assert_eq!(system(|herald: Single<&Walker>| herald.at, ()), 12.0);
 
-    // Pause with both arrows in the air.
-    wait_seconds(1.7).await;
+    // Pause with an arrow in the air.
+    wait_seconds(1.0).await;
+    press(keys::FIRE);
+    wait_seconds(0.2).await;
     press(keys::PAUSE);
     wait_frames(2).await;
-    let frozen = system(missiles, ());
-    wait_seconds(5.0).await;
+    let frozen = with_world(entities);
+    wait_seconds(1.0).await;
     println!("{}", with_world(|world| snapshot(world)));
-    assert_eq!((frozen.len(), system(missiles, ())), (2, frozen));
+    assert_eq!((frozen.len(), with_world(entities)), (5, frozen));
     assert_eq!(system(|menu: Single<&Menu>| menu.opacity, ()), 1.0);
     press(keys::PAUSE);
 
-    let shooting = spawn(async {
-        let mut reload = every(1.0);
+    // Save in the middle of the fight. After the load, the same frames must follow.
+    wait_seconds(1.0).await;
+    press(keys::SAVE);
+    next_frame().await;
+    let first_time = watch_fight().await;
+    press(keys::LOAD);
+    next_frame().await;
+    assert_eq!(watch_fight().await, first_time);
+    assert_ne!(first_time.first(), first_time.last());
+
+    let shooting = async {
+        let mut reload = every(0.5);
         loop {
             reload.tick().await;
             press(keys::FIRE);
         }
-    });
-    timeout(10.0, wait_state(Screen::Victory)).await?;
-    shooting.cancel();
-    let health = system(|health: Single<&Health, With<Hero>>| health.0, ());
-    assert!((1..10).contains(&health));
-
-    // Save in the middle of a wait. After the load, the same frames must follow.
-    wait_seconds(1.5).await;
-    press(keys::SAVE);
-    next_frame().await;
-    let first_time = watch_purse().await;
-    press(keys::LOAD);
-    next_frame().await;
-    assert_eq!(watch_purse().await, first_time);
-    let coins = Vec::from_iter(first_time.iter().map(|purse| purse.coins));
-    assert_eq!((coins.first(), coins.last()), (Some(&1), Some(&31)));
+    };
+    timeout(30.0, unless(wait_state(Screen::Victory), shooting)).await?;
 
     println!("The game went as expected.");
     with_world(|world| world.write_message(AppExit::Success));

@@ -118,6 +118,22 @@ fn refresh(world: &mut World, entity: Entity) {
     if old_speed.is_none() {
         world.entity_mut(entity).insert(IsOwner);
     }
+    #[cfg(feature = "save")]
+    crate::save::follow(world, entity);
+}
+
+/// The entity's valid speed, and whether it is disabled. From now on, each change of those is passed to
+/// [`save::follow`](crate::save::follow).
+#[cfg(feature = "save")]
+pub(crate) fn watch(world: &mut World, entity: Entity) -> (ScriptSpeed, bool) {
+    let mut owners = world.non_send_mut::<Owners>();
+    if !owners.0.contains_key(&entity) {
+        owners.0.insert(entity, Owner::default());
+        world.entity_mut(entity).insert(IsOwner);
+    }
+    let old = world.non_send::<Owners>().0.get(&entity).map(|it| it.speed);
+    let speed = speed::valid_speed(world, entity, old.unwrap_or_default());
+    (speed, disabling::is_disabled(world, entity))
 }
 
 fn queue_refresh(commands: &mut Commands, entity: Entity) {

@@ -26,6 +26,11 @@ use crate::runtime::Runtime;
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(summary_tick, on_insert = speed_changed, on_remove = speed_changed)]
+#[cfg_attr(
+    feature = "save",
+    derive(serde::Serialize, serde::Deserialize, bevy_reflect::Reflect),
+    reflect(Component)
+)]
 pub struct ScriptSpeed(pub f32);
 
 impl Default for ScriptSpeed {

@@ -9,6 +9,8 @@ use bevy_state::state::{State, StateTransitionEvent, States};
 
 pub use self::scoped::{CommandsStateScriptExt, WorldStateScriptExt};
 pub(crate) use self::transition::add_systems;
+#[cfg(feature = "save")]
+pub(crate) use self::transition::may_be_pending;
 pub use self::wait::{enter_state, wait_state};
 
 fn is_in<S: States>(world: &World, state: &S) -> bool {

@@ -42,6 +42,8 @@ fn count_run(mut runs: ResMut<TransitionRuns>, tick: SystemChangeTick) {
 /// ended. So no guard of the old state can undo what the next `OnEnter` sets up.
 fn end_old_scripts(world: &mut World) {
     stream::update_relays(world);
+    #[cfg(feature = "save")]
+    crate::save::end_scripts_of_old_state(world);
     // A script may run the schedule itself. The guards then run when its `with_world` returns.
     if !Runtime::of(world).is_running() {
         Runtime::run(world, |_, _| {});
@@ -53,7 +55,7 @@ fn end_old_scripts(world: &mut World) {
 /// A sub-state or a computed state is left when its source is, and nothing leads from a state's type to
 /// the `NextState` of its sources. So this looks at all resources that Bevy's systems write when they
 /// apply transitions, which include every `NextState`. If one has changed since, the answer is yes.
-pub(super) fn may_be_pending(world: &World) -> bool {
+pub(crate) fn may_be_pending(world: &World) -> bool {
     let runs = world.resource::<TransitionRuns>();
     let has_changed = |resource| {
         let ticks = world.get_resource_change_ticks_by_id(resource);

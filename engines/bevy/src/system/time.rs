@@ -51,6 +51,10 @@ pub(super) fn run_at<S: System>(
     input: SystemIn<'_, S>,
     world: &mut World,
 ) -> Result<S::Out, RunSystemError> {
+    // Bevy asks whether a patch is newer than the system's last run. Here that tick is the caller's, and
+    // says nothing about the instance, which callers share.
+    #[cfg(feature = "hot")]
+    system.refresh_hotpatch();
     let game = world.get_resource::<Time>().copied();
     show(
         world,

@@ -14,7 +14,11 @@ mod events;
 mod messages;
 mod phases;
 mod prelude;
+#[cfg(feature = "recorder")]
+mod recorder;
 mod run_script;
+#[cfg(feature = "save")]
+mod save;
 mod script;
 mod skips;
 mod snapshot;

@@ -48,6 +48,18 @@ names! {
     #[cfg(feature = "asset")] reload_asset
     #[cfg(feature = "asset")] load_asset
     #[cfg(feature = "asset")] wait_asset
+    #[cfg(feature = "save")] AppSaveExt
+    #[cfg(feature = "save")] BevySaveable
+    #[cfg(feature = "save")] CommandsSaveExt
+    #[cfg(feature = "save")] CxEntityExt
+    #[cfg(feature = "save")] EntityKey
+    #[cfg(feature = "save")] EntityKeys
+    #[cfg(feature = "save")] EntitySaveExt
+    #[cfg(feature = "save")] SavedScript
+    #[cfg(feature = "save")] ScriptSave
+    #[cfg(feature = "save")] WorldSaveExt
+    #[cfg(feature = "save")] Cx
+    #[cfg(feature = "save")] Saveable
 }
 
 #[test]
@@ -56,7 +68,7 @@ fn the_list_has_every_name_of_the_prelude() {
     let uses = uses.filter(|line| !line.starts_with(['/', '#']));
     let words = uses.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let mut names = Vec::from_iter(words);
-    names.retain(|word| !["", "pub", "use", "crate", "corotick"].contains(word));
+    names.retain(|word| !["", "pub", "use", "crate", "corotick", "save"].contains(word));
     names.sort_unstable();
     let mut listed = NAMES.to_vec();
     listed.sort_unstable();

@@ -31,12 +31,12 @@ pub fn add_states(app: &mut App) {
         .add_computed_state::<InGame>();
 }
 
-fn set(world: &mut World, screen: Screen) {
+pub fn set(world: &mut World, screen: Screen) {
     world.resource_mut::<NextState<Screen>>().set(screen);
 }
 
 /// An app that is in `Screen::Game`, and notes each later `OnEnter`.
-fn app_in_game() -> App {
+pub fn app_in_game() -> App {
     let mut app = app_with(|app| {
         add_states(app);
         app.add_systems(OnEnter(Screen::Menu), |_: &mut World| note("enter menu"));

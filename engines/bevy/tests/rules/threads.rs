@@ -6,7 +6,7 @@ use bevy_ecs::world::DeferredWorld;
 use crate::support::*;
 
 /// As a worker of Bevy's does with a system, but for certain on another thread.
-fn elsewhere<R: Send>(app: &mut App, f: impl FnOnce(&mut World) -> R + Send) -> R {
+pub fn elsewhere<R: Send>(app: &mut App, f: impl FnOnce(&mut World) -> R + Send) -> R {
     let world = app.world_mut();
     thread::scope(|threads| threads.spawn(|| f(world)).join().unwrap())
 }

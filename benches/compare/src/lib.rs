@@ -28,8 +28,9 @@ Usage: cargo bench -- [COMMAND] [--rounds N]
                           instruction counts by callgrind, whose files are kept in
                           benches/compare/target/callgrind; --cache adds cache misses
   scaling [SVG]           the game mix at 100 to 1,000,000 coroutines, and a plot of it
-  saving                  saveable scripts: a tick, a rollback, a load and the size of a save; only
-                          by `cargo bench`, as are the workloads `saving-*`
+  saving                  saveable scripts: a tick, a rollback, a load, the size of a save, and
+                          skips; only by `cargo bench`, as are the workloads `saving-*`
+  saving instructions     the instructions of their closures, checks and resumes, by callgrind
   growth [WORKLOAD...]    corotick's time and memory at ten times the size
   profile WORKLOAD CONTESTANT FRAMES [SIZE]
                           one contestant alone, for perf or for
@@ -95,8 +96,10 @@ fn run(mut arguments: Vec<&str>) -> Result<()> {
         }
         #[cfg(feature = "save")]
         ["saving"] => reports::saving::print(&options(&[], Vec::new())?)?,
+        #[cfg(feature = "save")]
+        ["saving", "instructions"] => reports::saving::print_instructions()?,
         #[cfg(not(feature = "save"))]
-        ["saving"] => {
+        ["saving", ..] => {
             return Err("this needs the feature `save`: use `cargo bench -- saving`".into());
         }
         ["growth", ref rows @ ..] => growth::print(&options(rows, workload_names())?)?,

@@ -7,6 +7,8 @@ use crate::contestants::COROTICK;
 use crate::probe::{Job, Probe};
 use crate::sampling::{bytes_each, interleaved, percentile, typical_pair};
 use crate::workloads::compared::{ACTIVE, GAME, IDLE};
+#[cfg(feature = "save")]
+use crate::workloads::saving;
 use crate::workloads::{
     Workload, brains, crowds, many_skips, own, recording, skipping, spikes, waiting,
 };
@@ -47,6 +49,12 @@ pub const SIZE_PAIRS: &[(&Workload, u64, u64)] = &[
     (&many_skips::SKIP_AGAIN, 1_000, 10_000),
     (&many_skips::MANUAL_SKIPS, 1_000, 10_000),
     (&many_skips::PAUSED_SKIPS, 100, 100_000),
+    #[cfg(feature = "save")]
+    (&saving::skips::SKIPS_ON_EVENT, 1_000, 10_000),
+    #[cfg(feature = "save")]
+    (&saving::skips::SKIPS_ON_TIMERS, 1_000, 10_000),
+    #[cfg(feature = "save")]
+    (&saving::skips::PAUSED_SKIPS, 1_000, 10_000),
     (&own::SNAPSHOT, 10_000, 100_000),
     (&own::SNAPSHOT_DISPLAY, 10_000, 100_000),
 ];
@@ -64,6 +72,18 @@ const WORKLOAD_PAIRS: &[(&Workload, &Workload, f64)] = &[
     (&skipping::SKIPPED_FRAMES, &skipping::ORDINARY_FRAMES, 1.5),
     (&skipping::SKIPPED_CROWDED, &skipping::ORDINARY_CROWDED, 1.5),
     (&brains::BRAINS_MANUAL, &brains::BRAINS, 1.05),
+    #[cfg(feature = "save")]
+    (
+        &saving::skips::EXTRA_FRAMES,
+        &saving::skips::ORDINARY_FRAMES,
+        1.5,
+    ),
+    #[cfg(feature = "save")]
+    (
+        &saving::skips::EXTRA_TWEENS,
+        &saving::skips::ORDINARY_TWEENS,
+        1.5,
+    ),
 ];
 
 /// Rows that are each measured in a way of their own.

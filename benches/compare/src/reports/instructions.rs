@@ -106,7 +106,7 @@ fn jobs_of(workload: &'static Workload, counting: Counting) -> Vec<Job> {
 }
 
 /// Nothing is timed, so every core takes a share of the jobs.
-fn side_by_side<T: Send>(jobs: &[Job], count: impl Fn(Job) -> T + Sync) -> Vec<T> {
+pub(super) fn side_by_side<T: Send>(jobs: &[Job], count: impl Fn(Job) -> T + Sync) -> Vec<T> {
     let mut results: Vec<_> = jobs.iter().map(|_| None).collect();
     let queue = Mutex::new(jobs.iter().zip(&mut results));
     let next = || queue.lock().expect("no panic").next();

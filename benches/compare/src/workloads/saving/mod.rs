@@ -2,7 +2,11 @@
 
 mod arena;
 mod by_hand;
+mod cloned_coroutines;
+pub mod routines;
 mod scripted;
+pub mod skips;
+mod tweened;
 
 use std::collections::VecDeque;
 
@@ -14,9 +18,34 @@ use super::{Stage, Unit, Work, Workload};
 use crate::contestants::{BY_HAND, COROTICK};
 use arena::{Arena, Game};
 use by_hand::ByHand;
+use cloned_coroutines::ClonedCoroutines;
 use scripted::{Actor, Scripted};
+use tweened::{AllTweened, TweenedWindUp, Unarmed};
 
-pub const ALL: [&Workload; 4] = [&TICK, &ROLLBACK, &SLEEPERS, &COLD_LOAD];
+pub const ALL: [&Workload; 20] = [
+    &TICK,
+    &TICK_WIND_UP,
+    &TICK_ALL_TWEENS,
+    &ROLLBACK,
+    &ROLLBACK_WIND_UP,
+    &ROLLBACK_ALL_TWEENS,
+    &STRIKE,
+    &SLEEPERS,
+    &COLD_LOAD,
+    &routines::EACH_FRAME,
+    &routines::TWEEN,
+    &routines::UNTIL,
+    &routines::NAPS,
+    &skips::SKIPS_ON_EVENT,
+    &skips::SKIPS_ON_TIMERS,
+    &skips::PAUSED_SKIPS,
+    &skips::ORDINARY_FRAMES,
+    &skips::EXTRA_FRAMES,
+    &skips::ORDINARY_TWEENS,
+    &skips::EXTRA_TWEENS,
+];
+
+pub const DIAPAUSE: &str = "diapause";
 
 const ROLLBACK_FRAMES: usize = 8;
 
@@ -27,6 +56,7 @@ pub const TICK: Workload = Workload {
     entrants: &[
         (COROTICK, ticking::<Scripted>),
         (BY_HAND, ticking::<ByHand>),
+        (DIAPAUSE, ticking::<ClonedCoroutines>),
     ],
     ..MOVER
 };
@@ -36,7 +66,40 @@ pub const ROLLBACK: Workload = Workload {
     entrants: &[
         (COROTICK, rolling_back::<Scripted>),
         (BY_HAND, rolling_back::<ByHand>),
+        (DIAPAUSE, rolling_back::<ClonedCoroutines>),
     ],
+    ..TICK
+};
+
+pub const TICK_WIND_UP: Workload = Workload {
+    name: "saving-tick-wind-up",
+    entrants: &[(COROTICK, ticking::<Scripted<TweenedWindUp>>)],
+    ..TICK
+};
+
+pub const ROLLBACK_WIND_UP: Workload = Workload {
+    name: "saving-rollback-wind-up",
+    entrants: &[(COROTICK, rolling_back::<Scripted<TweenedWindUp>>)],
+    ..TICK
+};
+
+pub const TICK_ALL_TWEENS: Workload = Workload {
+    name: "saving-tick-all-tweens",
+    entrants: &[(COROTICK, ticking::<Scripted<AllTweened>>)],
+    ..TICK
+};
+
+pub const ROLLBACK_ALL_TWEENS: Workload = Workload {
+    name: "saving-rollback-all-tweens",
+    entrants: &[(COROTICK, rolling_back::<Scripted<AllTweened>>)],
+    ..TICK
+};
+
+/// The enemies of `brains`, which fire no bullets. Each returns a new state after each strike.
+pub const STRIKE: Workload = Workload {
+    name: "saving-strike",
+    size: 500,
+    entrants: &[(COROTICK, ticking::<Scripted<Unarmed>>)],
     ..TICK
 };
 

@@ -54,18 +54,34 @@ async fn attack(cx: Cx<Actor>, me: usize) {
     wait_frames(STRIKE_FRAMES.into()).await;
 }
 
-pub struct Scripted {
+/// Says which scripts play the game.
+pub trait Cast: 'static {
+    type Actor: Saveable<World = Arena, Event = Stun>;
+
+    /// The first state of an enemy.
+    fn enemy(me: usize) -> Self::Actor;
+}
+
+impl Cast for Actor {
+    type Actor = Self;
+
+    fn enemy(me: usize) -> Self {
+        Self::Attacking(me)
+    }
+}
+
+pub struct Scripted<C: Cast = Actor> {
     arena: Arena,
-    pub scripts: Scripts<Actor>,
+    pub scripts: Scripts<C::Actor>,
     enemies: Vec<ScriptId>,
 }
 
-impl Game for Scripted {
-    type Save = (Arena, Save<Actor>);
+impl<C: Cast> Game for Scripted<C> {
+    type Save = (Arena, Save<C::Actor>);
 
     fn new(size: u64) -> Self {
         let (mut arena, mut scripts) = (Arena::new(size), Scripts::new());
-        let enemies = (0..size as usize).map(|me| scripts.start(Actor::Attacking(me)));
+        let enemies = (0..size as usize).map(|me| scripts.start(C::enemy(me)));
         let enemies = enemies.collect();
         scripts.tick(0.0, &mut arena);
         Self {

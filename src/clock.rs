@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use crate::observer::{
-    Unsaveable, {self},
-};
+use crate::observer::{self, ClockPart, Unsaveable};
 use crate::runtime::task::current;
 
 /// The frame number of the calling coroutine's scope. Frames stand still while the scope is paused.
@@ -17,7 +15,7 @@ use crate::runtime::task::current;
 pub fn frame() -> u64 {
     match current::task() {
         Some(task) => task.scope().read().frame,
-        None => observer::closure_view("frame").reading.frame,
+        None => observer::closure_clock("frame", ClockPart::Frame),
     }
 }
 
@@ -31,7 +29,7 @@ pub fn frame() -> u64 {
 pub fn now() -> Duration {
     Duration::from_nanos(match current::task() {
         Some(task) => task.scope().read().now,
-        None => observer::closure_view("now").reading.now,
+        None => observer::closure_clock("now", ClockPart::Now),
     })
 }
 
@@ -45,7 +43,7 @@ pub fn now() -> Duration {
 pub fn delta() -> f32 {
     match current::task() {
         Some(task) => task.scope().delta_seconds(),
-        None => observer::closure_view("delta").seconds,
+        None => f32::from_bits(observer::closure_clock("delta", ClockPart::DeltaBits) as u32),
     }
 }
 

@@ -12,9 +12,7 @@ use crate::run_to_end::{RunError, run_to_end};
 use crate::runtime::lifecycle::close::{cancel_all, shut_down};
 use crate::runtime::run::{Runner, sleep};
 use crate::scope::{AsScope, Scope, ScopeHandle};
-use crate::snapshot::{
-    Snapshot, {self},
-};
+use crate::snapshot::{self, Snapshot};
 use crate::spawner::{Spawner, spawn_in};
 use crate::state::lend;
 use crate::thread_bound::ThreadBound;

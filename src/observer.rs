@@ -15,7 +15,6 @@ use std::rc::Rc;
 use crate::hint::unlikely;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
-use crate::time::Reading;
 use crate::values::Site;
 
 /// A call that a replay must repeat. Lengths are in nanoseconds, and scales are the bits of an
@@ -89,18 +88,19 @@ pub(crate) trait Observer {
     fn refuse(&self, function: Unsaveable);
     /// Whether `scope` belongs to the running script, and `Scripts::skip` is skipping that script.
     fn is_skipping(&self, scope: &Node, site: Site) -> bool;
-    /// What the closure that `Scripts` is calling may read, if there is such a closure.
-    fn closure_view(&self) -> Option<ClosureView>;
+    /// What the closure that `Scripts` is calling may read of its clock, if there is such a closure.
+    fn closure_clock(&self, part: ClockPart) -> Option<u64>;
+    /// The scope of the closure that `Scripts` is calling, if there is such a closure.
+    fn closure_scope(&self) -> Option<Rc<Node>>;
 }
 
-/// The clock and the scope of a closure that `Scripts` calls outside any coroutine, such as the
-/// closure of `cx.each_frame`.
-#[derive(Clone)]
-pub(crate) struct ClosureView {
-    pub reading: Reading,
-    /// What `delta()` returns.
-    pub seconds: f32,
-    pub scope: Rc<Node>,
+/// One number from the clock of a closure. A single number is returned in a register, which a whole clock is not.
+#[derive(Clone, Copy)]
+pub(crate) enum ClockPart {
+    Frame,
+    Now,
+    /// The bits of the `f32` that `delta()` returns.
+    DeltaBits,
 }
 
 crate::hot::thread_local_for_patches! {
@@ -108,9 +108,15 @@ crate::hot::thread_local_for_patches! {
 }
 
 /// Sets this thread's observer, and returns the previous observer.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn replace(observer: Option<&'static dyn Observer>) -> Option<&'static dyn Observer> {
-    OBSERVER.replace(observer)
+    // Unlike `LocalKey::replace`, `try_with` is always inlined.
+    OBSERVER.try_with(|it| it.replace(observer)).unwrap_or(None)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn get() -> Option<&'static dyn Observer> {
+    OBSERVER.try_with(Cell::get).unwrap_or(None)
 }
 
 /// Whether a saveable script is running. This test is all that plain coroutines pay for saving.
@@ -213,15 +219,25 @@ pub(crate) fn is_skipping(scope: &Node) -> bool {
             .is_some_and(|observer| observer.is_skipping(scope, site))
 }
 
-/// For a public `function` that has found no running coroutine. Panics, and names `function`, unless
-/// `Scripts` is calling a closure.
+/// A part of the clock, for a public `function` that has found no running coroutine. Panics, and names `function`,
+/// unless `Scripts` is calling a closure.
 #[cold]
 #[inline(never)]
 #[track_caller]
-pub(crate) fn closure_view(function: &str) -> ClosureView {
-    let observer = OBSERVER.try_with(Cell::get).ok().flatten();
-    let Some(view) = observer.and_then(|observer| observer.closure_view()) else {
+pub(crate) fn closure_clock(function: &str, part: ClockPart) -> u64 {
+    let Some(clock) = get().and_then(|observer| observer.closure_clock(part)) else {
         current::outside(function)
     };
-    view
+    clock
+}
+
+/// As [`closure_clock`], for the closure's scope.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn closure_scope(function: &str) -> Rc<Node> {
+    let Some(scope) = get().and_then(|observer| observer.closure_scope()) else {
+        current::outside(function)
+    };
+    scope
 }

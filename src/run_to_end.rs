@@ -9,9 +9,7 @@ use futures::future::FusedFuture;
 use crate::handle::Handle;
 use crate::runtime::run::Runner;
 use crate::runtime::task::Task;
-use crate::snapshot::{
-    WaitInfo, {self},
-};
+use crate::snapshot::{self, WaitInfo};
 use crate::time::Dt;
 use crate::values::{JoinError, PanicReport};
 

@@ -7,9 +7,7 @@ use std::rc::Rc;
 use futures::task::{LocalFutureObj, LocalSpawn, SpawnError};
 
 use crate::handle::Handle;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::lifecycle;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;

@@ -5,13 +5,9 @@ use std::error::Error;
 use std::fmt;
 use std::panic::Location;
 
-use crate::observer::{
-    Unsaveable, {self},
-};
+use crate::observer::{self, Unsaveable};
 use crate::raw::Action;
-use crate::raw::loan::{
-    Refusal, {self},
-};
+use crate::raw::loan::{self, Refusal};
 use crate::runtime::lifecycle::guards::Guard;
 use crate::runtime::lifecycle::postpone;
 use crate::runtime::task::current;

@@ -27,12 +27,8 @@
 use std::alloc::Layout;
 use std::any::Any;
 use std::cell::Cell;
-use std::mem::{
-    ManuallyDrop, {self},
-};
-use std::panic::{
-    AssertUnwindSafe, Location, {self},
-};
+use std::mem::{self, ManuallyDrop};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;

@@ -1,8 +1,6 @@
 //! A value that may travel between threads, but is only used and dropped on its home thread.
 
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
 use std::sync::Arc;
 

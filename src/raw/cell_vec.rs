@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 
 /// The parts of a `Vec`, stored as pointers so that a push takes fewer instructions. No reference
 /// to an item is ever made while the item is in here. This type is neither `Send` nor `Sync`.

@@ -3,9 +3,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 
 use super::body_state::BodyState;
 use super::hooks::Hooks;

@@ -1,9 +1,7 @@
 //! How other threads reach an executor. They leave *mail*, which is wakes and values to drop, and
 //! the executor collects the mail as a run starts.
 
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};

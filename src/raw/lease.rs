@@ -3,9 +3,7 @@
 //! A lease is not counted in `refs`. The slot's state being `Some` stands for the lease instead.
 //! Nearly every resume ends one lease and takes another, and so changes no count.
 
-use std::mem::{
-    ManuallyDrop, offset_of, {self},
-};
+use std::mem::{self, ManuallyDrop, offset_of};
 use std::ops::Deref;
 
 use super::body_state::BodyState;

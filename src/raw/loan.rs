@@ -26,9 +26,13 @@ crate::hot::thread_local_for_patches! {
 /// stacks, and so end a loan.
 #[inline]
 unsafe fn loans<'a>() -> impl Iterator<Item = &'a Loan> {
-    // SAFETY: the innermost `lend` is still running, and an outer loan outlives those inside it.
-    let at = |loan: *const Loan| (loan != NO_LOAN).then(|| unsafe { &*loan });
-    iter::successors(at(innermost()), move |loan| at(loan.outer))
+    let mut next = innermost();
+    iter::from_fn(move || {
+        // SAFETY: the innermost `lend` is still running, and an outer loan outlives those inside it.
+        let loan = (next != NO_LOAN).then(|| unsafe { &*next })?;
+        next = loan.outer;
+        Some(loan)
+    })
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -93,22 +97,29 @@ impl Loan {
         self.key.get() == BORROWED
     }
 
-    /// The slow path of [`Self::of`], which searches by `TypeId`. The loan is given the caller's
-    /// `key`, because the next caller is likely to use that key too.
+    /// The slow path of [`Self::of`], which searches by `TypeId`. A loan that is not borrowed is given
+    /// the caller's `key`, because the next caller is likely to use that key too. Returns null if `S` is not lent.
+    ///
+    /// Saveable scripts always come here, because their orders are lent inside their world.
     ///
     /// # Safety
     ///
     /// `key` is from `key_of::<S>`.
     #[inline(never)]
-    unsafe fn find<S: ?Sized + 'static>(key: usize) -> Result<*const Self, Refusal> {
+    unsafe fn find<S: ?Sized + 'static>(key: usize) -> *const Self {
         // SAFETY: no user code runs here.
-        let loan = unsafe { loans() }.find(|loan| loan.type_id == TypeId::of::<S>());
-        let loan = loan.ok_or(Refusal::NotLent)?;
-        if loan.is_borrowed() {
-            return Err(Refusal::AlreadyBorrowed);
+        for loan in unsafe { loans() } {
+            if loan.key.get() == key {
+                return loan;
+            }
+            if loan.type_id == TypeId::of::<S>() {
+                if !loan.is_borrowed() {
+                    loan.key.set(key);
+                }
+                return loan;
+            }
         }
-        loan.key.set(key);
-        Ok(ptr::from_ref(loan))
+        ptr::null()
     }
 
     /// The innermost loan of `S`, unless that loan is borrowed.
@@ -119,7 +130,13 @@ impl Loan {
         // start with a key.
         if unlikely(unsafe { loan.cast::<usize>().read() } != key_of::<S>()) {
             // SAFETY: the argument is from `key_of::<S>`.
-            return unsafe { Self::find::<S>(key_of::<S>()) };
+            let loan = unsafe { Self::find::<S>(key_of::<S>()) };
+            // SAFETY: `loan` is null, or belongs to a `lend` that is still running.
+            return match unsafe { loan.as_ref() }.map(Self::is_borrowed) {
+                None => Err(Refusal::NotLent),
+                Some(true) => Err(Refusal::AlreadyBorrowed),
+                Some(false) => Ok(loan),
+            };
         }
         Ok(loan)
     }

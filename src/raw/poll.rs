@@ -3,9 +3,7 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::mem::offset_of;
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 
 use super::body_state::BodyState;

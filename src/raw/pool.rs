@@ -3,18 +3,12 @@
 //! Each coroutine's memory comes separately from the global allocator, and not from an arena. So an
 //! orphan, which is an allocation that only wakers keep alive, can be freed on any thread.
 
-use std::alloc::{
-    Layout, {self},
-};
+use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
-use std::ptr::{
-    NonNull, {self},
-};
+use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::Arc;
 

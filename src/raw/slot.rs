@@ -5,25 +5,17 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
-use std::ptr::{
-    NonNull, {self},
-};
+use std::ptr::{self, NonNull};
 use std::task::Waker;
 
 use super::body_state::BodyState;
 use super::hooks::Hooks;
-use super::pool::{
-    Home, {self},
-};
+use super::pool::{self, Home};
 use super::prefetch::prefetch;
 use super::sync::increment;
-use super::task::{
-    Task, {self},
-};
+use super::task::{self, Task};
 use crate::hint::unlikely;
 
 pub(super) type Pointer<H> = NonNull<SlotData<H>>;

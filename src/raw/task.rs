@@ -1,8 +1,6 @@
 //! [`Task`], a counted reference to a coroutine's allocation, on its home thread.
 
-use std::mem::{
-    ManuallyDrop, {self},
-};
+use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::panic::Location;
 use std::rc::Rc;

@@ -21,10 +21,13 @@ use crate::runtime::pause::change_scope_settings;
 use crate::runtime::pause::permission::ScopeFilter;
 use crate::runtime::run::Runner;
 use crate::runtime::scope::node::Node;
-pub(crate) use crate::runtime::skip::extra_frames::Work;
+pub(crate) use crate::runtime::skip::LONGEST_SKIP;
 use crate::runtime::skip::extra_frames::has_queued_work;
+pub(crate) use crate::runtime::skip::extra_frames::{ENGINE_WORK, MOST_WORK, Work, extra_frame_dt};
+pub(crate) use crate::runtime::skip::pace::SkipOf;
 use crate::runtime::skip::{Listed, format_1};
 use crate::runtime::task::{Claim, Task, bit, current};
+use crate::runtime::wait::Wait;
 use crate::runtime::wait::list::Entry;
 use crate::runtime::wait::next_frame::{FrameList, hold_frame_waits};
 use crate::time::{Advance, NEVER, Reading, as_f32};
@@ -285,19 +288,29 @@ pub(crate) fn clock_in_this_frame(scope: &Node, manual: &Node) -> Option<(Readin
 
 /// What [`clock_in_this_frame`] would give if a step moved `manual` to a later frame, in which its
 /// clock shows `above`. No clock is moved.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn clock_in_coming_frame(
     scope: &Node,
     manual: &Node,
     above: (Reading, f32),
 ) -> Option<(Reading, f32)> {
-    let mut path = scope
-        .path_to_root()
-        .take_while(|node| !ptr::eq(*node, manual));
-    match path.all(|node| node.formula().is_direct()) {
+    match keeps_pace_inside(scope, manual) {
         true => Some(above),
         false => clock_by_formulas(scope, manual, above),
     }
+}
+
+/// Whether the clock of `scope` shows the same as that of `manual`, which is above it, and moves with it.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn keeps_pace_inside(scope: &Node, manual: &Node) -> bool {
+    let mut node = scope;
+    while !ptr::eq(node, manual) {
+        match node.parent() {
+            Some(parent) if node.formula().is_direct() => node = parent,
+            _ => return false,
+        }
+    }
+    true
 }
 
 #[inline(never)]
@@ -321,6 +334,18 @@ fn clock_by_formulas(scope: &Node, manual: &Node, above: (Reading, f32)) -> Opti
         })
 }
 
+impl SkipOf<'_> {
+    /// Whether a main coroutine waits on the scene's own time, found by a search of the scope.
+    pub fn waits_on_own_time(self) -> bool {
+        self.find_wait_on_time().is_some()
+    }
+
+    /// Whether the skip is waiting for `wait`, because a main coroutine that is not paused has it.
+    pub fn is_waiting_for(self, wait: &Wait) -> bool {
+        self.has_as_main_wait(wait)
+    }
+}
+
 /// Tells one resume from the next. Two calls in one resume give equal values.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct ResumeId(u64, u64, usize);
@@ -341,6 +366,11 @@ impl Task {
     #[inline]
     pub fn is_cancelled_in_poll(&self) -> bool {
         self.has(bit::CANCELLED_IN_POLL)
+    }
+
+    /// Whether this coroutine is running in an extra frame that moves its scope's clock.
+    pub fn is_in_extra_frame(&self) -> bool {
+        self.scope().is_in_extra_frame()
     }
 
     /// Reports this coroutine as deferred, because a limit of `Scripts` has made it wait.

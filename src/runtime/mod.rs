@@ -89,7 +89,8 @@ pub(crate) mod inspect;
 pub(crate) mod ledger;
 pub(crate) mod lifecycle;
 pub(crate) mod limits;
-#[cfg(feature = "save")]
+// Only `save/` calls this module. It is compiled either way, so that what only it calls needs no `cfg`.
+#[cfg_attr(not(feature = "save"), allow(dead_code, unused_imports))]
 pub(crate) mod manual;
 pub(crate) mod pause;
 pub(crate) mod poller;

@@ -128,6 +128,30 @@ struct Anchor {
     is_paused: bool,
 }
 
+impl Anchor {
+    /// [`ScriptClock::advance`] for the commonest extra frame: one that follows another in the same tick,
+    /// at a scale of 1, and far from the limits of a clock. In any other case this changes nothing, and
+    /// returns `None`.
+    #[inline]
+    fn next_at_scale_1(&mut self, outer: Moment, (delta, seconds): Dt) -> Option<Moment> {
+        let (frame, now) = (self.frame.saturating_add(1), self.now.saturating_add(delta));
+        let applies = (self.outer_frame, self.outer_now) == (outer.frame, outer.now)
+            && self.scale == 1.0
+            && !self.is_paused
+            && frame <= FRAME_LIMIT
+            && now <= END_OF_TIME;
+        applies.then(|| {
+            (self.frame, self.now) = (frame, now);
+            Moment {
+                frame,
+                now,
+                delta,
+                seconds,
+            }
+        })
+    }
+}
+
 /// In each method, `outer` is what the clock of `Scripts` shows now.
 impl ScriptClock {
     #[inline]
@@ -201,7 +225,14 @@ impl ScriptClock {
 
     /// Moves the anchor to the present, and then moves the script's clock on by `frames` extra frames
     /// of length `dt`. Returns what the clock then shows.
+    #[inline]
     pub fn advance(&mut self, outer: Moment, frames: u64, dt: Dt) -> Moment {
+        let next =
+            (self.0.as_mut().filter(|_| frames == 1)).and_then(|it| it.next_at_scale_1(outer, dt));
+        next.unwrap_or_else(|| self.advance_by_formula(outer, frames, dt))
+    }
+
+    fn advance_by_formula(&mut self, outer: Moment, frames: u64, dt: Dt) -> Moment {
         let before = self.read(outer.at_rest());
         let frames = frames.min(FRAME_LIMIT - before.frame.saturating_sub(outer.frame));
         let advance = (self.formula().detached(outer.reading())).advance(frames, dt);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::skip::LONGEST_SKIP;
+use crate::runtime::manual::LONGEST_SKIP;
 use crate::save::Saveable;
 use crate::save::id::ScriptId;
 

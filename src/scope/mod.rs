@@ -11,9 +11,7 @@ use std::panic::Location;
 use std::rc::Rc;
 
 pub use self::holds::{PauseHold, SkipHold, TimeScaleHold};
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::lifecycle::close::{cancel_all, close_scope};
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
@@ -79,7 +77,7 @@ pub struct ScopeHandle(pub(crate) Rc<Node>);
 pub fn current_scope() -> ScopeHandle {
     ScopeHandle(match current::task() {
         Some(task) => Rc::clone(task.scope()),
-        None => observer::closure_view("current_scope").scope,
+        None => observer::closure_scope("current_scope"),
     })
 }
 

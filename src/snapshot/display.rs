@@ -1,8 +1,6 @@
 //! Draws a snapshot as a tree, in which rows that are alike are folded into one.
 
-use std::fmt::{
-    Display, Formatter, Write, {self},
-};
+use std::fmt::{self, Display, Formatter, Write};
 
 use super::activity::Activity;
 use super::info::{CoroutineInfo, Snapshot};

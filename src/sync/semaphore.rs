@@ -9,9 +9,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use futures::future::FusedFuture;
 
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::core::Core;
 use crate::runtime::ledger::{Ledger, PermitWait, TakenPermit};
 use crate::runtime::limits::instant;

@@ -9,9 +9,7 @@ use std::{fmt, mem};
 
 use futures::future::FusedFuture;
 
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::limits::instant;
 use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;

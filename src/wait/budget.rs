@@ -4,9 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use crate::observer::{
-    Unsaveable, {self},
-};
+use crate::observer::{self, Unsaveable};
 use crate::runtime::limits::{budget, instant};
 use crate::runtime::task::current;
 use crate::runtime::wait::waiter::Waiter;

@@ -8,9 +8,7 @@ use futures::future::FusedFuture;
 
 use super::once::Once;
 use crate::hint::rarely;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::raw::WakerRef;
 use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;

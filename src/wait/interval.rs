@@ -11,9 +11,7 @@ use futures::stream::{FusedStream, Stream};
 
 use super::timeline::{Leg, Timeline, timeline};
 use super::tolerance::longest_total_ended_by;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::raw::WakerRef;
 use crate::runtime::poller::Poller;
 use crate::runtime::task::current::polled_after_its_end;

@@ -4,9 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::once::Once;
-use crate::observer::{
-    Unsaveable, {self},
-};
+use crate::observer::{self, Unsaveable};
 use crate::values::{Phase, WaitKind};
 
 /// Waits until the host next calls [`run_phase`](crate::Executor::run_phase) with `phase`.

@@ -7,9 +7,7 @@ use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
 use super::each_frame::{EachFrame, Start};
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::limits::instant;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::values::WaitKind;

@@ -11,9 +11,7 @@ use pin_project_lite::pin_project;
 use super::once::Once;
 use super::pair::{Favored, Pair};
 use super::tolerance::shortened;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::time::{Seconds, length_of};
 use crate::values::WaitKind;
 

@@ -9,9 +9,7 @@ use std::time::Duration;
 use futures::future::FusedFuture;
 
 use super::tolerance::shortened_total;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::runtime::poller::Poller;
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;

@@ -10,9 +10,7 @@ use super::each_frame::{EachFrame, Start};
 use super::timeline::Timeline;
 use super::tolerance::shortened;
 use crate::hint::unlikely;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::time::{NEVER, Seconds, length_of, less_a_millionth};
 use crate::values::WaitKind;
 
@@ -29,8 +27,14 @@ fn divisor_for(length: u64) -> f64 {
 }
 
 /// The share of its length that has passed, for a tween that has not ended. It is always below 1.
+#[inline]
 pub(crate) fn share_before_end(elapsed: u64, length: u64) -> f32 {
-    ((elapsed as f64 / divisor_for(length)) as f32).min(JUST_BELOW_ONE)
+    // An `i64` becomes a float in one instruction, and a `u64` in six. Both give the same float.
+    let share = match i64::try_from(elapsed | length) {
+        Ok(_) if length != 0 => elapsed as i64 as f64 / length as i64 as f64,
+        _ => elapsed as f64 / divisor_for(length),
+    };
+    (share as f32).min(JUST_BELOW_ONE)
 }
 
 /// How far a [`Tween`] has got.

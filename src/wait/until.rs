@@ -7,9 +7,7 @@ use std::task::{Context, Poll};
 use futures::future::FusedFuture;
 
 use super::each_frame::{EachFrame, Start};
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::values::WaitKind;
 
 /// Waits until `condition` is true. It is tested at once, and then once a frame.

@@ -1,18 +1,12 @@
 //! The calls on pools, tasks, slots, lists, claims and wakers.
 
-use std::panic::{
-    AssertUnwindSafe, Location, {self},
-};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::rc::Rc;
 use std::task::Waker;
 use std::{iter, thread};
 
-use super::leases::{
-    Leased, {self},
-};
-use super::loans::{
-    and_then, {self},
-};
+use super::leases::{self, Leased};
+use super::loans::{self, and_then};
 use super::probes::{Probe, Script, Token, Value, Wait, number_of};
 use super::world::{Bag, Facts, Planned, World, world};
 use crate::raw::{

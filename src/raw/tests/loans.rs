@@ -1,14 +1,10 @@
 //! Calls that lend and borrow state, of a sized and an unsized type.
 
 use std::any::TypeId;
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 
 use super::world::World;
-use crate::raw::loan::{
-    Refusal, {self},
-};
+use crate::raw::loan::{self, Refusal};
 
 /// The record of one loan. The lent state holds the index of its record in `World::loans`.
 pub struct Lent {

@@ -165,7 +165,6 @@ impl Resumes {
     }
 
     /// How many resumes this run has made so far.
-    #[cfg(feature = "save")]
     #[inline]
     pub fn count(&self) -> usize {
         self.count.get()

@@ -156,8 +156,10 @@ pub(super) fn frames_until(formula: &ClockFormula, time: u64, dt: Dt) -> u64 {
 
 /// Whether a frame would resume a coroutine that may run. Such a coroutine is queued, or has been
 /// deferred by a limit, or is *overdue*: a pause kept it out of a frame that its scope had begun.
+#[inline]
 pub(crate) fn has_queued_work(core: &Core) -> bool {
-    (core.queue).any(|task| !task.has(bit::ENDED) && task.scope().may_run())
+    !core.queue.is_empty()
+        && (core.queue).any(|task| !task.has(bit::ENDED) && task.scope().may_run())
         || core.overdue.has_work()
         || core.limits.resumes.has_deferred_that_may_run()
 }

@@ -320,8 +320,7 @@ impl Node {
     }
 
     /// Whether the code that is running now is inside an extra frame that moves this scope's clock.
-    #[cfg_attr(not(feature = "save"), expect(dead_code))]
-    pub fn is_in_extra_frame(&self) -> bool {
+    pub(in crate::runtime) fn is_in_extra_frame(&self) -> bool {
         let hurries = |scene: &Scene| look(&scene.group, |group| group.is_some());
         self.core().tree.skips.count.get() != 0
             && self.path_to_root().filter_map(Self::any_scene).any(hurries)

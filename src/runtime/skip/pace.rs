@@ -120,15 +120,8 @@ impl<'a> SkipOf<'a> {
         }
     }
 
-    /// Whether a main coroutine waits on the scene's own time, found by a search of the scope.
-    #[cfg_attr(not(feature = "save"), expect(dead_code))]
-    pub fn waits_on_own_time(self) -> bool {
-        self.find_wait_on_time().is_some()
-    }
-
     /// Whether a main coroutine that is not paused is waiting with `wait`.
-    #[cfg_attr(not(feature = "save"), expect(dead_code))]
-    pub fn has_as_main_wait(self, wait: &Wait) -> bool {
+    pub(in crate::runtime) fn has_as_main_wait(self, wait: &Wait) -> bool {
         (wait.live_poller()).is_some_and(|task| {
             self.runs(task.scope()) && is_main(self, task, &mut BTreeSet::new())
         })
@@ -176,7 +169,7 @@ impl<'a> SkipOf<'a> {
     }
 
     /// A wait of a main coroutine on the scene's own time.
-    fn find_wait_on_time(self) -> Option<Wait> {
+    pub(in crate::runtime) fn find_wait_on_time(self) -> Option<Wait> {
         let (mut not_main, mut waits_for_others) = (BTreeSet::new(), false);
         let own = find_wait_of(self.scope, |wait| {
             waits_for_others |= matches!(wait.kind(), WaitKind::Join | WaitKind::ScopeEmpty);

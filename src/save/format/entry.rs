@@ -109,11 +109,6 @@ pub(crate) enum OrderKind {
     StopSkipping,
 }
 
-/// The positions in [`Entry`] of the commonest variants, which are encoded by hand for speed.
-const SAME_FRAME: u8 = 0;
-const NEXT_FRAME: u8 = 1;
-const EFFECT: u8 = 6;
-
 impl OrderKind {
     pub fn function(self) -> &'static str {
         match self {
@@ -231,33 +226,6 @@ impl<'a> Entry<'a> {
             Self::Effect => 1,
             Self::Effects(count) => count,
             _ => 0,
-        }
-    }
-
-    /// The first entry of `bytes`, and the bytes after that entry. Returns `None` at the end, or if
-    /// the bytes are no entry.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn split_from(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
-        // Postcard's general decoder would be most of the cost of the commonest entries.
-        match bytes {
-            [] => None,
-            [SAME_FRAME, rest @ ..] => Some((Self::SameFrame, rest)),
-            [NEXT_FRAME, rest @ ..] => {
-                let (delta, rest) = postcard::take_from_bytes(rest).ok()?;
-                Some((Self::NextFrame(delta), rest))
-            }
-            [EFFECT, rest @ ..] => Some((Self::Effect, rest)),
-            _ => postcard::take_from_bytes(bytes).ok(),
-        }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn append_to(self, bytes: &mut Vec<u8>) {
-        match self {
-            Self::SameFrame => bytes.push(SAME_FRAME),
-            Self::NextFrame(delta) => append(bytes, &(NEXT_FRAME, delta)),
-            Self::Effect => bytes.push(EFFECT),
-            _ => append(bytes, &self),
         }
     }
 }

@@ -22,6 +22,7 @@
 //! |---|---|
 //! | `mod.rs` | The packed bytes: a [`Header`], any number of [`Item`]s, and a CRC-32 |
 //! | `entry.rs` | The entries of one script's journal |
+//! | `entry_bytes.rs` | Writing and reading an entry |
 //! | `saved.rs` | A save in memory |
 //! | `wire.rs` | A save as serde sees it |
 //! | `record/` | The values of `cx.record` |
@@ -45,6 +46,7 @@
 
 mod edit;
 pub(super) mod entry;
+mod entry_bytes;
 pub(super) mod error;
 pub(super) mod name;
 pub(super) mod record;

@@ -1,4 +1,5 @@
-//! Checks that the committed save of version 1 pins every part of the format.
+//! Checks that the committed save of version 1 pins every part of the format, and that the entries
+//! which are written by hand have postcard's bytes.
 
 use std::collections::BTreeSet;
 
@@ -40,6 +41,32 @@ fn the_save_of_version_1_has_every_kind_of_item_entry_order_and_call() {
                 let is_pinned =
                     entries.contains(&vec![first]) || entries.contains(&vec![first, second]);
                 assert_eq!(is_pinned, version_1::has_entry(entry), "{entry:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn entries_are_written_and_read_as_postcard_does_it() {
+    let numbers = (0..64).flat_map(|bits| [(1_u64 << bits) - 1, 1 << bits]);
+    let mut tails: Vec<_> = (numbers.chain([u64::MAX]))
+        .map(|number| postcard::to_allocvec(&[number; 4]).unwrap())
+        .collect();
+    // Numbers with needless zeros, a number that is too long, and a record that fits.
+    tails.extend([[0x81, 0x80, 0].repeat(4), vec![0xff; 12], vec![3; 4]]);
+    tails.push(postcard::to_allocvec(&(u64::MAX / 2, 1_u64 << 40, 300, 0)).unwrap());
+    let heads = (0..32).map(|entry| vec![entry]);
+    for head in heads.chain((0..36).map(|call| vec![17, call])) {
+        for tail in &tails {
+            let whole = [&head[..], tail].concat();
+            for bytes in [&whole[..], &whole[..whole.len() / 2], &head] {
+                let read = Entry::split_from(bytes);
+                assert_eq!(read, postcard::take_from_bytes(bytes).ok(), "{bytes:?}");
+                if let Some((entry, _)) = read {
+                    let mut written = Vec::new();
+                    entry.append_to(&mut written);
+                    assert_eq!(written, postcard::to_allocvec(&entry).unwrap(), "{entry:?}");
+                }
             }
         }
     }

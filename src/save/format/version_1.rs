@@ -16,7 +16,7 @@ use serde::de::{DeserializeOwned, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::observer::Call;
-use crate::runtime::skip::LONGEST_SKIP;
+use crate::runtime::manual::LONGEST_SKIP;
 use crate::save::clock::ScriptClock;
 use crate::save::format::entry::{Entry, OrderKind, entries};
 use crate::save::format::error::{LoadError, damaged};

@@ -68,6 +68,7 @@ pub fn halt<S: Saveable>(id: ScriptId) {
         orders.push(Order::To(id, Command::Stop));
     });
     if let Some(running) = context::running().filter(|_| was_given.is_ok()) {
+        running.has_called_halt.set(true);
         let is_among_them = running.id == id || running.root.get() == id;
         (running.is_halted).set(running.is_halted.get() || is_among_them);
     }

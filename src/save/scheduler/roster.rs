@@ -1,6 +1,8 @@
 //! A map from script ids to values, in the order of the ids. It is a sorted list, because a new id
 //! is always the highest.
 
+use std::cell::Cell;
+
 use crate::save::id::ScriptId;
 
 pub(super) struct Roster<T> {
@@ -8,6 +10,9 @@ pub(super) struct Roster<T> {
     entries: Vec<(ScriptId, Option<T>)>,
     /// How many entries have a value.
     len: usize,
+    /// An id minus its place in `entries`, for the id that a search has found last. The difference is
+    /// equal for all ids in a series without gaps, so it gives a good guess for the next id.
+    last_offset: Cell<u64>,
 }
 
 impl<T> Roster<T> {
@@ -15,6 +20,7 @@ impl<T> Roster<T> {
         Self {
             entries: Vec::new(),
             len: 0,
+            last_offset: Cell::new(0),
         }
     }
 
@@ -22,9 +28,25 @@ impl<T> Roster<T> {
         self.len
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn guess_for(&self, id: ScriptId) -> usize {
+        id.0.wrapping_sub(self.last_offset.get()) as usize
+    }
+
     #[inline]
     fn place_of(&self, id: ScriptId) -> Option<usize> {
-        (self.entries.binary_search_by_key(&id, |entry| entry.0)).ok()
+        let guess = self.guess_for(id);
+        match self.entries.get(guess) {
+            Some(entry) if entry.0 == id => Some(guess),
+            _ => self.search_for(id),
+        }
+    }
+
+    #[inline(never)]
+    fn search_for(&self, id: ScriptId) -> Option<usize> {
+        let place = (self.entries.binary_search_by_key(&id, |entry| entry.0)).ok()?;
+        self.last_offset.set(id.0 - place as u64);
+        Some(place)
     }
 
     #[inline]
@@ -32,10 +54,15 @@ impl<T> Roster<T> {
         self.entries[self.place_of(id)?].1.as_ref()
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get_mut(&mut self, id: ScriptId) -> Option<&mut T> {
-        let place = self.place_of(id)?;
-        self.entries[place].1.as_mut()
+        // Not by `place_of`, so that a right guess needs only one test of the bounds.
+        let guess = self.guess_for(id);
+        if self.entries.get(guess).is_some_and(|entry| entry.0 == id) {
+            return self.entries[guess].1.as_mut();
+        }
+        let place = self.search_for(id)?;
+        self.entries.get_mut(place)?.1.as_mut()
     }
 
     #[inline]

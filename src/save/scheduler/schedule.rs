@@ -69,9 +69,15 @@ impl Schedule {
     }
 
     /// Changes `alarm`, which is the field of script `id`, and the schedule's copy of that alarm.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set_alarm(&mut self, id: ScriptId, alarm: &mut Alarm, new: Alarm) {
-        let old = mem::replace(alarm, new);
+        if *alarm != new {
+            self.move_alarm(id, mem::replace(alarm, new), new);
+        }
+    }
+
+    #[inline(never)]
+    fn move_alarm(&mut self, id: ScriptId, old: Alarm, new: Alarm) {
         self.by_frame.change(id, old.frame, new.frame);
         self.by_time.change(id, old.time, new.time);
     }
@@ -119,7 +125,9 @@ impl Schedule {
 
 #[inline]
 fn put_in_order(ids: &mut Vec<ScriptId>) {
-    // The ids are mostly in order already, and the stable sort is fast on such input.
-    ids.sort();
-    ids.dedup();
+    if !ids.is_sorted_by(|a, b| a < b) {
+        // The ids are mostly in order already, and the stable sort is fast on such input.
+        ids.sort();
+        ids.dedup();
+    }
 }

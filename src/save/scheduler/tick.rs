@@ -1,17 +1,22 @@
 //! One tick or flush of `Scripts`: its rounds of visits, and how a script ends.
 
-use std::mem;
+use std::rc::Rc;
+use std::{mem, slice};
 
 use crate::raw::Payload;
-use crate::runtime::manual::Work;
+use crate::runtime::manual::ManualExecutor;
 use crate::save::Saveable;
 use crate::save::clock::{Alarm, FRAME_LIMIT, Moment};
 use crate::save::id::ScriptId;
 use crate::save::scheduler::Scripts;
 use crate::save::scheduler::host::EndedScript;
 use crate::save::scheduler::schedule::Schedule;
-use crate::save::script::play::{Outcome, Tally, Visit};
-use crate::save::script::{Script, ThisFrame, catch};
+use crate::save::scheduler::skips::Skips;
+use crate::save::script::context::Playback;
+use crate::save::script::lone_closure::Called;
+use crate::save::script::play::{Outcome, Tally};
+use crate::save::script::registry::AnyWatcher;
+use crate::save::script::{Script, ThisFrame, catch, enter_any_script};
 use crate::state::lend;
 use crate::time::Dt;
 use crate::values::{PanicReport, Site};
@@ -32,7 +37,7 @@ pub(super) enum Round {
 
 impl<S: Saveable> Script<S> {
     /// Resets `this_frame` if the clock of `Scripts` has moved since the field was last set.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn refresh_this_frame(&mut self, outer: Moment, clock_version: u64) {
         if self.this_frame.clock_version != clock_version {
             self.this_frame = ThisFrame {
@@ -44,22 +49,33 @@ impl<S: Saveable> Script<S> {
         }
     }
 
-    /// When the script next needs a visit. Besides the work of its coroutines, this counts a state
-    /// that has yet to begin, unread events, and waits that are looked at in each frame.
-    #[inline]
-    pub(super) fn all_work(&self) -> Work {
-        let is_ready = self.work.is_ready
+    /// Whether the script needs a visit in its very next frame. Besides the work of its coroutines, this
+    /// counts a state that has yet to begin, unread events, and waits that are looked at in each frame.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn needs_next_frame(&self) -> bool {
+        self.work.is_ready
             || self.context.registry.has_watchers()
             || self.main.is_none()
-            || !self.unread.is_empty();
-        Work {
-            is_ready,
-            ..self.work
-        }
+            || !self.unread.is_empty()
+    }
+
+    /// Whether a visit in which the script has run, and has not ended, has left something that concerns
+    /// other scripts: a new join, the end of a skip, or unread events, which may be a storm.
+    #[inline]
+    fn has_news(&self) -> bool {
+        self.context.registry.has_newly_joined()
+            || self.has_stopped_skip()
+            || !self.unread.is_empty()
+    }
+
+    /// Whether the script's own code has just ended the skips around the script.
+    #[inline]
+    fn has_stopped_skip(&self) -> bool {
+        self.is_in_scene && !self.context.is_skipping.get()
     }
 
     /// Lists the script for the next frame, or sets its alarm. A paused script gets neither.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn reschedule(
         &mut self,
         schedule: &mut Schedule,
@@ -67,18 +83,65 @@ impl<S: Saveable> Script<S> {
         clock_version: u64,
     ) {
         self.refresh_this_frame(outer, clock_version);
-        let (id, work) = (self.id(), self.all_work());
-        let (alarm, is_paused) = (self.clock.alarm_for(&work), self.clock.is_paused());
-        let is_awake = !is_paused && (work.is_ready || alarm.has_arrived(outer));
-        let sleeps = !is_paused && !is_awake;
-        schedule.set_alarm(
-            id,
-            &mut self.alarm,
-            if sleeps { alarm } else { Alarm::NONE },
-        );
-        if is_awake && !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
+        let id = self.id();
+        let alarm = match self.clock.is_paused() {
+            true => Some(Alarm::NONE),
+            false if self.needs_next_frame() => None,
+            false => Some(self.clock.alarm_for(&self.work)).filter(|it| !it.has_arrived(outer)),
+        };
+        schedule.set_alarm(id, &mut self.alarm, alarm.unwrap_or(Alarm::NONE));
+        if alarm.is_none() {
+            self.list_for_next_frame(id, schedule);
+        }
+    }
+
+    /// Lists the script, whose id is `id`, for the next frame, unless it is listed already.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn list_for_next_frame(&mut self, id: ScriptId, schedule: &mut Schedule) {
+        if !mem::replace(&mut self.this_frame.is_listed_for_next, true) {
             schedule.visit_next_frame(id);
         }
+    }
+}
+
+/// The parts of `Scripts` that a full visit needs, apart from the script and the lent orders.
+struct Visitor<'a, S: Saveable> {
+    executor: &'a mut ManualExecutor,
+    schedule: &'a mut Schedule,
+    skips: &'a mut Skips<S::World>,
+    tally: &'a mut Tally,
+    round: Round,
+    playback: Playback,
+    is_flushing: bool,
+    /// What the clock of `Scripts` shows, and the `clock_version` of that reading.
+    outer: Moment,
+    clock_version: u64,
+}
+
+impl<S: Saveable> Visitor<'_, S> {
+    /// Gives the running script a full visit, and schedules its next one. Returns the outcome if the visit
+    /// has news. `woken` is as in [`Script::visit`].
+    #[inline(never)]
+    fn visit(&mut self, script: &mut Script<S>, woken: Option<Rc<AnyWatcher>>) -> Option<Outcome> {
+        // A late script has due waits, which must not end before the clock has moved.
+        if script.is_late && self.is_flushing {
+            return None;
+        }
+        self.skips.bring_up_to_date(script, self.outer);
+        script.context.playback.set(self.playback);
+        let is_new_frame = self.round == Round::OfFrame
+            || self.round == Round::OfExtraFrame && script.hurry.is_some();
+        let outcome = script.visit(self.executor, self.tally, is_new_frame, woken);
+        if outcome == Outcome::Ended {
+            return Some(outcome);
+        }
+        script.reschedule(self.schedule, self.outer, self.clock_version);
+        self.skips.reschedule(script, self.outer);
+        if outcome == Outcome::Slept {
+            return None;
+        }
+        self.skips.note_change(script);
+        script.has_news().then_some(outcome)
     }
 }
 
@@ -158,47 +221,93 @@ impl<S: Saveable> Scripts<S> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn run_round(&mut self, round: Round, tally: &mut Tally) {
         self.tell_joiners();
-        self.schedule.take_round(&mut self.round);
-        for index in 0..self.round.len() {
-            self.visit(self.round[index], round, tally);
+        let mut ids = mem::take(&mut self.round);
+        self.schedule.take_round(&mut ids);
+        let mut left = ids.iter();
+        loop {
+            if !self.orders.halted.is_empty() {
+                self.end_halted();
+            }
+            let Some(result) = self.visit_until_one_has_news(&mut left, round, tally) else {
+                break;
+            };
+            self.pass_on_news(ids[ids.len() - left.len() - 1], result);
         }
+        self.round = ids;
     }
 
-    fn visit(&mut self, id: ScriptId, round: Round, tally: &mut Tally) {
-        if !self.orders.halted.is_empty() {
-            self.end_halted();
-        }
+    /// Visits scripts from `ids`, until the visit to one of them has news for the rest of `Scripts`: the
+    /// script has ended, has panicked, has halted a script, or [`Script::has_news`].
+    /// Returns the result of that visit, or `None` once all have been visited.
+    ///
+    /// Most visits have no news. So the orders are lent, and panics are caught, once for many visits.
+    #[inline]
+    fn visit_until_one_has_news(
+        &mut self,
+        ids: &mut slice::Iter<ScriptId>,
+        round: Round,
+        tally: &mut Tally,
+    ) -> Option<Result<Outcome, Payload>> {
+        let (outer, clock_version) = (self.present, self.clock_version);
+        let mut visitor = Visitor {
+            executor: &mut self.executor,
+            schedule: &mut self.schedule,
+            skips: &mut self.skips,
+            tally,
+            round,
+            playback: self.playback,
+            is_flushing: self.is_flushing,
+            outer,
+            clock_version,
+        };
+        let visit_all = || {
+            let _entered = enter_any_script();
+            for &id in ids {
+                let Some(script) = self.scripts.get_mut(id).map(|script| &mut **script) else {
+                    continue;
+                };
+                if script.clock.is_paused() {
+                    continue;
+                }
+                script.refresh_this_frame(outer, clock_version);
+                script.context.switch_to();
+                let called = match round == Round::OfFrame && script.hurry.is_none() {
+                    true => script.call_lone_closure(),
+                    false => Called::No,
+                };
+                visitor.tally.work += usize::from(!matches!(called, Called::No));
+                let news = match called {
+                    Called::AndGoesOn => {
+                        script.list_for_next_frame(id, visitor.schedule);
+                        None
+                    }
+                    Called::AndEnded(watcher) => visitor.visit(script, Some(watcher)),
+                    Called::No => visitor.visit(script, None),
+                };
+                if news.is_some() || script.context.has_called_halt.get() {
+                    script.context.has_called_halt.set(false);
+                    return news.or(Some(Outcome::Slept));
+                }
+            }
+            None
+        };
+        lend(&mut self.orders, || catch(visit_all)).transpose()
+    }
+
+    /// Finishes a visit to script `id` that has had news.
+    #[inline(never)]
+    fn pass_on_news(&mut self, id: ScriptId, result: Result<Outcome, Payload>) {
         let Some(script) = self.scripts.get_mut(id) else {
             return;
         };
-        // A late script has due waits, which must not end before the clock has moved.
-        if script.clock.is_paused() || script.is_late && self.is_flushing {
-            return;
-        }
-        script.refresh_this_frame(self.present, self.clock_version);
-        self.skips.bring_up_to_date(script, self.present);
-        script.context.playback.set(self.playback);
-        let is_new_frame =
-            round == Round::OfFrame || round == Round::OfExtraFrame && script.hurry.is_some();
-        let visit = Visit {
-            script,
-            executor: &mut self.executor,
-            tally,
-        };
-        let result = lend(&mut self.orders, || catch(|| visit.play(is_new_frame)));
-        let has_stopped_skip = script.is_in_scene && !script.context.is_skipping.get();
-        if let Ok(outcome @ (Outcome::Slept | Outcome::Ran)) = result {
-            script.reschedule(&mut self.schedule, self.present, self.clock_version);
-            self.skips.reschedule(script, self.present);
-            if outcome == Outcome::Ran {
-                self.skips.note_change(script);
-                self.orders.is_storm |= script.drop_storm();
-                let joined = script.context.registry.take_newly_joined();
-                self.add_joins(id, joined);
-            }
+        let has_stopped_skip = script.has_stopped_skip();
+        if matches!(result, Ok(Outcome::Ran)) {
+            self.orders.is_storm |= script.drop_storm();
+            let joined = script.context.registry.take_newly_joined();
+            self.add_joins(id, joined);
         }
         if has_stopped_skip {
             self.stop_skips_around(id);

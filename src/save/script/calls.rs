@@ -2,9 +2,10 @@
 //! messages.
 
 use std::fmt;
+use std::rc::Rc;
 use std::time::Duration;
 
-use crate::observer::{Call, ClosureView, Observer, Unsaveable};
+use crate::observer::{Call, ClockPart, Observer, Unsaveable};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
 use crate::save::format::entry::Entry;
@@ -50,7 +51,7 @@ impl Observer for ScriptObserver {
             // A closure given to `cx` is not replayed, so it may use other lent state and other
             // executors.
             Unsaveable::With | Unsaveable::TryWith => false,
-            _ => current::task().map_or(context.closure_view().is_some(), |task| {
+            _ => current::task().map_or(context.closure_scope().is_some(), |task| {
                 context.owns(task.scope())
             }),
         };
@@ -71,8 +72,12 @@ impl Observer for ScriptObserver {
         context.note_with_answer(Entry::IsSkipping(false), site, live) == Entry::IsSkipping(true)
     }
 
-    fn closure_view(&self) -> Option<ClosureView> {
-        context::running()?.closure_view()
+    fn closure_clock(&self, part: ClockPart) -> Option<u64> {
+        context::look_at_running(|context| context.closure_clock(part))
+    }
+
+    fn closure_scope(&self) -> Option<Rc<Node>> {
+        context::running()?.closure_scope()
     }
 }
 

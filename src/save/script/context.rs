@@ -5,8 +5,8 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use crate::cells::cloned;
-use crate::observer::{self, ClosureView, Observer};
+use crate::cells::{cloned, look};
+use crate::observer::{self, ClockPart, Observer};
 use crate::runtime::manual::{ResumeId, destroying_at_once};
 use crate::runtime::scope::node::Node;
 use crate::runtime::task::current;
@@ -16,6 +16,7 @@ use crate::save::script::journal::{Journal, Mode};
 use crate::save::script::registry::Registry;
 use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
+use crate::time::Reading;
 use crate::values::{PanicReport, Site};
 
 /// What `Cx` and the observer need of a script. It is not generic, so a thread-local can hold it.
@@ -25,6 +26,9 @@ pub(crate) struct Context {
     pub root: Cell<ScriptId>,
     /// A plugin has halted the script during this visit, so the script gets no further trigger.
     pub is_halted: Cell<bool>,
+    /// A closure of this script has halted some script during this visit. That script must end before
+    /// the next visit.
+    pub has_called_halt: Cell<bool>,
     pub journal: RefCell<Journal>,
     pub registry: Registry,
     pub scope: ScriptScope,
@@ -38,12 +42,23 @@ pub(crate) struct Context {
     pub panics: RefCell<Vec<PanicReport>>,
     /// The latest resume that has called `cx.record`, and how many times.
     pub records: Cell<(ResumeId, u32)>,
-    /// What `delta()` and the like give to a closure that is called outside any coroutine.
-    closure_view: Cell<Option<ClosureView>>,
+    /// While a visit calls a closure outside any coroutine: the scope of that closure's wait.
+    closure_scope: Cell<Option<Rc<Node>>>,
+    /// While `closure_scope` is set: what the clock of that scope shows.
+    closure_clock: Cell<ClosureClock>,
     /// The scope of the current state's coroutines, from the state's beginning to its end.
     state: RefCell<Option<Scope>>,
     /// Game code that a replay does not call is running, such as the closure of a `cx.with`.
     is_in_closure: Cell<bool>,
+}
+
+/// The clock of a closure that `Scripts` calls outside any coroutine, such as the closure of
+/// `cx.each_frame`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ClosureClock {
+    pub reading: Reading,
+    /// What `delta()` returns.
+    pub seconds: f32,
 }
 
 /// What `cx.show` needs to know of the frame that `Scripts` is playing. None of it is saved.
@@ -65,12 +80,20 @@ crate::hot::thread_local_for_patches! {
 /// The context of the script that is running on this thread, if any.
 #[inline]
 pub(crate) fn running() -> Option<Rc<Context>> {
-    RUNNING.with_borrow(|running| Option::clone(running))
+    look_at_running(|context| Some(Rc::clone(context)))
 }
 
-#[inline]
+/// Calls `f` with the context of the running script, if there is one. `f` must run no code of the game.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn look_at_running<R>(f: impl FnOnce(&Rc<Context>) -> Option<R>) -> Option<R> {
+    // Unlike `LocalKey::with`, `try_with` is always inlined.
+    (RUNNING.try_with(|running| f(running.borrow().as_ref()?))).unwrap_or(None)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn replace_running(context: Option<Rc<Context>>) -> Option<Rc<Context>> {
-    ManuallyDrop::into_inner(RUNNING.replace(ManuallyDrop::new(context)))
+    let replace = |running: &RefCell<_>| running.replace(ManuallyDrop::new(context));
+    (RUNNING.try_with(replace)).map_or(None, ManuallyDrop::into_inner)
 }
 
 /// The context of script `id`. Panics, and names `function`, if that script is not the running
@@ -95,9 +118,9 @@ fn outside(id: ScriptId, function: &str) -> ! {
 pub(crate) struct Entered(Option<Rc<Context>>, Option<&'static dyn Observer>);
 
 impl Entered {
-    #[inline]
-    pub fn new(context: &Rc<Context>, observer: &'static dyn Observer) -> Self {
-        let before = replace_running(Some(Rc::clone(context)));
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn new(context: Option<&Rc<Context>>, observer: &'static dyn Observer) -> Self {
+        let before = replace_running(context.cloned());
         Self(before, observer::replace(Some(observer)))
     }
 }
@@ -116,6 +139,7 @@ impl Context {
             id,
             root: Cell::new(id),
             is_halted: Cell::new(false),
+            has_called_halt: Cell::new(false),
             journal: RefCell::default(),
             registry: Registry::default(),
             is_skipping: Cell::new(false),
@@ -123,10 +147,18 @@ impl Context {
             panics: RefCell::default(),
             scope,
             records: Cell::default(),
-            closure_view: Cell::new(None),
+            closure_scope: Cell::new(None),
+            closure_clock: Cell::default(),
             state: RefCell::new(None),
             is_in_closure: Cell::new(false),
         }
+    }
+
+    /// Makes this script the running script, in place of the one before. An [`Entered`] must be alive,
+    /// and its drop undoes this.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn switch_to(self: &Rc<Self>) {
+        replace_running(Some(Rc::clone(self)));
     }
 
     #[inline]
@@ -151,7 +183,7 @@ impl Context {
     fn is_in_extra_frame(&self) -> bool {
         let caller = current::task().filter(|task| self.owns(task.scope()));
         self.playback.get().is_in_extra_frames
-            || caller.is_some_and(|task| task.scope().is_in_extra_frame())
+            || caller.is_some_and(|task| task.is_in_extra_frame())
     }
 
     /// Notes that the script has ended the skips around it. The game goes on at normal speed from this
@@ -204,17 +236,32 @@ impl Context {
     }
 
     /// As [`in_closure`](Self::in_closure), for a closure that is called outside any coroutine, and
-    /// is to see the clock and the scope of `view`.
-    #[inline]
-    pub fn in_closure_with<R>(&self, view: ClosureView, f: impl FnOnce() -> R) -> R {
-        self.closure_view.set(Some(view));
+    /// is to see `scope` and `clock` as its own. The scope is moved out of its cell during the call.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn in_closure_with<R>(
+        &self,
+        scope: &Cell<Option<Rc<Node>>>,
+        clock: ClosureClock,
+        f: impl FnOnce() -> R,
+    ) -> R {
+        self.closure_scope.set(scope.take());
+        self.closure_clock.set(clock);
         let result = self.in_closure(f);
-        self.closure_view.set(None);
+        scope.set(self.closure_scope.take());
         result
     }
 
-    pub fn closure_view(&self) -> Option<ClosureView> {
-        cloned(&self.closure_view)
+    pub fn closure_scope(&self) -> Option<Rc<Node>> {
+        cloned(&self.closure_scope)
+    }
+
+    #[inline]
+    pub fn closure_clock(&self, part: ClockPart) -> Option<u64> {
+        look(&self.closure_scope, |scope| scope.is_some()).then(|| match part {
+            ClockPart::Frame => self.closure_clock.get().reading.frame,
+            ClockPart::Now => self.closure_clock.get().reading.now,
+            ClockPart::DeltaBits => self.closure_clock.get().seconds.to_bits().into(),
+        })
     }
 
     /// Panics if a closure given to `cx` has called `function`.

@@ -19,6 +19,7 @@
 //! |---|---|
 //! | `mod.rs` | [`Script`], and the triggers that live play and a replay share |
 //! | `play.rs` | A visit in live play, which chooses the triggers and writes them |
+//! | `lone_closure.rs` | The short way to play a frame that only calls a `cx.each_frame` or a `cx.tween` |
 //! | `replay.rs` | A replay, which reads the triggers |
 //! | `repair.rs` | `load_anyway`, which edits a journal until it replays |
 //! | `journal/` | Writing and comparing calls |
@@ -45,6 +46,7 @@ mod calls;
 pub(super) mod context;
 pub(super) mod cx;
 pub(super) mod journal;
+pub(super) mod lone_closure;
 pub(super) mod play;
 pub(super) mod registry;
 pub(super) mod repair;
@@ -71,6 +73,7 @@ use crate::save::script::calls::ScriptObserver;
 use crate::save::script::context::{Context, Entered};
 use crate::save::script::cx::Cx;
 use crate::save::script::journal::Mode;
+use crate::save::script::lone_closure::LoneClosure;
 use crate::save::script::registry::{AnyListener, AnyWatcher};
 use crate::save::script::scope::ScriptScope;
 use crate::scope::Scope;
@@ -109,6 +112,8 @@ pub(crate) struct Script<S: Saveable> {
     pub unread: VecDeque<S::Event>,
     /// When the script's coroutines next need a step, as of the end of the last visit.
     pub work: Work,
+    /// As of the end of the last full visit: the closure that is the script's only work in each frame.
+    lone_closure: Option<LoneClosure>,
     /// The alarm that the schedule holds for this script.
     pub alarm: Alarm,
     pub this_frame: ThisFrame,
@@ -146,6 +151,12 @@ pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Payload> {
     panic::catch_unwind(AssertUnwindSafe(f))
 }
 
+/// Lets [`Context::switch_to`] choose the running script, until the result is dropped.
+#[inline]
+pub(crate) fn enter_any_script() -> Entered {
+    Entered::new(None, &ScriptObserver)
+}
+
 /// The executor's panic handler, which cancels the other coroutines of the state at once. The
 /// runtime still raises the panic when the step is over.
 pub(crate) fn end_running_state(report: &crate::PanicReport) {
@@ -173,6 +184,7 @@ impl<S: Saveable> Script<S> {
             heard: Vec::new(),
             unread: VecDeque::new(),
             work: Work::READY,
+            lone_closure: None,
             alarm: Alarm::NONE,
             this_frame: ThisFrame {
                 clock_version: 0,
@@ -196,9 +208,9 @@ impl<S: Saveable> Script<S> {
 
     /// Makes this script the running script, until the result is dropped. The script's code,
     /// including its destructors, must run only during that time.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter(&self) -> Entered {
-        Entered::new(&self.context, &ScriptObserver)
+        Entered::new(Some(&self.context), &ScriptObserver)
     }
 
     /// A state's first trigger: sets the clock, spawns `Saveable::run`, and resumes that coroutine.
@@ -265,7 +277,7 @@ impl<S: Saveable> Script<S> {
     }
 
     /// Whether a wait may have come due between the last step of the script's scope and `present`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn may_have_overslept(&self, present: Moment) -> bool {
         let Work {
             is_ready,

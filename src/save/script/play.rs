@@ -15,6 +15,7 @@
 //! Each trigger is written to the journal before the script runs, because the script's calls must
 //! follow the trigger. If the trigger then changes nothing, it is removed again.
 
+use std::cell::Cell;
 use std::mem;
 use std::rc::Rc;
 
@@ -45,17 +46,17 @@ pub(crate) struct Tally {
 /// What a visit has done to its script.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Outcome {
-    /// No coroutine has run, so the script's waits are as they were.
+    /// The script's waits are as they were. No coroutine has run, except to check a `cx.until` in vain.
     Slept,
     Ran,
     Ended,
 }
 
-/// One visit to one script.
-pub(crate) struct Visit<'a, S: Saveable> {
-    pub script: &'a mut Script<S>,
-    pub executor: &'a mut ManualExecutor,
-    pub tally: &'a mut Tally,
+/// A visit in which the script may have to run.
+struct Visit<'a, S: Saveable> {
+    script: &'a mut Script<S>,
+    executor: &'a mut ManualExecutor,
+    tally: &'a mut Tally,
 }
 
 /// A trigger of stage 1, 2 or 3.
@@ -77,21 +78,72 @@ struct Progress {
     watcher: Option<usize>,
 }
 
-impl<S: Saveable> Visit<'_, S> {
-    /// Runs the script until it has nothing more to do in this round. The script must not be paused,
-    /// and its `this_frame` must be up to date. `is_new_frame` says that this is the script's first
-    /// visit since its clock has moved.
+impl<S: Saveable> Script<S> {
+    /// Runs the script until it has nothing more to do in this round. The script must be running and not
+    /// paused, and its `this_frame` must be up to date.
+    ///
+    /// `is_new_frame` says that this is the script's first visit since its clock has moved. `woken` is the
+    /// script's lone closure, if that has just been called and has ended its wait.
+    ///
+    /// If only stage 3 has work, and no wait ends there, the script's scope is not stepped.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn visit(
+        &mut self,
+        executor: &mut ManualExecutor,
+        tally: &mut Tally,
+        is_new_frame: bool,
+        mut woken: Option<Rc<AnyWatcher>>,
+    ) -> Outcome {
+        self.lone_closure = None;
+        let mut next_watcher = is_new_frame.then_some(usize::from(woken.is_some()));
+        let may_sleep = woken.is_none() && self.has_work_in_stage_3_only();
+        if may_sleep {
+            woken = self.next_woken_watcher(&mut next_watcher, tally);
+        }
+        let outcome = if may_sleep && woken.is_none() {
+            Outcome::Slept
+        } else {
+            let visit = Visit {
+                script: self,
+                executor,
+                tally,
+            };
+            visit.play(woken, next_watcher)
+        };
+        self.lone_closure = self.find_lone_closure();
+        outcome
+    }
+
+    /// Whether the state is under way, and has no ended join, no unread event and no due wait.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn has_work_in_stage_3_only(&self) -> bool {
+        self.ended_targets.is_empty()
+            && self.unread.is_empty()
+            && self.is_under_way()
+            && !self.may_have_overslept(self.this_frame.present)
+    }
+
+    /// Whether the state has begun, and has not returned.
     #[inline]
-    pub fn play(mut self, is_new_frame: bool) -> Outcome {
-        let _entered = self.script.enter();
+    pub(super) fn is_under_way(&self) -> bool {
+        self.main.as_ref().is_some_and(|main| !main.is_done())
+    }
+}
+
+impl<S: Saveable> Visit<'_, S> {
+    /// The rest of [`Script::visit`]. If stage 3 has begun, `woken` is the watcher that it has found to
+    /// wake. `next_watcher` is as in [`Progress`].
+    #[inline(never)]
+    fn play(mut self, woken: Option<Rc<AnyWatcher>>, next_watcher: Option<usize>) -> Outcome {
         let mut progress = Progress {
             joins: self.script.take_ended_joins(),
-            offers_events: true,
+            offers_events: woken.is_none(),
             offered: 0,
-            watcher: is_new_frame.then_some(0),
+            watcher: next_watcher,
         };
-        let has_stepped = self.script.main.is_some() && self.play_stages(&mut progress);
-        if self.script.main.is_some() && !has_stepped {
+        let may_have_changed = self.script.main.is_some()
+            && self.play_stages(woken.map(Trigger::Watcher), &mut progress);
+        if self.script.main.is_some() && !may_have_changed {
             self.script.drop_unread();
             return Outcome::Slept;
         }
@@ -118,22 +170,27 @@ impl<S: Saveable> Visit<'_, S> {
         Outcome::Ran
     }
 
-    /// Plays stages 1 to 4. Returns false if the script's scope did not have to be stepped.
+    /// Plays stages 1 to 4. Returns false if the script's waits are sure to be as they were.
+    /// `first` is the first trigger, if that has been found already.
     #[inline]
-    fn play_stages(&mut self, progress: &mut Progress) -> bool {
+    fn play_stages(
+        &mut self,
+        mut first: Option<Trigger<S::Event>>,
+        progress: &mut Progress,
+    ) -> bool {
         let present = self.script.this_frame.present;
         let may_be_due = self.script.may_have_overslept(present);
         // A script that is ready may have overdue work, which must run before any closure is called.
-        let mut first = None;
-        if !(may_be_due && self.script.work.is_ready) {
+        if first.is_none() && !(may_be_due && self.script.work.is_ready) {
             first = self.script.next_trigger(progress, self.tally);
             if first.is_none() && !may_be_due {
                 return false;
             }
         }
         if present != self.script.journaled {
-            self.play_frame(first, progress);
-            return true;
+            let has_changed = self.play_frame(first, progress);
+            // If a wait seemed due and was not, the step has corrected a lower bound of the timer wheel.
+            return has_changed || may_be_due || !self.script.is_under_way();
         }
         // The script has had this frame, so no wait is due.
         while let Some(trigger) = first {
@@ -144,8 +201,12 @@ impl<S: Saveable> Visit<'_, S> {
     }
 
     /// Moves the clock of the script's scope, gives `first` and all later triggers, and then gives the
-    /// due waits their turns.
-    fn play_frame(&mut self, mut first: Option<Trigger<S::Event>>, progress: &mut Progress) {
+    /// due waits their turns. Returns false if that has changed nothing, and is not in the journal.
+    fn play_frame(
+        &mut self,
+        mut first: Option<Trigger<S::Event>>,
+        progress: &mut Progress,
+    ) -> bool {
         let Self {
             script,
             executor,
@@ -168,12 +229,15 @@ impl<S: Saveable> Visit<'_, S> {
             }
         });
         self.count(&stepped);
-        if has_triggers || stepped.report.resumed != idle_checks || stepped.has_silent_changes {
+        let has_changed =
+            has_triggers || stepped.report.resumed != idle_checks || stepped.has_silent_changes;
+        if has_changed {
             self.commit();
             progress.offered = 0;
         } else {
             self.script.context.journal.borrow_mut().truncate(start);
         }
+        has_changed
     }
 
     /// Gives a trigger in a frame that the journal already has.
@@ -186,7 +250,7 @@ impl<S: Saveable> Visit<'_, S> {
     }
 
     /// Writes a step's last effects to the journal, and adds the step to the tick's tally.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn count(&mut self, stepped: &Stepped) {
         self.script.context.journal.borrow_mut().end_effects();
         let (all, own) = (&mut self.tally.report, &stepped.report);
@@ -260,7 +324,7 @@ impl<S: Saveable> Script<S> {
         progress: &mut Progress,
         tally: &mut Tally,
     ) -> Option<Trigger<S::Event>> {
-        if self.main.as_ref().is_none_or(|main| main.is_done()) || self.context.is_halted.get() {
+        if !self.is_under_way() || self.context.is_halted.get() {
             return None;
         }
         while let Some(number) = progress.joins.pop() {
@@ -274,17 +338,28 @@ impl<S: Saveable> Script<S> {
                 event => return event,
             }
         }
-        let index = progress.watcher.as_mut()?;
-        while let Some(watcher) = self.context.registry.next_watcher(index) {
+        (self.next_woken_watcher(&mut progress.watcher, tally)).map(Trigger::Watcher)
+    }
+
+    /// Goes on through stage 3, until a watcher's coroutine must be woken. `next` is the index of the
+    /// next watcher, and is `None` once the stage is over.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn next_woken_watcher(
+        &self,
+        next: &mut Option<usize>,
+        tally: &mut Tally,
+    ) -> Option<Rc<AnyWatcher>> {
+        let (registry, index) = (&self.context.registry, next.as_mut()?);
+        while let Some(watcher) = registry.next_watcher(index) {
             tally.work += 1;
             if self.look_at(&watcher) {
-                return Some(Trigger::Watcher(watcher));
+                return Some(watcher);
             }
         }
         if *index > 1 {
-            self.context.registry.sweep_watchers();
+            registry.sweep_watchers();
         }
-        progress.watcher = None;
+        *next = None;
         None
     }
 
@@ -319,24 +394,26 @@ impl<S: Saveable> Script<S> {
     }
 
     /// Has a watcher do its work for this frame. Returns whether its coroutine must be woken.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn look_at(&self, watcher: &AnyWatcher) -> bool {
-        let (context, present) = (&*self.context, self.this_frame.present);
-        let wait = (watcher.open_wait()).filter(|_| watcher.polled_in.get() != present.frame);
-        let Some(wait) = wait else {
+        let (context, present) = (&*self.context, &self.this_frame.present);
+        if watcher.polled_in.get() == present.frame {
+            return false;
+        }
+        let Some((kind, scope)) =
+            watcher.look_at_open_wait(|it| (it.kind(), Rc::clone(it.scope())))
+        else {
             return false;
         };
         // A condition needs no clock, so it is checked even in the frame in which its pause has ended.
-        if wait.kind() == WaitKind::Until {
-            return !is_stopped_inside(wait.scope(), context.scope.node());
+        if kind == WaitKind::Until {
+            return !is_stopped_inside(&scope, context.scope.node());
         }
-        context
-            .scope
-            .view_from(wait.scope(), present)
-            .is_some_and(|view| {
-                let now = view.reading.now;
-                context.in_closure_with(view, || watcher.body.look(present.frame, now))
-            })
+        let Some(clock) = context.scope.clock_inside(&scope, present) else {
+            return false;
+        };
+        let look = || watcher.body.look(present.frame, clock.reading.now);
+        context.in_closure_with(&Cell::new(Some(scope)), clock, look)
     }
 }
 
@@ -352,6 +429,7 @@ impl<S: Saveable> Script<S> {
         self.context.journal.borrow().bytes().len()
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_trigger(&self, trigger: &Trigger<S::Event>) {
         match trigger {
             Trigger::Join(watcher) | Trigger::Watcher(watcher) => {
@@ -364,6 +442,7 @@ impl<S: Saveable> Script<S> {
         }
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply(&mut self, trigger: Trigger<S::Event>) {
         match trigger {
             Trigger::Join(watcher) | Trigger::Watcher(watcher) => self.wake(watcher),

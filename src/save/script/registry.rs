@@ -99,9 +99,15 @@ impl<B: ?Sized> Shared<B> {
     /// The future's wait, if the future has suspended and has not been woken since.
     #[inline]
     pub fn open_wait(&self) -> Option<Wait> {
-        (self.waiter.borrow().wait())
-            .filter(|wait| wait.state() != State::Fired)
-            .cloned()
+        self.look_at_open_wait(Wait::clone)
+    }
+
+    /// Calls `look` with the [`open_wait`](Self::open_wait), if there is one. `look` must run no code of
+    /// the game.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn look_at_open_wait<R>(&self, look: impl FnOnce(&Wait) -> R) -> Option<R> {
+        let waiter = self.waiter.borrow();
+        (waiter.wait().filter(|wait| wait.state() != State::Fired)).map(look)
     }
 
     /// Wakes the coroutine, if the future is in [`Self::suspend`].
@@ -114,6 +120,7 @@ impl<B: ?Sized> Shared<B> {
     }
 }
 
+#[inline]
 fn is_alive<B: ?Sized>(shared: &Weak<Shared<B>>) -> bool {
     shared.strong_count() != 0
 }
@@ -179,7 +186,7 @@ impl Registry {
     }
 
     /// Whether there are any such waits. It also removes the dead entries at the end of the list.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_watchers(&self) -> bool {
         let mut watchers = self.watchers.borrow_mut();
         while watchers.last().is_some_and(|last| !is_alive(last)) {
@@ -188,8 +195,17 @@ impl Registry {
         !watchers.is_empty()
     }
 
-    /// The first live watcher from `index` on. `index` is moved past that watcher.
+    /// The live watcher, if the list has exactly one entry.
     #[inline]
+    pub fn only_watcher(&self) -> Option<Rc<AnyWatcher>> {
+        match &self.watchers.borrow()[..] {
+            [only] => only.upgrade(),
+            _ => None,
+        }
+    }
+
+    /// The first live watcher from `index` on. `index` is moved past that watcher.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn next_watcher(&self, index: &mut usize) -> Option<Rc<AnyWatcher>> {
         let watchers = self.watchers.borrow();
         loop {
@@ -201,7 +217,7 @@ impl Registry {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn sweep_watchers(&self) {
         self.watchers.borrow_mut().retain(is_alive);
     }
@@ -283,6 +299,11 @@ impl Registry {
     pub fn add_join(&self, target: ScriptId, number: u64) {
         self.joins.borrow_mut().insert((target, number));
         self.newly_joined.borrow_mut().push(target);
+    }
+
+    #[inline]
+    pub fn has_newly_joined(&self) -> bool {
+        !self.newly_joined.borrow().is_empty()
     }
 
     /// The scripts that have been joined since the last call.

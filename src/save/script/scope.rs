@@ -7,12 +7,12 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::observer::ClosureView;
 use crate::runtime::manual::{
     InnerSkips, ManualExecutor, OpenStep, Stepped, Work, clock_in_coming_frame, clock_in_this_frame,
 };
 use crate::runtime::scope::node::Node;
 use crate::save::clock::Moment;
+use crate::save::script::context::ClosureClock;
 use crate::scope::Scope;
 use crate::time::Advance;
 use crate::values::Site;
@@ -95,23 +95,19 @@ impl ScriptScope {
         self.skipping.borrow_mut().has_format_1_rules = are_in_force;
     }
 
-    /// What a closure in `inner`, a scope inside the script, sees in the script's frame `present`.
+    /// What the clock of `inner`, a scope inside the script, shows in the script's frame `present`.
     /// Returns `None` if a pause keeps `inner` out of that frame.
     ///
     /// This scope need not have been stepped to `present`, and its clock is not moved. So a rollback
     /// can keep a script of which only closures have been called.
-    #[inline]
-    pub fn view_from(&self, inner: &Rc<Node>, present: Moment) -> Option<ClosureView> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn clock_inside(&self, inner: &Node, present: &Moment) -> Option<ClosureClock> {
         let (reading, seconds) = match self.shown().frame == present.frame {
             true => clock_in_this_frame(inner, self.node()),
             false => {
                 clock_in_coming_frame(inner, self.node(), (present.reading(), present.seconds))
             }
         }?;
-        Some(ClosureView {
-            reading,
-            seconds,
-            scope: Rc::clone(inner),
-        })
+        Some(ClosureClock { reading, seconds })
     }
 }

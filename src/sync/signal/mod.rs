@@ -16,9 +16,7 @@ use futures::stream::{FusedStream, Stream};
 use self::channel::{Channel, Link, Value};
 use self::listener::Listener;
 use self::tally::Tally;
-use crate::observer::{
-    Call, {self},
-};
+use crate::observer::{self, Call};
 use crate::raw::WakerRef;
 use crate::runtime::task::current::polled_after_its_end;
 use crate::values::{Site, WaitKind};

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use super::Skips;
-use crate::runtime::skip::extra_frames::{ENGINE_WORK, MOST_WORK, extra_frame_dt};
+use crate::runtime::manual::{ENGINE_WORK, MOST_WORK, extra_frame_dt};
 use crate::save::Saveable;
 use crate::save::clock::Moment;
 use crate::save::id::ScriptId;
@@ -29,14 +29,37 @@ pub(super) struct Group {
     dt: Dt,
     /// How many extra frames this tick has had, those that were only counted included.
     frames: u64,
-    /// The scripts of these scenes that will have work, each after the frame of that work.
+    /// The scripts of these scenes that will have work, each after the frame of that work. Scripts that
+    /// were filed for the very next frame are in `due_next` instead.
     due: BTreeSet<(u64, ScriptId)>,
+    /// Scripts that had work for the very next frame when they were filed. A script is not removed from
+    /// this list if its work goes away, because a needless visit is harmless.
+    due_next: Vec<ScriptId>,
+}
+
+impl Group {
+    /// Moves a script from the extra frame `old` to the extra frame `new`. Either may be `NEVER`.
+    #[inline]
+    fn refile(&mut self, id: ScriptId, old: u64, new: u64) {
+        if old == new {
+            return;
+        }
+        // The entries of the frames that have begun are gone already.
+        if old > self.frames && old != NEVER {
+            self.due.remove(&(old, id));
+        }
+        if new == self.frames + 1 {
+            self.due_next.push(id);
+        } else if new != NEVER {
+            self.due.insert((new, id));
+        }
+    }
 }
 
 impl<W: ?Sized> Skips<W> {
     /// Moves a script's clock by the extra frames that it has not followed yet. Call it before the script
     /// runs, and before its controls change. `outer` is the clock of `Scripts`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn bring_up_to_date<S: Saveable>(&mut self, script: &mut Script<S>, outer: Moment) {
         let Some(hurry) = &mut script.hurry else {
             return;
@@ -68,21 +91,21 @@ impl<W: ?Sized> Skips<W> {
 
     /// If a script is in the group, files it under the extra frame of its next work. The script must be
     /// up to date.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn reschedule<S: Saveable>(&mut self, script: &mut Script<S>, outer: Moment) {
         let Some(hurry) = script.hurry else {
             return;
         };
         let Group { frames, dt, .. } = self.group;
-        let to_work = script.clock.extra_frames_to(outer, &script.all_work(), dt);
+        let to_work = match !script.clock.is_paused() && script.needs_next_frame() {
+            true => 1,
+            false => script.clock.extra_frames_to(outer, &script.work, dt),
+        };
         // A skip also needs a look when its hour is over.
         let left = script.controls.skip_left.filter(|_| hurry.is_own_skip);
         let to_give_up = left.map_or(NEVER, |left| left.div_ceil(dt.0).max(1));
         let due = frames.saturating_add(to_work.min(to_give_up));
-        self.group.due.remove(&(hurry.due, script.id()));
-        self.group
-            .due
-            .extend((due != NEVER).then_some((due, script.id())));
+        self.group.refile(script.id(), hurry.due, due);
         script.hurry = Some(Hurry { due, ..hurry });
     }
 
@@ -90,7 +113,7 @@ impl<W: ?Sized> Skips<W> {
     fn stop_hurrying<S: Saveable>(&mut self, script: &mut Script<S>, outer: Moment) {
         self.bring_up_to_date(script, outer);
         if let Some(hurry) = script.hurry.take() {
-            self.group.due.remove(&(hurry.due, script.id()));
+            self.group.refile(script.id(), hurry.due, NEVER);
         }
     }
 
@@ -136,8 +159,10 @@ impl<S: Saveable> Scripts<S> {
             self.form_group(tally);
         }
         let group = &mut self.skips.group;
-        let first_due = group.due.first().filter(|_| !has_engine && !has_leftovers);
+        let may_jump = !has_engine && !has_leftovers && group.due_next.is_empty();
+        let first_due = group.due.first().filter(|_| may_jump);
         group.frames = first_due.map_or(group.frames + 1, |first| first.0);
+        (group.due_next.drain(..)).for_each(|id| self.schedule.visit_next_round(id));
         while let Some(&(_, id)) = group.due.first().filter(|first| first.0 <= group.frames) {
             group.due.pop_first();
             self.schedule.visit_next_round(id);
@@ -252,5 +277,6 @@ impl<S: Saveable> Scripts<S> {
     fn dissolve_group(&mut self) {
         self.skips.group.depth = 0;
         (mem::take(&mut self.skips.group.scenes).into_iter()).for_each(|id| self.leave_group(id));
+        self.skips.group.due_next.clear();
     }
 }

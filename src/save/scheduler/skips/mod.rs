@@ -37,7 +37,7 @@ mod pace;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::extra_frames::Group;
-use crate::runtime::skip::LONGEST_SKIP;
+use crate::runtime::manual::LONGEST_SKIP;
 use crate::save::Saveable;
 use crate::save::id::ScriptId;
 use crate::save::scheduler::Scripts;

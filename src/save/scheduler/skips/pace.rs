@@ -9,7 +9,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use crate::runtime::skip::pace::SkipOf;
+use crate::runtime::manual::SkipOf;
 use crate::runtime::wait::Wait;
 use crate::save::Saveable;
 use crate::save::id::ScriptId;
@@ -88,7 +88,7 @@ impl<S: Saveable> Scripts<S> {
                 script.context.registry.for_each_join(|target, join| {
                     let is_main = join
                         .open_wait()
-                        .is_some_and(|wait| skip.has_as_main_wait(&wait));
+                        .is_some_and(|wait| skip.is_waiting_for(&wait));
                     if is_main && seen.insert(target) {
                         joined.push(target);
                     }

@@ -22,6 +22,8 @@ const SHORTER_WAIT: u32 = 10;
 const NEW_EFFECT: u32 = 11;
 const OTHER_KIND_OF_WAIT: u32 = 12;
 const NEW_VERSION: u32 = 13;
+const NEW_WAIT_AFTER: u32 = 14;
+const PANIC_BEFORE: u32 = 15;
 
 type Log = Vec<String>;
 
@@ -50,6 +52,7 @@ impl Saveable for Act {
                     say("roar");
                 }
                 let seen = cx.record(|log| log.len()).await;
+                assert!(build != PANIC_BEFORE, "a bad edit");
                 let _shield = cx.on_exit(move |it| log(it, "shield"));
                 match build {
                     SHORTER_WAIT => wait_seconds(1.0).await,
@@ -57,6 +60,11 @@ impl Saveable for Act {
                     _ => wait_seconds(4.0).await,
                 }
                 say(&format!("fire {seen}"));
+                if build == NEW_WAIT_AFTER {
+                    let embers = seen + 1;
+                    wait_seconds(2.0).await;
+                    say(&format!("embers {embers}"));
+                }
             }
             Self::Closures => {
                 spawn(cx.tween(4.0, move |it, share| log(it, &format!("tween {share}"))));
@@ -198,6 +206,31 @@ fn a_running_wait_keeps_its_length_and_the_next_one_has_the_new_length() {
     game.scripts.start(Act::Boss);
     assert_eq!(game.play(2), "claw/10 | fire 1/10 shield/10 |");
     assert_eq!(game.reports(), ["1 script runs the new code"]);
+}
+
+#[test]
+fn a_new_local_and_wait_after_the_place_are_reached() {
+    let mut game = Game::in_the_fight();
+    patch(build_of::<NEW_WAIT_AFTER>);
+    assert_eq!(game.play(5), "| | fire 1/14 | | embers 2/14 shield/14 |");
+    assert_eq!(game.reports(), ["1 script runs the new code"]);
+}
+
+#[test]
+fn an_edit_that_panics_before_the_place_ends_only_that_script() {
+    let mut game = Game::in_the_fight();
+    let panics = Rc::<RefCell<Vec<String>>>::default();
+    let all = Rc::clone(&panics);
+    (game.scripts).on_panic(move |report| all.borrow_mut().push(report.to_string()));
+    let other = game.scripts.start(Act::Closures);
+    game.play(1);
+    patch(build_of::<PANIC_BEFORE>);
+    let log = game.play(1);
+    assert!(log.contains("tween 0.25/15"), "{log}");
+    let [panic] = panics.take().try_into().unwrap();
+    assert!(panic.contains("a bad edit"), "{panic}");
+    assert!(game.only_report().contains("; it went back"));
+    assert!(game.scripts.len() == 1 && game.scripts.state(other).is_some());
 }
 
 #[test]

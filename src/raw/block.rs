@@ -13,7 +13,7 @@
 //!
 //! | Field | Who | When |
 //! |---|---|---|
-//! | `shared`, `site` | any thread | while the thread owns a unit or has the lent waker; `site` also after giving up the last unit |
+//! | `shared`, `site` | any thread | while the thread owns a unit or has the lent waker; the thread that gives up the last unit also reads `site` afterwards, to free the memory |
 //! | the slot's `refs` | the home thread | while the thread owns a unit or has the lent waker; `refs` stays 0 once the home side has let go |
 //! | all other fields | the home side | while `refs` is not 0 or the slot is leased, and then once more for the release |
 //! | the body | the home side | as its [`BodyState`] says |
@@ -43,7 +43,7 @@ use super::slot::{Pointer, SlotData};
 use super::sync::AtomicU32;
 
 /// A bit of `shared`. While it is set, a wake from another thread is in the inbox, so further
-/// threads need post none. The task is scheduled after the bit has been cleared.
+/// threads need post none. The home thread clears the bit before it queues the task.
 pub(super) const MAILED: u32 = 1;
 /// A bit of `shared`. While it is set, the allocation is to be freed after its release, and not
 /// reused.

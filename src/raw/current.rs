@@ -56,8 +56,8 @@ impl<H: Hooks> Current<H> {
     /// # Safety
     ///
     /// `task` is null, or a poll or an [`enter`](Self::enter) keeps the task alive and will reset
-    /// the thread-local. If the caller does not know this yet, the caller checks it before any
-    /// other code runs.
+    /// the thread-local. The caller may instead check this just after the call, and abort if it is
+    /// false. No other code may run in between.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn set(task: *const ()) {
         let _ = H::CURRENT.try_with(|current| current.task.set(task));

@@ -5,8 +5,8 @@ use super::hooks::Hooks;
 use super::slot::Slot;
 use super::task::Task;
 
-/// How many items lie between one call of a [`Lookahead`] and the next for an item, and between the
-/// last call and the item's use.
+/// The distance in items between the calls of a [`Lookahead`]. Just before item 0 is used, `near`
+/// is called for item 3, `midway` for item 6, and `far` for item 9.
 const STRIDE: usize = 3;
 const AHEAD: usize = 3 * STRIDE;
 

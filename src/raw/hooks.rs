@@ -48,8 +48,8 @@ pub(crate) trait Hooks: Sized + 'static {
     /// Called just before such an output is dropped. If this panics, the output is leaked.
     fn dropping_output(_task: &Task<Self>, _output: &mut dyn Any) {}
 
-    /// Called when the last reference to a task is gone, with the contents of its header. The
-    /// result may be all that keeps the pool alive. If so, it is dropped only after the allocation
-    /// has gone back to the pool.
+    /// Called when the last reference to a task is gone, with the contents of its header. Returns
+    /// an `Rc` that keeps the pool alive. If that `Rc` is the last of its clones, `raw` drops it
+    /// only after the allocation has gone back to the pool.
     fn release(self, wait: Self::Wait, bits: u8) -> Rc<impl Sized>;
 }

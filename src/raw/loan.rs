@@ -100,7 +100,8 @@ impl Loan {
     /// The slow path of [`Self::of`], which searches by `TypeId`. A loan that is not borrowed is given
     /// the caller's `key`, because the next caller is likely to use that key too. Returns null if `S` is not lent.
     ///
-    /// Saveable scripts always come here, because their orders are lent inside their world.
+    /// A saveable script that borrows its world always comes here. The scheduler lends its queue of
+    /// orders after the world, so the world is not the innermost loan.
     ///
     /// # Safety
     ///

@@ -26,9 +26,11 @@
 //! - User code may call back into this folder, and may panic. User code includes polls,
 //!   destructors, clones and the methods of `Hooks`. So each count and state is brought up to date
 //!   before such code runs.
-//! - A leak is allowed, and a use after free is not. Where neither can be ruled out, as when a
-//!   count overflows, the process aborts.
-//! - A call that never returns is assumed to keep its borrows for good: see "Limits" in `lib.rs`.
+//! - A leak is allowed, and a use after free is not. Where going on could lead to a use after free,
+//!   as when a count overflows, the process aborts.
+//! - A crate for stackful coroutines can *switch stacks* in the middle of a poll, a `lend` or a
+//!   `with`. If such calls then end out of order, the process aborts. If such a call never returns,
+//!   `raw` assumes that what the call has borrowed stays valid for ever. See "Limits" in `lib.rs`.
 //!
 //! # Files
 //!
@@ -56,8 +58,8 @@
 //! 1. [`Pool::spawn`] takes an allocation from a free list, and writes the header and the future.
 //!    The count `refs` is 3: the scope's [`List`], the handle's `Claim`, and a `Task` for the
 //!    runtime. Together these own one unit of the atomic count `shared`.
-//! 2. [`Slot::resume`] sets the body to `Busy`, and polls the future with a waker that counts
-//!    nothing. The future clones that waker, which adds a second unit to `shared`.
+//! 2. [`Slot::resume`] sets the body to `Busy`, and polls the future with a waker that owns no
+//!    unit. The future clones that waker, which adds a second unit to `shared`.
 //! 3. The other thread wakes its clone. That thread may not touch `refs`, so it posts a waker to
 //!    the executor's inbox. The next run wakes the posted waker on the home thread, where
 //!    [`Hooks::woken`] queues the coroutine.

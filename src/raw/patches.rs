@@ -13,8 +13,8 @@ use std::ops::DerefMut;
 use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::{mem, ptr};
 
-/// What is known of the patches. A key or a value of either map is the address of a symbol, and is
-/// paired with the address of a symbol that has the same name.
+/// What is known of the patches. Each map takes the address of a symbol, such as a function, to the
+/// address of another copy of the same symbol.
 #[derive(Default)]
 pub(crate) struct Patches {
     count: usize,
@@ -66,8 +66,9 @@ impl Patches {
     }
 }
 
-/// Starts to take note of patches. Each executor calls this when it is made, so no coroutine is older
-/// than the first patch that is known.
+/// Starts to take note of patches. Each executor calls this when it is made. The first call also
+/// records the patch that is in force, if any. So every patch that is applied while a coroutine
+/// exists is known.
 pub(crate) fn watch() {
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {

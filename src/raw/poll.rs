@@ -55,7 +55,8 @@ impl RefusalMask {
 impl<H: Hooks> Slot<H> {
     /// Clears `stale_bits`, calls `prepare`, and polls the task whose header contains this slot.
     /// Gives the slot back as an `Err`, and does nothing, if there is no future that can be polled
-    /// or if `refusals` matches.
+    /// or if `refusals` matches. `usual` is the state in which the caller expects the poll to leave
+    /// the slot: see [`Polled::Usual`].
     ///
     /// Afterwards no task is running, so a loop of polls belongs in a `Current::enter(None, ..)`.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -91,8 +92,8 @@ impl<H: Hooks> Slot<H> {
         // SAFETY: null is always allowed.
         unsafe { Current::<H>::set(ptr::null()) };
         let polled = match result {
-            // The other outcomes are not rare. They are marked so because each leads to more work,
-            // beside which a jump costs little.
+            // The other outcomes are not rare. They are marked `unlikely` so that this one needs no
+            // jump. Each of them leads to so much more work that its jump hardly matters.
             Ok(state) if !unlikely(byte_of::<H>(state) != byte_of::<H>(Some(usual))) => {
                 body_state.set(BodyState::Suspended);
                 Polled::Usual

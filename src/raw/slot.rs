@@ -32,8 +32,9 @@ pub(super) struct SlotData<H: Hooks> {
     /// How many [`Slot`]s and lists refer to this slot. For a header's slot, each [`Task`] counts
     /// too. A lease does not count.
     pub refs: Cell<u32>,
-    // The next four bytes are in this order so that one read or write serves the neighbours that
-    // are used together.
+    // The order of the next four fields matters. A lease reads `state` and `body_state` as one
+    // `u16`. A resume reads `body_state` and `bits` as one `u16`, and may write all four as one
+    // `u32`.
     pub kind: Cell<H::Kind>,
     /// `Some` while the slot has a [`Lease`](super::Lease). Only the end of the lease sets this to
     /// `None`.

@@ -97,8 +97,9 @@ pub(crate) enum Life {
 impl Core {
     /// Counts a change of state that may come without any resume, as when a wake is parked.
     ///
-    /// A saveable script's journal leaves out each frame in which nothing happened. A frame with no
-    /// resume but with such a change must stay in the journal, or the replay would differ.
+    /// A saveable script is loaded by replaying its *journal*, which leaves out each frame in which
+    /// nothing happened. A frame with no resume but with such a change must stay in the journal, or
+    /// the replay would differ.
     #[inline]
     pub fn note_silent_change(&self) {
         if cfg!(feature = "save") {
@@ -117,8 +118,9 @@ impl Core {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SlowPath {
     /// On while some scope may be unable to run, or has its own list of waits for the next frame.
-    /// That is so while a scope is paused, is manual or has lately been given to `tick_scope`, and
-    /// while only some scopes are being run. While it is off, every scope may run.
+    /// That is so while a scope is paused or manual, or has lately been skipped or given to
+    /// `tick_scope`, and while only some scopes are being run. While it is off, every scope may
+    /// run.
     MayBeBlocked = 1,
     /// On while [`Core::overdue`] may hold work, which must run before the next ordinary resume.
     Overdue = 2,

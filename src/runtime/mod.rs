@@ -8,9 +8,11 @@
 //!   source, and the clone, wake and drop of another crate's waker.
 //! - **The order of resumes is part of the save format.** A resume is one poll of a coroutine. A
 //!   save is loaded by replaying it, so a change to that order breaks existing saves.
-//! - **Nothing recurses** over scopes, joins or outputs, since users can chain them to any depth.
-//! - A function whose name ends in `_slow` handles every case. Its namesake handles only the usual
-//!   case, and is small enough to inline.
+//! - **Nothing recurses without a limit** over scopes, joins or outputs, since users can chain them
+//!   to any depth.
+//! - A function whose name ends in `_slow` handles the unusual cases. The function without that
+//!   suffix handles the usual case, is small enough to inline, and calls the `_slow` one if it
+//!   must.
 //!
 //! # The parts
 //!
@@ -48,8 +50,8 @@
 //!
 //! # How the parts depend on each other
 //!
-//! The table is in the order of calls: a part calls the parts that are listed before it. The parts
-//! are not separable layers, though, for three reasons.
+//! In the table under "The parts", a part mostly calls the parts that are listed above it. The
+//! parts are not separable layers, though, for three reasons.
 //!
 //! - **The data types refer to each other in a circle.** A coroutine (`Task`) contains the memory
 //!   of one wait. A wait holds its scope (`Node`). A scope lists its coroutines and waits, and
@@ -74,7 +76,7 @@
 //! | `scope` | `wait` | `Node::update_pace_flag` calls `Node::has_own_frame_list`. | A scope with its own frame list is ticked apart from its parent, and so cannot file deadlines in the parent's queue. |
 //! | `scope` | `pause`, `wait`, `skip` | `Tree::clear_for_shutdown` and the `shrink_to_fit` methods empty or shrink those parts' lists. | The lists are stored in the tree. |
 //! | `pause` | `wait` | `blocker_of_turn` and its like ask a wait who polled it last. `park_turn` sets a wait's state. `first_that_may_run` and `take_out_stopped_frame_waits` take waits out of lists, and `deliver` calls `rejoin_queue`. | Waits are what a pause parks and gives back. |
-//! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list is cached with its permission, and is found by the links that find parked work. A scope that is no longer manual may give up its list. |
+//! | `pause` | `wait` | The permission cache and the search for parked work read frame lists. `change_scope_settings` calls `Node::watch_frame_list`. | A scope's nearest frame list (a list of waits for the next frame) is cached with its permission to run. A tick finds the scopes' frame lists in the same walk that finds their parked work. A scope that is no longer manual may give up its list. |
 //! | `scope` | `skip` | A clock that is read calls `Node::follow_extra_frames`. | The clock of a skipping scope is worked out when it is read, like any other. |
 //! | `pause`, `wait`, `poller`, `lifecycle`, `run` | `skip` | They report changes with `Node::recheck_skips`, `note_wait` and `Node::list_to_check`, and end skips with `end_skips_of_emptied` and `Node::end_scene`. | A skip is checked only after something in its scope has changed, and it ends at the moment when its scope is empty or closed. |
 //! | `scope`, `wait` | `run` | They tell `RealTimers` of a wait for real time that is filed, removed or moved. | `next_wake` has an index of those waits, so that it need not search the paused ones. |

@@ -169,7 +169,8 @@ impl<'a> Poller<'a> {
     }
 
     /// [`Self::may_check`] and then [`Self::count_instant`], for a wait that is known to be ready.
-    /// `has_waited` says that this is not the wait's first poll.
+    /// If `counts` is false, the wait does not count toward the limit. It still counts as one unit
+    /// of a skip's work, unless `has_waited` says that this is not the wait's first poll.
     #[inline]
     pub fn end_at_once(&self, waiter: &mut Waiter, counts: bool, has_waited: bool) -> Poll<()> {
         ready!(self.may_check(waiter, counts));
@@ -221,8 +222,9 @@ fn add_to(list: &WaitList, wait: &Wait, number: u64) {
 /// Ways to begin a wait without a [`Poller`]. The shortcuts among them recognise the coroutine by
 /// its waker, which takes no call and no counted reference.
 impl Waiter {
-    /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself. If `kind`
-    /// may hold back a skip, the caller must call `Waiter::tell_skips` afterwards.
+    /// The shortcut for [`Poller::listen_as`]. It falls back on that method by itself. If a skip's
+    /// extra frames might be unable to end a wait of this `kind`, the caller must call
+    /// `Waiter::tell_skips` afterwards.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn listen(waker: &Waker, kind: WaitKind, site: Site, list: &WaitList, number: u64) -> Self {
         #[inline(never)]

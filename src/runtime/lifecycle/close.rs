@@ -87,9 +87,10 @@ pub(crate) fn close_scope(scope: &Rc<Node>) {
 /// its descendants for the waits that belong there. That search would miss a closed scope, so these
 /// waits are filed as deadlines instead.
 ///
-/// The waits in the headers of coroutines can usually be left to `refile_header_wait`. They cannot if
-/// `has_frame_lists`, which says that a closing scope is about to lose its own frame list. Only
-/// that list knows whether the frame that they wait for has begun.
+/// Usually this handles only the *pooled* waits, those that are in no coroutine's header.
+/// `refile_header_wait` handles a wait in a header later, once its coroutine has been destroyed.
+/// But `has_frame_lists` says that one of the closing scopes is about to lose its own frame list.
+/// Only that list records whether a wait's frame has begun, so all waits are then handled now.
 fn close_one(node: &Node, has_frame_lists: bool) {
     node.mark_closed();
     if has_frame_lists {

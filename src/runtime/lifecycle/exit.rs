@@ -86,9 +86,9 @@ impl Exits {
 /// Records how a live coroutine ended, and takes it out of its scope. This can run user code, by
 /// waking another crate's waker for a `wait_empty`.
 ///
-/// `outcome` is one of the three endings in [`bit`]. `stamp` says when the end happened. A join
-/// uses it to tell whether the joiner's own poll caused the end, since such a join counts toward
-/// the limit on waits that end without suspending.
+/// `outcome` is one of the three endings in [`bit`]. `stamp` says when the end happened. A
+/// coroutine that awaits the handle of `task` uses the stamp to tell whether its own present poll
+/// caused the end. If so, the await counts toward the limit on waits that end without suspending.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn record_end(task: &Task, outcome: u8, stamp: u32) {
     task.set(outcome);
@@ -192,8 +192,8 @@ pub(crate) fn fail(task: &Task, payload: Payload) {
                 panics::record(core, panics::describe(task, &second), second);
             }
         }
-        // User code has run since the poll, and may have cancelled the coroutine: the budget's time
-        // source, or the destructor of a panic's payload.
+        // The budget's time source or the destructor of a panic's payload may have run since the
+        // poll. Both are user code, and may have cancelled the coroutine.
         if !task.has(bit::ENDED) {
             record_end(task, bit::PANICKED, instant::stamp());
             refile_header_wait(task);
@@ -321,8 +321,9 @@ fn destroy_ended_and_raise(core: &Core) {
     panics::raise_due(core);
 }
 
-/// Queues an ended coroutine. If no caller is responsible for the queue yet, the reason for waiting
-/// is a `with`, whose end will empty the queue.
+/// Queues an ended coroutine. If `Core::is_destroying` is set, whoever set it will empty the queue.
+/// Otherwise a `with` is going on, and this arranges for the queue to be emptied when that `with`
+/// returns.
 #[cold]
 #[inline(never)]
 fn destroy_later(task: Task) {

@@ -70,14 +70,16 @@ fn join_slow(target: &Task, waker: WakerRef, site: Site) -> Waiter {
     poller.begin(poller.scope(), file)
 }
 
-/// Stores `wait` in the header of `target`. The place must be empty: an old value would leak.
+/// Stores `wait` in the header of `target`. `Record::joiner` must be `None`: an old value would
+/// leak.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn set_first(target: &Task, wait: &Wait) {
     wait.set_order(number_of_first(target));
     mem::forget(target.joiner.replace(Some(wait.clone())));
 }
 
-/// Empties the place in the header of `target`, and returns its wait unless that is stale.
+/// Takes the wait out of the `Record::joiner` of `target`, and returns that wait unless it is
+/// stale.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn take_first(target: &Task) -> Option<Wait> {
     (target.joiner.take()).filter(|first| first.order() == number_of_first(target))

@@ -3,14 +3,15 @@
 //!
 //! # What counts
 //!
-//! What was ready before a resume began is a finite amount, and does not count. So a coroutine can
-//! read 100,000 queued values from a signal in one resume. What the resume has made ready itself
-//! counts, as in a loop that emits a value and then reads it. So does what it can take again and
-//! again, as in `loop { wait_until(|| true).await }`.
+//! A wait does not count if its event happened before the resume began, because there is only a
+//! finite number of such events. So a coroutine can read 100,000 queued values from a signal in one
+//! resume. A wait counts if the resume itself caused the event, as in a loop that emits a value and
+//! then reads it. A wait also counts if it can end any number of times with no new event, as in
+//! `loop { wait_until(|| true).await }`.
 //!
-//! To tell the two apart, an event stores a [`stamp`], and the wait that it ends passes the stamp
-//! to [`is_from_this_resume`]. A wait that could end at once asks [`must_suspend`] first, and calls
-//! [`count`] if it does end.
+//! To tell whether this resume caused an event, the event stores a [`stamp`], and the wait that it
+//! ends passes the stamp to [`is_from_this_resume`]. A wait that could end at once asks
+//! [`must_suspend`] first, and calls [`count`] if it does end.
 //!
 //! Combinators such as `race` have a separate and much higher limit: see [`may_start_combinator`].
 //!
@@ -36,8 +37,9 @@ use crate::runtime::wait::order;
 
 /// How many waits that count may end at once in one resume.
 const INSTANT_WAITS: u32 = 1024;
-/// How many combinators may end at their first poll in one resume. A combinator cannot tell a
-/// finite backlog from an endless source, so this is above any backlog that a frame has time for.
+/// How many combinators may end at their first poll in one resume. A combinator cannot tell whether
+/// its futures are reading a finite queue of values, or would be ready for ever. So this is more
+/// values than a coroutine has time to read in one frame.
 const INSTANT_COMBINATORS: u32 = 1 << 20;
 
 /// What the poll that is going on has done that counts toward a limit or the budget.

@@ -103,7 +103,9 @@ pub(crate) struct Resumes {
     count: Cell<usize>,
     /// How many waits and combinators have ended at once. It wraps, and only differences are used.
     instant_work: Cell<usize>,
-    /// The part of `instant_work` that was in resumes which [`instant`] has had to stop.
+    /// Like `instant_work`, but it grows only when a limit in [`instant`] stops a resume, by the
+    /// waits and combinators that this resume has counted. Only [`Self::work_of_format_1`] reads
+    /// it.
     stopped_work: Cell<usize>,
     /// The resume limit, from 1 to [`LAST_BASE`].
     limit: Cell<u32>,
@@ -128,8 +130,8 @@ pub(crate) struct Resumes {
     /// Every coroutine that any of the four limits has stopped in this run, for the run's report.
     /// It may have duplicates.
     deferred: RefCell<Vec<Task>>,
-    /// How many ticks of `Scripts` have begun. `Scripts` only steps scopes, so the real clock does not
-    /// count its ticks. See [`tick_number`].
+    /// How many ticks of `Scripts`, the scheduler of saveable scripts, have begun. `Scripts` only
+    /// steps scopes, so the real clock does not count its ticks. See [`tick_number`].
     pub ticks_of_scripts: Cell<u64>,
 }
 
@@ -182,7 +184,8 @@ impl Resumes {
         self.count.get().wrapping_add(self.stopped_work.get())
     }
 
-    /// Adds the rounds of a loop that has been stopped to [`Self::work_of_format_1`].
+    /// Call this when a limit stops a resume. It adds `count`, the waits and combinators that have
+    /// ended at once in that resume, to [`Self::work_of_format_1`].
     fn add_stopped_work(&self, count: u32) {
         (self.stopped_work).set(self.stopped_work.get().wrapping_add(count as usize));
     }
@@ -273,7 +276,8 @@ impl Resumes {
     /// Sets aside a coroutine that has been taken from the ready queue and has reached the limit.
     pub fn defer(&self, task: Task) {
         note_deferred(&task);
-        // A coroutine can be deferred before its first resume, so no resume may have told a skip.
+        // A skip must be checked again when its scope gets a new coroutine. Usually the first
+        // resume asks for that check, but a coroutine can be deferred before its first resume.
         task.scope().recheck_skips();
         self.deferred_wakes.borrow_mut().push(task);
     }
@@ -322,7 +326,8 @@ pub(in crate::runtime) fn use_up_resumes(task: &Task) {
 }
 
 /// Records that a limit has stopped the coroutine, for the run's report and for snapshots. The
-/// frame is recorded too, so that an interval does not skip the beats that the limit has delayed.
+/// frame is recorded too, so that an `Interval` does not skip a period that its coroutine missed
+/// only because of the limit.
 #[cold]
 pub(in crate::runtime) fn note_deferred(task: &Task) {
     let frame = task.scope().read().frame;

@@ -16,15 +16,16 @@
 //! 4. Work that may not run is parked in the scope that blocks it, with its place in the order.
 //!    Work that stays parked costs later runs nothing.
 //! 5. When the pause ends, overdue work runs first, in its original order, before the scope's clock
-//!    moves on. Other parked wakes go to the back of the ready queue. Those that the pause made
-//!    miss a pass are resumed before stage 1 of the next frame, unless they have run by then.
+//!    moves on. Other parked wakes go to the back of the ready queue. Such a wake is *delayed* if
+//!    its scope has missed a pass because of the pause. A delayed wake that is still queued when
+//!    the next frame begins is resumed before stage 1.
 //!
 //! # Words and types
 //!
 //! | Word | Meaning |
 //! |---|---|
 //! | resume | One poll of a coroutine. The end of a pause is never called a resume here. |
-//! | wait | One thing that a coroutine waits for, such as a timer. Its memory is its *slot*. |
+//! | wait | One thing that a coroutine waits for, such as a timer. A *frame wait* counts frames, as `next_frame()` does. The memory of a wait is its *slot*. |
 //! | wake | An entry for a spawned or woken coroutine in the *ready queue*, which is first in, first out. |
 //! | turn | The point in a frame at which one due wait ends and its coroutine is resumed at once, without being queued. |
 //! | run | One call of `tick`, `tick_scope`, `flush` or `run_phase`. |
@@ -34,7 +35,7 @@
 //! | stopped | Paused or manual. A stopped scope's clock does not follow its parent's clock. |
 //! | parked | Work that could not run, and is stored in a scope. |
 //! | overdue | Parked work that belongs to a frame which its scope has already begun. |
-//! | frame list | A list of waits for the next frame and for the budget. The executor has one, and so has each scope that is being stepped. |
+//! | frame list | A list of waits for the next frame and for the budget. The executor has one, and so has each scope that is being stepped or is a scene. |
 //! | clock version | The number of ticks, steps and extra frames so far. It identifies a frame across all clocks. |
 //! | logical time | The clock version plus the number of passes so far. It tells whether two events fell in the same pass. |
 //!
@@ -133,10 +134,11 @@ pub(crate) fn change_scope_settings(scope: &Rc<Node>, change: impl FnOnce(&Setti
             // A manual scope keeps its frame list for good. Any other scope gives the list up once
             // steps no longer use it.
             scope.watch_frame_list();
-            // When a coroutine pauses its own scope, semaphores ignore that pause until the resume
-            // ends (see `pause_that_denies_permits`). Waiters in a `Blocked` scope are the
-            // exception, and are passed over at once. This scope may have been `Blocked` only by
-            // being manual, so the semaphores must look at its waiters again.
+            // A semaphore *passes over* a paused waiter: it gives the permit to a later waiter. If
+            // a coroutine pauses its own scope, the passing over begins only when the resume ends,
+            // except for waiters in a `Blocked` scope (see `pause_that_denies_permits`). This scope
+            // may have been `Blocked` only because it was manual. The exception then no longer
+            // applies, so the semaphores must look at the scope's waiters again.
             scope.return_passed_over_waits();
         }
         release_parked(scope);

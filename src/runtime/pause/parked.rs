@@ -30,9 +30,12 @@ pub(crate) struct Parked {
     pub item: ParkedItem,
     /// The key that sorts items into the order in which they would have run.
     ///
-    /// The first number is a position in the ready queue, counted over all wakes ever queued. The
-    /// second orders the items that were parked at the same position. It is `u64::MAX` for the wake
-    /// that had that position in the queue, which came after them.
+    /// The first number is a position in the ready queue, counted over all wakes ever queued. An
+    /// item that is parked without a place gets the position that the next queued wake will have.
+    /// The second number orders the items with the same position. A wake that is taken from the
+    /// queue at that position gets `u64::MAX`, because it was queued after those items were parked.
+    /// For example, `(5, 0)` and `(5, 1)` run after wake 4, and before wake 5, which has
+    /// `(5, u64::MAX)`.
     pub place: (u64, u64),
     /// True if the item belongs to a frame that its scope has already begun. The item must then run
     /// before the scope's clock moves again. Always true for a turn.
@@ -378,8 +381,9 @@ pub(crate) fn first_that_may_run(queue: &WaitList) -> Option<u64> {
 /// `Blocked`. The caller has set the coroutine's `QUEUED` bit.
 #[inline(never)]
 pub(crate) fn queue_or_park(core: &Core, task: Task) {
-    // The wake of an `Interrupted` scope is queued, and is parked only when its place comes.
-    // Parking it now would put it ahead of the scope's turns that this frame has yet to reach.
+    // The wake of an `Interrupted` scope is queued, and is parked only when it reaches the front of
+    // the queue. Parking it now would put it ahead of the scope's turns that this frame has yet to
+    // reach.
     if task.scope().permission() == Permission::Blocked {
         return park_wake(task);
     }

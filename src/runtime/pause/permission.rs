@@ -33,7 +33,8 @@ pub(crate) enum Permission {
     MayRun,
     /// The scope was stopped in the middle of the frame that this pass is running, so it is still
     /// owed the rest of that frame. It may not run. Its wakes still enter the ready queue, and are
-    /// parked as overdue when their place comes. When the pass ends, the scope becomes `Blocked`.
+    /// parked as overdue when they reach the front. When the pass ends, the scope becomes
+    /// `Blocked`.
     Interrupted,
     /// The scope has no part in this pass: it was stopped earlier, or the pass is for other scopes.
     /// Its wakes are parked at once, and are not overdue.
@@ -429,9 +430,9 @@ pub(crate) fn blocker_of_turn(wait: &Wait) -> Option<Rc<Node>> {
 /// The scope in which to park a wait for a phase or for the budget, or `None` if the wait may have
 /// its turn now.
 ///
-/// The scope of the last poller decides, even if that coroutine has ended. The end of a coroutine
-/// does not release a parked wait. So if the end changed the answer, the outcome would depend on
-/// whether the wait happened to be parked already.
+/// The scope of the last poller decides, even if that coroutine has ended. A wait that is already
+/// parked stays parked when its poller ends. A wait that is still in its queue must be blocked too,
+/// or the outcome would depend on whether the wait happened to be parked before the poller ended.
 pub(in crate::runtime) fn blocker_in_queue(wait: &Wait) -> Option<Rc<Node>> {
     blocker_of(&wait.last_poller()?)
 }

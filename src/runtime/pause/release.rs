@@ -6,7 +6,7 @@
 //!
 //! | Item | Goes to | Runs |
 //! |---|---|---|
-//! | Overdue work, and all wakes that were parked before some of it | The [`Overdue`] queue | Before all other work, and before the scope's clock moves |
+//! | Overdue work, and each wake whose place is before that of an overdue item | The [`Overdue`] queue | Before all other work, and before the scope's clock moves |
 //! | Any other wake | The back of the ready queue | When it reaches the front of that queue, or before stage 1 of a frame if a pause made it miss a pass |
 //! | A wait for a phase or the budget | Its old place in its queue | At its turn |
 //! | A reminder that a scope is skipping or fast-forwarding | The scopes to check for extra frames | Resumes no coroutine itself |
@@ -143,7 +143,8 @@ fn sort_out_queue(core: &Core, mut accept: impl FnMut(Task, (u64, u64))) {
     for (task, place) in tasks.drain(..).zip(first..) {
         // This wake sorts after all items that were parked before it was queued.
         let place = (place, u64::MAX);
-        // The wake of an `Interrupted` scope is accepted. It becomes overdue when its place comes.
+        // The wake of an `Interrupted` scope is accepted. It is parked as overdue when it reaches
+        // the front of the queue.
         if task.scope().permission() != Permission::Blocked {
             accept(task, place);
         } else if !task.has(bit::ENDED) {

@@ -140,7 +140,7 @@ impl Runner {
     ///    borrow, such as its `World`.
     /// 3. Queues the coroutines that other threads have woken.
     ///
-    /// The first and the last come from the executor's inbox. An extra frame passes false for
+    /// Steps 1 and 3 take their work from the executor's inbox. An extra frame passes false for
     /// `empties_inbox`, since a wake from another thread is never noticed in the middle of a run.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::runtime) fn do_housekeeping(&mut self, empties_inbox: bool) {
@@ -260,8 +260,9 @@ impl Runner {
     /// [`Buffers::take_due_waits`] does.
     #[inline(never)]
     pub(in crate::runtime) fn run_frame(&mut self, base: &Rc<Node>, empties_inbox: bool) {
-        // A wake that a pause has delayed is older than this frame. If its coroutine races the
-        // event against `next_frame()`, the event must win, so no frame wait is ready yet.
+        // A wake that a pause has delayed is older than this frame. Say that a signal made the
+        // wake, and the coroutine races that signal against `next_frame()`. The signal must win, so
+        // no frame wait counts as ready until the delayed wakes have run.
         hold_frame_waits(&self.core, true);
         self.do_housekeeping(empties_inbox);
         let (core, buffers) = (&*self.core, &mut self.buffers);

@@ -42,8 +42,9 @@
 //!   base, and says which pauses are overridden.
 //! - The due waits are taken out before any of the frame's user code runs. So a wait that begins in
 //!   a frame is never due in that frame.
-//! - Any resume may pause a scope, end a pause or cancel a coroutine. So each entry is checked when
-//!   its place comes, and overdue work that a resume has released runs before the next entry.
+//! - Any resume may pause a scope, end a pause or cancel a coroutine. So each entry is checked just
+//!   before its coroutine would be resumed. If a resume ends a pause, the overdue work of that
+//!   pause runs before the next entry.
 //! - No `RefCell` is borrowed while user code runs. The loops work on lists that they have swapped
 //!   out of the shared state.
 //! - A save is loaded by replaying it, so the order of resumes is part of the save format.
@@ -97,8 +98,8 @@ use crate::runtime::wait::order;
 use crate::time::{Advance, Dt, END_OF_TIME};
 use crate::values::{Phase, Site, TickReport};
 
-/// The inside of an `Executor`. Scopes and handles share the [`Core`] but cannot reach the runner,
-/// so a coroutine cannot start a run of its own executor.
+/// The private state of an `Executor`, with the methods that start runs. Scopes and handles share
+/// the [`Core`] but cannot reach the runner, so a coroutine cannot start a run of its own executor.
 pub(crate) struct Runner {
     pub core: Rc<Core>,
     /// The executor's own scope.

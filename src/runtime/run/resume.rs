@@ -108,9 +108,9 @@ fn fail(core: &Core, task: Task, payload: Payload) {
     lifecycle::fail(&task, payload);
 }
 
-/// Lists a frame wait that the poll has only marked, closes the poll's counters, and charges its
-/// time to the budget if it was being timed. Returns whether the coroutine was cancelled during the
-/// poll.
+/// Files the header's wait for the next frame if that wait is still [`MARKED`], closes the poll's
+/// counters, and charges its time to the budget if it was being timed. Returns whether the
+/// coroutine was cancelled during the poll.
 fn tidy_up(core: &Core, task: &Task) -> bool {
     list_marked_wait(task);
     let is_halted = task.has(bit::CANCELLED_IN_POLL);
@@ -150,7 +150,7 @@ impl Batch {
     }
 
     /// Runs this batch, which may be empty, as stage 3. Then runs stage 4: batch after batch, until
-    /// the ready queue is empty. The resume limit makes sure that this happens.
+    /// the ready queue is empty. The resume limit makes sure that the queue does become empty.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run_all(&mut self, core: &Core) {
         if !self.0.is_empty() || !core.queue.is_empty() || core.slow_paths.has(SlowPath::Overdue) {
@@ -209,7 +209,8 @@ impl Batch {
             };
             let (refusals, frame_list) = match ASKS_SCOPES {
                 true => (&core.slow_paths.of_unblocked, None),
-                // This mask accepts only while no scope has a frame list of its own.
+                // This mask refuses every coroutine while any scope has a frame list of its own. So
+                // a coroutine that it accepts uses the main list.
                 false => (&core.slow_paths.of_any, Some(core.tree.main_frame_list())),
             };
             let (slot, in_queue) = (task.into_slot(), bit::QUEUED | bit::DELAYED);

@@ -61,9 +61,10 @@ pub(in crate::runtime) fn of_own_frame_list(
 #[inline]
 pub(in crate::runtime) fn of_any(core: &Core, base: &Node, turns: &mut Vec<Entry>) {
     // A due wait usually shows that its scope may run, since the scope's clock has just moved. The
-    // mask `of_unblocked` is then enough. Two cases need the stricter `of_any`. In a tick, waits
-    // for real time fall due in paused scopes too. And while `has_watched_scenes` is true, some
-    // skip must be told of each resume in its scope, which only the slow paths do.
+    // mask `SlowPaths::of_unblocked` is then enough. Two cases need the stricter mask
+    // `SlowPaths::of_any`. In a tick, waits for real time fall due in paused scopes too. And while
+    // `has_watched_scenes` is true, some skip must be told of each resume in its scope, which only
+    // the slow paths do.
     if base.is_real_clock() || core.tree.has_watched_scenes() {
         take_in_main_frame_list(core, turns, TimerAhead, |slow_paths| &slow_paths.of_any);
     } else {
@@ -155,8 +156,8 @@ fn take(core: &Core, entry: Entry, frame_list: Option<&FrameList>, refusals: &Re
     take_in_header(core, entry, frame_list, refusals, take_with_checks);
 }
 
-/// Takes a turn that the loop's mask has refused. If the reason does not concern this coroutine,
-/// such as a pause of another scope, the turn is still the usual one.
+/// Takes a turn that the loop's mask has refused. The reason may not concern this coroutine, as
+/// when another scope is paused. The turn then still goes through [`take_in_header`].
 #[cold]
 #[inline(never)]
 fn take_with_checks(core: &Core, entry: Entry) {

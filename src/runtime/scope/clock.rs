@@ -32,8 +32,8 @@ pub(in crate::runtime) struct Clock {
     reading: Cell<Reading>,
     /// The tick or step that gave this clock its last frame.
     pub moved_by: Cell<Movement>,
-    /// The version of the parent's movement that this clock last dealt with, either by moving or by
-    /// standing still.
+    /// The `version` of the parent's `moved_by` when this clock was last brought up to date. If the
+    /// two differ now, the parent has had a frame since.
     followed: Cell<u64>,
     /// The version of the last frame that this scope missed because of its own pause, or 0.
     /// `delta()` is 0 while this is later than `moved_by`.
@@ -107,9 +107,10 @@ impl Clock {
     fn follow_by_formula(&self, above: &Self) {
         let (formula, mut movement) = (self.formula(), above.moved_by.get());
         if !formula.is_level() {
-            // Below a scaled clock, `delta()` is always converted from nanoseconds. Otherwise a
-            // scale of 0.5 below a scale of 2 would give the host's own `f32` in a tick, but a
-            // converted one in a step of the inner scope, and the two can differ.
+            // Below a scaled clock, `delta()` is always converted from nanoseconds. Take a scale of
+            // 0.5 below a scale of 2. In a tick the scales cancel out, so without this rule the
+            // inner scope would see the very `f32` that the host gave. In a step of the inner
+            // scope, it would see a value converted from nanoseconds. The two can differ.
             movement.nanos = NEVER;
         }
         self.moved_by.set(movement);

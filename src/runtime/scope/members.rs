@@ -28,8 +28,8 @@ pub(in crate::runtime) struct Count {
     coroutines: Cell<u32>,
     /// The pooled waits of this scope alone.
     pooled_waits: Cell<u32>,
-    /// Changes of `coroutines` between 0 and this value are passed on to the parent. It is 0 for
-    /// the root, 1 for a boundary, and `u32::MAX` for any other scope.
+    /// The most that this scope adds to its parent's `coroutines`. It is 0 for the root, 1 for a
+    /// boundary, and `u32::MAX` for any other scope.
     reports_up_to: u32,
     /// 0 for the root. Below the root it counts the depth from 1 to 32, and then starts at 1 again.
     level: u8,

@@ -5,9 +5,10 @@
 //!
 //! 1. Check the scenes that have changed. Each one that hurries is filed in its group, under the first
 //!    frame in which it has work.
-//! 2. Take the group of the most deeply nested scenes, and its first frame with work. The frames
-//!    before that one are counted, and not run. If a scene in the group has an engine, no frame is
-//!    left out, and the engine is called.
+//! 2. Take the group of the most deeply nested scenes that hurry, and its first frame with work.
+//!    The frames before that one are counted, and not run. But if a scene in the group has an
+//!    *engine* (the closure of `skip_with`), no frame is left out. The engine of the oldest such
+//!    scene is then called before the frame.
 //! 3. Run that frame for the scenes that have work in it.
 //!
 //! A round does not touch the other scenes of the group. Their clocks follow the group's count of
@@ -70,7 +71,8 @@ pub(super) struct Group {
     with_engines: RefCell<BTreeMap<u64, Rc<Node>>>,
 }
 
-/// The groups, each with the number of scenes at and above its members. The highest number comes first.
+/// The groups, deepest first, each with its depth. A scene that is inside no other scene has depth
+/// 1, a scene inside that one has depth 2, and so on.
 type Groups = Vec<(usize, Rc<Group>)>;
 
 /// The working lists of [`Runner::extra_frames`]. They are reused, so that a run need not allocate.
@@ -111,7 +113,8 @@ impl Group {
     }
 }
 
-/// When a scope next has a wait to end. The deadlines are never late, and may be early.
+/// When the next wait in a scope falls due. `frame` and `time` may be earlier than the true
+/// deadlines, but are never later.
 #[derive(Clone, Copy)]
 pub(crate) struct Work {
     /// There is work for the very next frame.
@@ -265,7 +268,8 @@ fn check(scope: &Rc<Node>, dt: Dt) -> Option<u64> {
     if frames.is_none() {
         scope.leave_group();
         if scope.may_run() {
-            // With a frame list of its own, the scene hears of each resume: see `recheck_skips`.
+            // A frame list of its own sends each resume in the scene down a slow path, which calls
+            // `recheck_skips`.
             open_own_frame_list(scope);
             scope.set_status(Status::Resting);
         } else {
@@ -404,8 +408,11 @@ impl Runner {
         self.gather(base);
     }
 
-    /// Runs the next frame of `group` that may have work: at the latest `frame`, in which its first
-    /// scene is due. `due` is an empty list to work in. Returns the units of work that it took.
+    /// Runs one extra frame of `group`, and returns the units of work that the frame took.
+    ///
+    /// That is usually `frame`, the first in which a scene of the group is due. It is the group's
+    /// very next frame if there is an engine, an `on_exit` guard that can run, or queued work.
+    /// `due` is scratch memory, and must be empty.
     fn extra_frame(
         &mut self,
         base: &Rc<Node>,
@@ -452,8 +459,9 @@ impl Runner {
         due.drain(..).for_each(|scope| scope.recheck_skips());
         let work = core.limits.resumes.work_so_far().wrapping_sub(work_before);
         // A frame with a waiting `on_exit` guard counts as at least 1. Otherwise a chain in which
-        // each guard's closure drops a new guard would get extra frames for ever. A frame that was
-        // merely empty must count as nothing, because a replay may have jumped over it.
+        // each guard's closure drops a new guard would get extra frames for ever. A frame in which
+        // nothing ran must count as 0. The replay of a save may jump over such a frame, and must
+        // still reach `MOST_WORK` at the same point.
         work.max(usize::from(has_guards)) + usize::from(has_engine) * ENGINE_WORK
     }
 }

@@ -100,8 +100,9 @@ pub(crate) fn is_due(listed: &Listed, filter: ScopeFilter) -> bool {
     }
 }
 
-/// The first scene in the list that can have an extra frame. The list goes round until that scene is
-/// at its back. Under these rules, all scenes stay in the list until they end.
+/// The first scene in the list that can have an extra frame. The list is rotated so that this scene
+/// comes last, and the next search begins with the scene after it. Under these rules, all scenes
+/// stay in the list until they end.
 fn next_in_turn(core: &Core, filter: ScopeFilter) -> Option<Rc<Node>> {
     let mut list = core.tree.skips.to_check.borrow_mut();
     let index = list.iter().position(|listed| is_due(listed, filter))?;

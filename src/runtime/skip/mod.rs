@@ -10,11 +10,13 @@
 //! # Ground rules
 //!
 //! 1. A skip may be slower than it could be, but it never gives a result that playing the scene at
-//!    normal speed could not give. So a skip hurries only while the scene waits for its own time,
-//!    and for nothing that only the game can bring. A fast-forward always hurries.
-//! 2. All hurrying scenes share each extra frame, so their events keep their order. Coroutines
-//!    outside the scenes run in that frame if they are woken.
-//! 3. A scene inside another scene gets all of its extra frames first, as it would if the outer
+//!    normal speed could not give. So a skip hurries only while the scene waits for its own clock,
+//!    as with a timer. It does not hurry while the scene also waits for the game, as with a
+//!    `wait_until`. A fast-forward always hurries.
+//! 2. Only the most deeply nested of the hurrying scenes get an extra frame: those with the most
+//!    scenes above them. They share the frame, so their events keep their order. Coroutines outside
+//!    the scenes run in that frame if they are woken.
+//! 3. So a scene inside another scene gets all of its extra frames first, as it would if the outer
 //!    scene were playing at normal speed.
 //! 4. A scene with nothing to do costs nothing. The executor checks whether a scene hurries only
 //!    after something in that scene has changed: see [`Status`].
@@ -113,7 +115,8 @@ struct Scene {
     engine: Cell<Option<Engine>>,
     /// While the scene hurries: the group whose extra frames move its clock.
     group: Cell<Option<Rc<Group>>>,
-    /// How many of that group's frames the scene's clock has been moved by.
+    /// The group's count of frames when the scene joined the group, or when the scene's clock last
+    /// caught up with the group.
     frames_followed: Cell<u128>,
     known_waits: KnownWaits,
 }
@@ -458,7 +461,8 @@ impl Node {
         self.note_stop_above_scenes();
     }
 
-    /// Returns the old status. The caller puts the scene where the new status says that it is.
+    /// Returns the old status. The caller must add the scene to the list for the new status:
+    /// `to_check`, its group's schedule, or its scope's parked work.
     #[inline]
     fn set_status(&self, status: Status) -> Status {
         let (scene, watched) = (self.scene(), &self.core().tree.skips.watched);

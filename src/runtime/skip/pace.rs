@@ -26,8 +26,9 @@ use crate::values::WaitKind;
 #[derive(Clone, Copy)]
 pub(crate) struct SkipOf<'a> {
     pub scope: &'a Rc<Node>,
-    /// The one coroutine that the skip is waiting for, as for a saveable script. With `None`, the skip
-    /// is waiting for all of the scope's own coroutines.
+    /// The one coroutine that the skip is waiting for. The skip of a saveable script sets this to
+    /// the script's main coroutine. With `None`, the skip is waiting for all of the scope's own
+    /// coroutines.
     pub main: Option<&'a Task>,
     /// An engine moves the game before each extra frame, so a condition can come true in one.
     pub has_engine: bool,
@@ -52,7 +53,8 @@ impl KnownWaits {
     }
 }
 
-/// Tells the scenes around a wait that it has begun, or that another coroutine is polling it.
+/// Reports that a wait has begun, has been polled by another coroutine, or is being dropped. The
+/// scenes that contain the wait's scope or its coroutine are then checked again.
 ///
 /// It must be called for every wait that may wait on the game, and for every wait on the clock of
 /// another scope than its coroutine's.
@@ -91,7 +93,8 @@ pub(super) fn skip_hurries(scope: &Rc<Node>) -> bool {
     let (skip, known) = (SkipOf::scene(scope), &scope.scene().known_waits);
     let mut on_game = known.on_game.borrow_mut();
     let on_game = on_game.get_or_insert_with(|| skip.possible_waits_on_game());
-    // From the back, so that ended waits are dropped cheaply, and a resting scene stops at once.
+    // Search from the back, where `swap_remove` can drop an ended wait. A wait that holds the skip
+    // back thus ends up near the back, and the next check finds it quickly.
     for index in (0..on_game.len()).rev() {
         if !may_wait_on_game(&on_game[index]) {
             on_game.swap_remove(index);

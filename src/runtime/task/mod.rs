@@ -104,7 +104,8 @@ pub(crate) struct Extra {
     /// True while `run_to_end` is driving this coroutine. That call returns the coroutine's panic
     /// as an error, so the panic is not raised as well.
     pub is_panic_expected: bool,
-    /// Whom the wait in the header wakes, while that is not simply this coroutine. For example, the
+    /// The coroutine or waker that the wait in the header must wake. It is `None` in the usual
+    /// case, in which that wait wakes this coroutine directly. It is `Some` if, for example, the
     /// wait has been moved to another coroutine, or polled inside `FuturesUnordered`.
     pub redirect: Option<Rc<Target>>,
     /// Waits that this coroutine has polled, but that are neither in its header nor on its scope's

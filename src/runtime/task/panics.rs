@@ -5,8 +5,8 @@
 //!
 //! - If the user has set a handler with `on_panic`, the handler gets a [`PanicReport`].
 //! - Otherwise the [`Payload`], the value that the panic carries, is stored. It is raised again
-//!   when the run ends, or outside a run when the cancel that caused it ends. Only one payload can
-//!   be raised, so later ones are dropped.
+//!   when the run ends. Outside a run, a destructor can panic during a cancel, and that payload is
+//!   raised when the cancel ends. Only one payload can be raised, so later ones are dropped.
 //!
 //! Reporting has two halves, [`record`] and [`call_handler`]. Between them, the caller finishes
 //! ending the coroutine, so that the handler sees the coroutine as ended.

@@ -85,7 +85,8 @@ impl ReadyQueue {
             if let Some(index) = tasks.iter().rposition(|entry| entry == task) {
                 task.clear(bit::QUEUED);
                 tasks.remove(index);
-                // So that `end` does not go back, and no later entry gets a lower place.
+                // Count the removed entry as taken. Otherwise `end` would fall by 1, and a later
+                // entry could get a lower place than work that was parked before it.
                 bump(&self.taken);
             }
         });

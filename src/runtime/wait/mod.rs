@@ -82,8 +82,8 @@ use crate::values::Site;
 /// A counted reference to a wait's slot. It derefs to the [`WaitData`]. A reference to the slot in
 /// a header keeps that coroutine's allocation alive.
 pub(crate) type Wait = raw::Slot<Record>;
-/// The one reference to a slot that stands for owning it, which the wait's `Waiter` holds. The slot
-/// is [`State::Free`] exactly while it has no lease.
+/// The reference by which a `Waiter` owns a slot. A slot has at most one lease. The slot is
+/// [`State::Free`] exactly while it has no lease.
 pub(crate) type Lease = raw::Lease<Record>;
 
 /// How far a wait has got.
@@ -117,7 +117,8 @@ pub(crate) enum State {
     Due,
     /// A timer that was `Due`, and whose turn is parked because a scope may not run. It is not
     /// ready for the coroutine that last polled it, which keeps the order of that coroutine's
-    /// timers. It is ready for any other coroutine, which should not have to wait for that pause.
+    /// timers. If the timer is moved to another coroutine, it is ready for that coroutine, which
+    /// should not have to wait for the pause to end.
     Parked,
     /// A frame wait whose frame has begun. It is ready, and its turn is still to come.
     Arrived,

@@ -78,8 +78,8 @@ pub(in crate::runtime) type OwnFrameList = Cell<Option<Rc<FrameList>>>;
 #[derive(Default)]
 pub(crate) struct FrameLists {
     main: FrameList,
-    /// The lists that are to be closed once they are idle. A manual scope runs only in steps, so it
-    /// keeps its list, and is dropped from here.
+    /// The lists that are to be closed once they are idle. A manual scope or a skipping scope keeps
+    /// its list, so the next check removes that list from `watched` without closing it.
     watched: RefCell<Vec<Weak<FrameList>>>,
     /// `watched` is not empty.
     is_watching: Cell<bool>,
@@ -318,7 +318,8 @@ pub(crate) fn frame_list_entry(task: Task) -> Entry {
 /// Makes a [`frame_list_entry`], and pushes it onto the list that the coroutine's scope uses.
 #[inline]
 pub(crate) fn add_to_nearest_frame_list(core: &Core, task: Task) {
-    // A scope's own list is found without the cached permission, which is stale in each new step.
+    // Try the scope's own list first. `nearest_frame_list` reads the scope's cached permission,
+    // which has to be recomputed in each new step.
     let frame_list = (task.scope().own_frame_list()).or_else(|| task.scope().nearest_frame_list());
     let frame_list = frame_list.as_deref().unwrap_or(core.tree.main_frame_list());
     frame_list.push_frame_wait(frame_list_entry(task));
@@ -393,7 +394,8 @@ fn add_own_frame_list(scope: &Rc<Node>) -> Rc<FrameList> {
         }
     }
     // A budget wait belongs in the queue of the coroutine that last polled it. If the wait began in
-    // another scope, the loop above has missed it, so sort out the whole queue above.
+    // another scope, the loop above has missed it, so refile every wait in the budget queue of the
+    // list above.
     let core = scope.core();
     if core.tree.frame_lists.has_moved_budget_waits.get() {
         let above = above.as_deref().unwrap_or(core.tree.main_frame_list());

@@ -137,7 +137,8 @@ impl Wait {
     }
 
     /// Returns whom to wake, for a wait that has just ended. Unlike [`Self::take_target`], this
-    /// leaves a pooled wait its poller, since a wait that checks once a frame may go on.
+    /// does not clear the poller of a pooled wait. A wait such as `wait_until` may go on for
+    /// another frame, and then still needs its poller.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take_wakes(&self) -> Wakes {
         match self.target() {
@@ -329,7 +330,8 @@ pub(crate) fn fire_all(list: &WaitList) {
 /// the poller, or with the wait's source location if there is no poller.
 #[cold]
 pub(crate) fn wake_foreign(wait: &Wait, poller: Option<&Task>, waker: Waker) {
-    // The waker may not pass the wake on, and then no resume tells a skip that this wait has ended.
+    // A skip must be checked again when a wait in its scope ends. Usually the resume asks for that
+    // check, but this waker might not wake the coroutine.
     poller.inspect(|poller| poller.scope().recheck_skips());
     match poller {
         Some(poller) => drop(panics::catch_for_task(poller, || waker.wake())),
@@ -346,8 +348,8 @@ pub(crate) fn wake(task: &Task) {
     }
 }
 
-/// Adds a coroutine to the ready queue, or parks it if its scope may not run. The caller has set
-/// its `QUEUED` bit, which stands for exactly one such entry.
+/// Adds a coroutine to the ready queue, or parks it if its scope is `Permission::Blocked`. The
+/// caller has set its `QUEUED` bit, which stands for exactly one such entry.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn enqueue(core: &Core, task: Task) {
     if core.slow_paths.are_none() {

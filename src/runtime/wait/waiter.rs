@@ -1,9 +1,10 @@
 //! [`Waiter`], the owner of a wait. Each of the crate's wait futures holds one.
 //!
 //! Most methods have a shortcut for the usual case: the wait is in the header of the coroutine that
-//! is polling it, and the poll is not *flagged*. A poll is flagged once it has opened its
-//! `PollCounters`, which it does when a limit or a cancel might have to stop it. The waits of a
-//! flagged poll take the slow paths, which check for both.
+//! is polling it, and the poll is not *flagged*. A poll is flagged when a limit or a cancel might
+//! have to stop it. It has then *opened* its `PollCounters`, which means that it has begun to count
+//! toward the limits in `limits::instant`. The waits of a flagged poll take the slow paths, which
+//! check for a limit and for a cancel.
 
 use std::mem;
 use std::rc::Rc;
@@ -266,7 +267,8 @@ fn give_up(wait: Lease) {
     wait.end_and_drop(reference);
 }
 
-/// Frees the slot of a timer that has left its queue. A skip may have been hurrying for that timer.
+/// Frees the slot of a timer that has left its queue. A skip may have been running extra frames
+/// only to reach that timer, so the skip is checked again.
 #[inline(never)]
 fn give_up_timer_slow(wait: Lease, reference: Wait) {
     wait.scope().recheck_skips();
@@ -298,8 +300,9 @@ fn give_up_with_target(wait: Lease, reference: Wait) {
 }
 
 impl Waiter {
-    /// For a wait of this `kind` that has just begun. If only the game can end it, it must be made
-    /// known to the skips around it, which then stop hurrying.
+    /// Call this when a wait of this `kind` has just begun. If a skip's extra frames cannot end
+    /// such a wait, as with `wait_until`, this reports the wait to the skipping scopes that contain
+    /// it. They then check whether to go on running extra frames (see `skip/pace.rs`).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tell_skips(&self, kind: WaitKind) {
         if waits_on_game(kind, false) {

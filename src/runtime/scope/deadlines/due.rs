@@ -4,8 +4,9 @@
 //! [`Collector`] takes the due waits out of their queues and sorts them into the order of their
 //! turns. Waits that count frames are ordered by when they began. Timers may be on different
 //! clocks, whose deadlines cannot be compared directly. So timers are ordered by the fraction of
-//! the frame at which they fall due, and then by when they began. A timer 10 ms into a frame of 40
-//! ms comes before one 3 ms into the 4 ms that a slowed scope gets from the same tick.
+//! the frame at which they fall due, and then by when they began. For example, a tick is 40 ms
+//! long, and a slowed scope gets 4 ms from it. An unscaled timer that is due after 10 ms (1/4 of
+//! the frame) comes before a slowed timer that is due after 3 ms (3/4).
 //!
 //! A wheel holds far deadlines in coarse buckets. As their time comes closer it must move them to
 //! finer buckets, which is called a *cascade*. [`cascade_ahead`] does that a little at a time for
@@ -43,8 +44,8 @@ pub(crate) struct Collector {
     /// the low 32 bits are the index in `due`. Plain integers sort much faster than exact
     /// fractions.
     order: Vec<u64>,
-    /// For a group of keys that are too close to trust: each wait's number in the order of
-    /// beginning, with its key.
+    /// Scratch memory for a group of keys so close that rounding may have decided their order. Each
+    /// pair is a wait's number, which says when the wait began, and the wait's key.
     ties: Vec<(u64, u64)>,
     sorter: SpreadSorter,
 }

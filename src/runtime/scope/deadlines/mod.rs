@@ -209,9 +209,10 @@ pub(crate) fn check(node: &Node) {
 /// Deadlines from here on, which is about 417 days, count as out of reach. When a removal leaves a
 /// scope with only such deadlines, or with none, the scope is refiled at once.
 ///
-/// The reason is skipping, which jumps a scope's clock ahead to its next entry. A very slow scope
-/// may never reach a far deadline. If an early entry stood for that deadline, a skip would move the
-/// clock to the entry although no wait can ever come due.
+/// The reason is that a skip jumps a scope's clock ahead to the first entry in its queues. Say that
+/// a child with a tiny scale has two timers: a near one, and one so far off that the child's clock
+/// can never reach it. If the near timer is dropped and the child's entry stays, a skip of the
+/// parent would jump to that entry, although no wait can ever fall due.
 pub(in crate::runtime) const FAR: u64 = 1 << 55;
 
 /// The first deadlines of the whole executor, on the real clock, indexed by [`Axis`].

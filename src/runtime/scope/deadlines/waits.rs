@@ -29,10 +29,11 @@ const FEW_MEMBERS: u32 = 8;
 
 /// Only a deadline before this, on the parent's clock, is filed in the parent's queue.
 ///
-/// A scope that keeps pace is less than half of this value ahead of its parent. So the scope's own
-/// clock is sure to reach such a deadline before the end of time. That spares reading the scope's
-/// clock, which is rarely in the processor's cache. A queue's `try_insert` takes no later deadline
-/// either, so [`try_insert_timer`] needs no test of its own.
+/// Every clock stops at `END_OF_TIME`. A scope that keeps pace is ahead of its parent by less than
+/// half of `PARENT_QUEUE_BEFORE`. So the scope's own clock cannot stop before such a deadline.
+/// Filing the wait therefore need not read the scope's clock, which is rarely in the processor's
+/// cache. A queue's `try_insert` takes no later deadline either, so [`try_insert_timer`] needs no
+/// test of its own.
 const PARENT_QUEUE_BEFORE: u64 = HALF_OF_TIME;
 
 /// The parent of the wait's scope, if the wait may be filed in that parent's queue. In that case

@@ -1,4 +1,4 @@
-//! One test for each rule in `docs/rules.md`, through the public API alone.
+//! One test for each rule in `docs/rules.md` and `docs/corner-cases.md`, through the public API alone.
 
 mod bad_input;
 mod bounded;

@@ -109,7 +109,8 @@ fn explain(function: Unsaveable) -> (&'static str, &'static str) {
 }
 
 impl Call {
-    /// The length of a wait that a patch may retune. Other calls have none.
+    /// The length of a wait, in frames or in nanoseconds. A replay accepts a change of this length
+    /// in the game's code. Returns `None` for all other calls.
     pub(super) fn length(self) -> Option<u64> {
         match self {
             Self::Frames(length)

@@ -19,12 +19,14 @@ use crate::scope::Scope;
 use crate::time::Reading;
 use crate::values::{PanicReport, Site};
 
-/// What `Cx` and the observer need of a script. It is not generic, so a thread-local can hold it.
+/// The part of a script that is needed by `Cx`, and by the `ScriptObserver` that journals calls
+/// such as `spawn`. It is not generic, so a thread-local can hold it.
 pub(crate) struct Context {
     pub id: ScriptId,
     /// The script's topmost ancestor, or the script itself. It is not yet set in a replay.
     pub root: Cell<ScriptId>,
-    /// A plugin has halted the script during this visit, so the script gets no further trigger.
+    /// An engine's plugin has stopped the script with `host::halt` during this visit, so the script
+    /// gets no further trigger.
     pub is_halted: Cell<bool>,
     /// A closure of this script has halted some script during this visit. That script must end before
     /// the next visit.
@@ -35,7 +37,7 @@ pub(crate) struct Context {
     /// `Scripts::skip` is skipping the script or one of its ancestors. The script's own
     /// `stop_skipping` and `hold_skip` clear this, and the scheduler then ends those skips.
     pub is_skipping: Cell<bool>,
-    /// What `Scripts` was doing when it last ran the script.
+    /// Whether `Scripts` was muted, or was in a skip's extra frames, when it last ran the script.
     pub playback: Cell<Playback>,
     /// The panics that the runtime has caught in the script's coroutines. Any panic ends the
     /// script.
@@ -178,16 +180,18 @@ impl Context {
         self.mode() == Mode::Live && !self.playback.get().is_muted && !self.is_in_extra_frame()
     }
 
-    /// Whether the caller runs in an extra frame of a skip: either one that `Scripts` adds, or one of
-    /// the scope inside this script that the caller is in.
+    /// Whether the calling code runs in an extra frame of a skip. That may be a skip of whole
+    /// scripts, which `Scripts` runs. Or it may be a skip of a scope inside this script, if the
+    /// calling coroutine is in that scope.
     fn is_in_extra_frame(&self) -> bool {
         let caller = current::task().filter(|task| self.owns(task.scope()));
         self.playback.get().is_in_extra_frames
             || caller.is_some_and(|task| task.is_in_extra_frame())
     }
 
-    /// Notes that the script has ended the skips around it. The game goes on at normal speed from this
-    /// very frame, so the script's shows are called again at once.
+    /// Notes that the script has ended its own skip and the skips of its ancestors. The game goes
+    /// on at normal speed from this very frame, so the script's next `cx.show` calls its closure
+    /// again.
     pub fn stop_skipping(&self) {
         if self.is_skipping.replace(false) {
             self.playback.set(Playback {

@@ -19,10 +19,11 @@ use crate::state::{OnExit, borrow_state};
 use crate::time::{Seconds, length_of};
 use crate::values::Site;
 
-/// All that a script may know of the world, or do to it, goes through this.
+/// A script's handle to the world and to other scripts. Everything that a script learns of the
+/// world, or does to the world, must go through its `Cx`.
 ///
-/// A replay calls none of the closures. They must be `Fn` and `Send`, so that nothing they learn can
-/// reach the script by accident:
+/// A replay calls none of the closures that are given to a `Cx`. The closures must be `Fn` and
+/// `Send`, so that nothing they learn can reach the script by accident:
 ///
 /// ```compile_fail,E0594
 /// # use corotick::save::{Cx, Saveable};
@@ -44,8 +45,11 @@ use crate::values::Site;
 ///
 /// # Panics
 ///
-/// Every method but `id` panics outside this script. Inside a closure, the orders work, and the
-/// other methods panic, as do `spawn` and whatever changes one of the script's scopes.
+/// Every method but `id` panics outside the script to which this `Cx` belongs.
+///
+/// Inside a closure that was given to `cx`, the *orders* work: the methods from
+/// [`start`](Self::start) to [`stop_skipping`](Self::stop_skipping). So does `id`. The other
+/// methods panic there. So do `spawn` and any call that changes one of the script's scopes.
 pub struct Cx<S> {
     id: ScriptId,
     state: PhantomData<fn() -> S>,
@@ -91,10 +95,10 @@ impl<S: Saveable> Cx<S> {
 
     /// Plays a sound, or makes sparks: an effect that only the player notices.
     ///
-    /// It adds nothing to a save, so a patch may add, move or remove a `show` freely. `effect` is
-    /// not called in a replay, in the extra frames of a skip, or while `Scripts` is
-    /// [muted](crate::save::Scripts::set_muted). So nothing that the game depends on belongs here,
-    /// and neither does an order.
+    /// A `show` adds nothing to a save, so an update of the game may add, move or remove a `show`
+    /// freely. `effect` is not called in a replay, in the extra frames of a skip, or while
+    /// `Scripts` is [muted](crate::save::Scripts::set_muted). So `effect` must change nothing that
+    /// the game depends on, and must give no order, such as `cx.send`.
     ///
     /// ```
     /// # use corotick::save::{Cx, Saveable};
@@ -111,9 +115,11 @@ impl<S: Saveable> Cx<S> {
         }
     }
 
-    /// Names this step of the script, so that a save is refused if a patch has changed the steps.
+    /// Names this step of the script, so that a save is refused if an update of the game has
+    /// changed the steps.
     ///
-    /// To a replay, all effects look alike. Put a mark in each helper that pays, asks or takes. A
+    /// A replay cannot tell one `cx.with` from another. So put a mark in each helper function that
+    /// makes an important step, such as paying a reward, asking a question or taking an item. A
     /// replay must pass the same marks as its save, in the same order, or the script is a
     /// [`Mismatch`](crate::save::Mismatch). A name may be used more than once.
     ///
@@ -131,12 +137,14 @@ impl<S: Saveable> Cx<S> {
         context.journal.borrow_mut().note_mark(name, site);
     }
 
-    /// Whether to run the new code of a patch. It is false only in the replay of a save that passed
-    /// this place before the patch.
+    /// Whether to run code that an update of the game (a *patch*) has added. The answer is false
+    /// only in the replay of a save whose script passed this place before the patch.
     ///
-    /// Live, it is [`mark`](Self::mark) and returns true. In a replay, it returns whether the save
-    /// has that mark next. Each call answers for itself, so a loop takes the new code in its next
-    /// lap. If one edit touches two places, ask once, before both, and keep the answer.
+    /// In live play, this does what [`mark`](Self::mark) does, and returns true. In a replay, it
+    /// returns whether that mark is next in the script's journal. The answer is not remembered from
+    /// one call to the next. So a loop that was saved in the old code takes the new code in its
+    /// first iteration after the load. If one edit touches two places, ask once, before both, and
+    /// keep the answer.
     ///
     /// ```
     /// # use corotick::save::{Cx, Saveable};
@@ -161,11 +169,12 @@ impl<S: Saveable> Cx<S> {
 
     /// Reads the world, or rolls its dice, and keeps the value in the journal for a replay.
     ///
-    /// The script gets the value as it is read back from there, live too, so a field that serde
-    /// skips is never seen.
+    /// In live play too, the script gets a copy that has been read back from the journal. So the
+    /// script never sees the original value of a field that serde skips.
     ///
-    /// It normally ends at once. After 1,024 records in one resume it waits for the next frame, so
-    /// that a loop around it cannot freeze the game. A cancelled coroutine does not get past it.
+    /// The future is normally ready at once. After 1,024 records in one resume it waits for the
+    /// next frame, so that a loop of records cannot freeze the game. A coroutine that has been
+    /// cancelled while it runs stops at this `await`, and `read` is not called.
     ///
     /// # Panics
     ///
@@ -180,10 +189,13 @@ impl<S: Saveable> Cx<S> {
     }
 
     /// Waits until `condition` holds. The condition is checked at once, and then once a frame,
-    /// before the script's due waits. So in `unless(cx.until(dead), swing)`, the dead do not swing.
+    /// before the script's timers and frame waits that are due in that frame. Take
+    /// `unless(cx.until(dead), swing)`: if `dead` holds in the frame in which a timer in `swing` is
+    /// due, then `swing` is cancelled and does not go on.
     ///
-    /// Only the end of the wait is journaled, so it may wait for ever. Inside a combinator with
-    /// wakers of its own, such as `FuturesUnordered`, each check adds a few bytes.
+    /// A check that finds the condition false adds nothing to the journal, so a save does not grow
+    /// however long the wait lasts. The exception is a wait inside a combinator with wakers of its
+    /// own, such as `FuturesUnordered`. There each check adds a few bytes.
     #[track_caller]
     pub fn until<F: Fn(&S::World) -> bool + Send>(self, condition: F) -> Until<S, F> {
         Until::new(self, condition)
@@ -192,9 +204,10 @@ impl<S: Saveable> Cx<S> {
     /// Calls `effect` at once and then once in each frame, until it gives `Some`: for chasing,
     /// following and watching. The value is journaled as that of [`record`](Self::record) is.
     ///
-    /// The frames add nothing to a save, and the script is not resumed in them. `effect` may read the
-    /// clock and give orders. It is called where an [`until`](Self::until) would be checked, and
-    /// follows the pause and the scale of the scope that first polls the wait.
+    /// The frames add nothing to a save, and the script is not resumed in them. `effect` may read
+    /// the clock and give orders. It is called at the point in the frame at which an
+    /// [`until`](Self::until) would be checked. It follows the pause and the time scale of the
+    /// scope that first polls the wait.
     ///
     /// ```
     /// # use corotick::delta;
@@ -221,11 +234,13 @@ impl<S: Saveable> Cx<S> {
         EachFrame::new(self, effect)
     }
 
-    /// Calls `effect` with the shares that [`tween`](crate::tween) gives: 0.0 at once, and then one in
-    /// each frame, up to 1.0. As with [`each_frame`](Self::each_frame), the frames add nothing to a
-    /// save, and the script is not resumed in them.
+    /// Calls `effect` with the share of `secs` that has passed, like [`tween`](crate::tween): with
+    /// 0.0 at once, and then once in each frame, up to 1.0. As with
+    /// [`each_frame`](Self::each_frame), the frames add nothing to a save, and the script is not
+    /// resumed in them.
     ///
-    /// The last call comes where [`wait_seconds(secs)`](crate::wait_seconds) would end, also in a race.
+    /// The last call, with 1.0, comes exactly when [`wait_seconds(secs)`](crate::wait_seconds)
+    /// would end. In a race, the tween ranks as that timer would.
     ///
     /// ```
     /// # use corotick::save::{Cx, Saveable};
@@ -269,9 +284,14 @@ impl<S: Saveable> Cx<S> {
 
     /// Waits for the next event that `filter` wants. It listens from this call on.
     ///
-    /// Events arrive one at a time, at every listener that wants them, and the script runs between
-    /// them. They come before the script's due waits. An event that nobody wants is dropped, so a loop
-    /// that also waits for other things needs [`events`](Self::events). A pause keeps events.
+    /// Each call of `event` or [`events`](Self::events) makes a *listener*. Events arrive one at a
+    /// time, at every listener that wants them, and the script runs after each event. Events come
+    /// before the timers and frame waits that are due in the same frame. A paused script keeps its
+    /// events until the pause ends.
+    ///
+    /// An event that no listener wants is dropped. So a loop that also waits for other things
+    /// misses the events that arrive during those waits. Use [`events`](Self::events) for such a
+    /// loop.
     #[track_caller]
     pub fn event(self, filter: impl Fn(&S::Event) -> bool + Send + 'static) -> Listen<S::Event> {
         let site = Location::caller();
@@ -310,8 +330,9 @@ impl<S: Saveable> Cx<S> {
         OnExit::at_once(move || self.affect("cx.on_exit", site, effect))
     }
 
-    /// Starts another script, as [`Scripts::start`](crate::save::Scripts::start) does. Like all orders
-    /// that scripts give, it applies later in this tick. A replay gives the same id, and no order.
+    /// Starts another script, as [`Scripts::start`](crate::save::Scripts::start) does. Like all
+    /// orders that scripts give, it applies later in this tick. In a replay, this returns the same
+    /// id as before, and starts nothing.
     #[track_caller]
     pub fn start(self, state: S) -> ScriptId {
         self.give_start("cx.start", None, state)

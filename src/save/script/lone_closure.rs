@@ -1,4 +1,4 @@
-//! The short way to play the commonest frame of a busy script: one call of a closure, and nothing else.
+//! A fast path for the commonest frame of a busy script: one call of a closure, and nothing else.
 //!
 //! A goblin that awaits `cx.each_frame(chase)` has the same work in every frame. A full visit finds that
 //! out anew each time: it searches the registry, and follows the wait to its scope and its clock. None
@@ -16,8 +16,9 @@ use crate::save::script::context::ClosureClock;
 use crate::save::script::registry::AnyWatcher;
 use crate::values::WaitKind;
 
-/// A `cx.each_frame` or a `cx.tween` that is its script's only watcher, and whose clock is the script's.
-/// No coroutine of that script waits for the next frame.
+/// A `cx.each_frame` or a `cx.tween` whose clock is the script's. The script has no other
+/// `cx.each_frame`, `cx.tween` or `cx.until` waiting. No coroutine of that script waits for the
+/// next frame.
 pub(crate) struct LoneClosure {
     watcher: Weak<AnyWatcher>,
     /// The scope of the closure's wait. It is `None` only while the closure is being called.
@@ -26,7 +27,7 @@ pub(crate) struct LoneClosure {
     stepped_in: u64,
 }
 
-/// What has become of the attempt to play a frame in the short way.
+/// The result of [`Script::call_lone_closure`].
 pub(crate) enum Called {
     /// The script has no lone closure, or has other work too. It needs a full visit.
     No,

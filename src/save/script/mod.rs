@@ -1,5 +1,9 @@
 //! One saveable script: how it runs, writes its journal, and is replayed from that journal.
 //!
+//! A script runs as a series of *states*. A state is a value of the game's `Saveable` type, and it
+//! *returns* when its `run` method does. The scheduler runs a script by giving it a *visit*. An
+//! *effect* is a change of the world: the closure of a `cx.with` or of a `cx.on_exit` guard.
+//!
 //! # Ground rules
 //!
 //! - **A script runs only in response to a *trigger*.** There are three triggers: its clock moves,
@@ -18,8 +22,8 @@
 //! | File | Holds |
 //! |---|---|
 //! | `mod.rs` | [`Script`], and the triggers that live play and a replay share |
-//! | `play.rs` | A visit in live play, which chooses the triggers and writes them |
-//! | `lone_closure.rs` | The short way to play a frame that only calls a `cx.each_frame` or a `cx.tween` |
+//! | `play.rs` | A visit in live play, which chooses the triggers and writes them to the journal |
+//! | `lone_closure.rs` | A fast path for a frame that only calls a `cx.each_frame` or a `cx.tween` |
 //! | `replay.rs` | A replay, which reads the triggers |
 //! | `repair.rs` | `load_anyway`, which edits a journal until it replays |
 //! | `journal/` | Writing and comparing calls |
@@ -80,18 +84,18 @@ use crate::scope::Scope;
 use crate::values::Site;
 
 pub(crate) struct Script<S: Saveable> {
-    /// The part of the script that its own code reaches.
+    /// The part of the script that `Cx` and calls such as `spawn` reach through a thread-local.
     pub context: Rc<Context>,
     /// The current state, as it was when it began.
     pub state: State<S>,
     /// The coroutine of `Saveable::run`. It is `None` until the state has begun.
     pub main: Option<Handle<Option<S>>>,
-    /// Has the scales and the pauses of the script and of all its ancestors.
+    /// The script's clock. It includes the time scales and the pauses of the script's ancestors.
     pub clock: ScriptClock,
     pub controls: Controls,
     /// The script or one of its ancestors is being skipped.
     pub is_in_scene: bool,
-    /// Set while the extra frames that are being run move this script's clock.
+    /// `Some` while a skip is running extra frames that move this script's clock.
     pub hurry: Option<Hurry>,
     /// What the script's clock showed at the journal's last trigger.
     pub journaled: Moment,
@@ -99,12 +103,14 @@ pub(crate) struct Script<S: Saveable> {
     /// played by that format's rules. The flag is saved, and is cleared when the state returns or
     /// is begun anew.
     pub began_in_format_1: bool,
-    /// The journal ends in `Entry::Late`, so the script may have waits that are long due.
+    /// The journal ends in `Entry::Late`: `load_anyway` may have left the script with waits that
+    /// were due before the save was made. Such a script is called *late*.
     pub is_late: bool,
-    /// The tick's report has counted the current state's journal as long.
+    /// The current state's journal is long, and is not to be counted in `TickReport::long_journals`
+    /// again.
     pub has_long_journal: bool,
-    /// Scripts that this script has joined, and that ended before the present round. The joins end in
-    /// this script's next visit.
+    /// Scripts that this script waits for with `cx.join`, and that ended before the scheduler's
+    /// present round of visits. The joins end in this script's next visit.
     pub ended_targets: Vec<ScriptId>,
     /// One event for each `Event` entry in the journal.
     pub heard: Vec<S::Event>,
@@ -114,21 +120,23 @@ pub(crate) struct Script<S: Saveable> {
     pub work: Work,
     /// As of the end of the last full visit: the closure that is the script's only work in each frame.
     lone_closure: Option<LoneClosure>,
-    /// The alarm that the schedule holds for this script.
+    /// When the scheduler is to visit the sleeping script. The `Schedule` has a copy of this value.
     pub alarm: Alarm,
     pub this_frame: ThisFrame,
-    /// The script as the last save or load had it. This cache is emptied when the script changes.
+    /// The copy of this script that the last save made, or that the last load replayed. This cache
+    /// is emptied when the script changes.
     pub saved: OnceCell<Arc<SavedScript<S>>>,
 }
 
-/// A script's part in the extra frames of skips.
+/// How far a script has got in the extra frames that a skip runs in this tick.
 #[derive(Clone, Copy)]
 pub(crate) struct Hurry {
-    /// The count of extra frames to which the script's clock has been moved.
+    /// How many extra frames this tick had had when the script's clock was last brought up to date.
     pub followed: u64,
     /// The extra frame in which the script next needs a visit, or `NEVER`.
     pub due: u64,
-    /// The extra frames count against the script's own skip, and not against an ancestor's.
+    /// The extra frames come from a skip of this script, and not of an ancestor. So they use up
+    /// this script's `Controls::skip_left`.
     pub is_own_skip: bool,
 }
 
@@ -136,8 +144,8 @@ pub(crate) struct Hurry {
 pub(crate) struct ThisFrame {
     /// The `clock_version` of `Scripts` for which the other fields are valid.
     pub clock_version: u64,
-    /// What the script's clock shows. It is computed once a frame, because an order may change the
-    /// script's scale later in the frame.
+    /// What the script's clock shows. It is computed once a frame, because a `set_time_scale` may
+    /// be applied later in the frame.
     pub present: Moment,
     /// How many of the script's states have returned in this frame.
     pub returns: u32,
@@ -264,8 +272,9 @@ impl<S: Saveable> Script<S> {
         self.heard.push(event);
     }
 
-    /// The trigger that wakes a `cx.until`, a `cx.each_frame` or a `cx.join`. The caller then runs the
-    /// woken coroutine. `watcher` is given up here, because that coroutine must be its only owner.
+    /// The trigger that wakes a `cx.until`, a `cx.each_frame` or a `cx.join`. The caller then runs
+    /// the woken coroutine. `watcher` is dropped here, so that the wait's future is its only owner
+    /// by then. A future leaves the registry only when the last owner is gone.
     pub fn wake(&self, watcher: Rc<AnyWatcher>) {
         watcher.body.before_wake(&self.context, watcher.number);
         watcher.wake();

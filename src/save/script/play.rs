@@ -8,9 +8,13 @@
 //!    belongs to the first visit of a frame only.
 //! 4. The frame waits and timers that are due.
 //!
-//! The script runs after each wait that ends, so the loser of a race is gone before its own turn. The
-//! events that nobody wanted in stage 2, and that came after the last one that was heard, are offered
-//! once more at the end.
+//! The script runs after each wait that ends, so the loser of a race is gone before its own turn.
+//!
+//! An event that no listener wanted in stage 2 is offered once more after stage 4, unless a later
+//! event was heard in stage 2. So a script that begins to listen when a timer ends still hears an
+//! event that arrived in that frame.
+//!
+//! The code calls the waits of stages 1 and 3 *watchers*: see `registry.rs`.
 //!
 //! Each trigger is written to the journal before the script runs, because the script's calls must
 //! follow the trigger. If the trigger then changes nothing, it is removed again.
@@ -36,8 +40,9 @@ const RETURN_LIMIT: u32 = 64;
 #[derive(Default)]
 pub(crate) struct Tally {
     pub report: TickReport,
-    /// The units of work, by which a skip decides when it has had enough extra frames. A resume is one
-    /// unit, and so are a wait that ends at once and a look at a watcher.
+    /// Units of work. A tick begins no more extra frames of skips once they have used up a limit of
+    /// these units. Each of these is one unit: a resume, a wait that ends at once, and the check of
+    /// a watcher in stage 3.
     pub work: usize,
     /// How many events the tick's broadcasts have delivered.
     pub deliveries: usize,
@@ -180,7 +185,9 @@ impl<S: Saveable> Visit<'_, S> {
     ) -> bool {
         let present = self.script.this_frame.present;
         let may_be_due = self.script.may_have_overslept(present);
-        // A script that is ready may have overdue work, which must run before any closure is called.
+        // If `work.is_ready` is set, the script may have work that a pause has left over from an
+        // earlier frame. The step must run that work before any closure is called. So in that case
+        // the search for the first trigger is left to `play_frame`.
         if first.is_none() && !(may_be_due && self.script.work.is_ready) {
             first = self.script.next_trigger(progress, self.tally);
             if first.is_none() && !may_be_due {
@@ -189,7 +196,9 @@ impl<S: Saveable> Visit<'_, S> {
         }
         if present != self.script.journaled {
             let has_changed = self.play_frame(first, progress);
-            // If a wait seemed due and was not, the step has corrected a lower bound of the timer wheel.
+            // The timer wheel gives only a lower bound for a far deadline, so a wait can seem due
+            // when it is not. The step then corrects that bound, and the caller must update
+            // `script.work`.
             return has_changed || may_be_due || !self.script.is_under_way();
         }
         // The script has had this frame, so no wait is due.
@@ -200,8 +209,9 @@ impl<S: Saveable> Visit<'_, S> {
         true
     }
 
-    /// Moves the clock of the script's scope, gives `first` and all later triggers, and then gives the
-    /// due waits their turns. Returns false if that has changed nothing, and is not in the journal.
+    /// Moves the clock of the script's scope, gives `first` and all later triggers, and then gives
+    /// the due waits their turns. Returns false if the frame has changed nothing, and so has been
+    /// removed from the journal again.
     fn play_frame(
         &mut self,
         mut first: Option<Trigger<S::Event>>,
@@ -405,7 +415,8 @@ impl<S: Saveable> Script<S> {
         else {
             return false;
         };
-        // A condition needs no clock, so it is checked even in the frame in which its pause has ended.
+        // Unlike the other watchers, a `cx.until` needs no clock. So it is checked even in the
+        // frame in which a pause of its scope has ended.
         if kind == WaitKind::Until {
             return !is_stopped_inside(&scope, context.scope.node());
         }

@@ -2,6 +2,9 @@
 //!
 //! The future of such a wait owns a [`Shared`] part, and the registry has weak references to that
 //! part. So a future that is dropped, such as the loser of a race, leaves the registry by itself.
+//!
+//! There are two kinds of such waits. A *listener* is a `cx.event` or a `cx.events`. A *watcher* is
+//! a `cx.until`, a `cx.each_frame`, a `cx.tween` or a `cx.join`.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -127,7 +130,8 @@ fn is_alive<B: ?Sized>(shared: &Weak<Shared<B>>) -> bool {
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    /// How many numbered calls the state has made.
+    /// How many calls the state has made that get a number in the journal: see
+    /// `Entry::is_numbered`.
     made: Cell<u64>,
     /// The `until`s, `each_frame`s and `join`s, in the order of their numbers.
     by_number: RefCell<Vec<(u64, Weak<AnyWatcher>)>>,
@@ -240,7 +244,9 @@ impl Registry {
         });
     }
 
-    /// Has the tweens in and below `scope` polled, because `scope` is about to be skipped.
+    /// Wakes the coroutines that wait for a `cx.tween` in or below `scope`, because `scope` is
+    /// about to be skipped. During that skip, each tween's future must call its closure itself: see
+    /// `waits/tween.rs`.
     pub fn wake_tweens_in(&self, scope: &Node) {
         let is_inside = |wait: &Wait| wait.scope().path_to_root().any(|it| ptr::eq(it, scope));
         self.for_each_watcher(|watcher| {

@@ -10,10 +10,11 @@
 //! 3. If no cut helps, the script goes back: the journal loses the trigger in which the trial
 //!    stopped, and all that follows.
 //!
-//! For example, a save has the marked lines "hello", "ogre" and "bye", and waits at "bye". The code
-//! has lost "ogre". The first trial stops at the mark "ogre", which the code never makes. The cut up
-//! to the mark "bye" removes the line's effect, its listener and its click. The second trial then
-//! reaches the end of the journal, and the script is waiting at "bye".
+//! For example, a dialogue has the lines "hello", "ogre" and "bye". Each line makes a mark, shows
+//! its text with an effect, and listens for a click. A save waits at "bye", and the code has since
+//! lost the line "ogre". The first trial stops at the mark "ogre", which the code never makes. The
+//! cut up to the mark "bye" removes the line's effect, its listener and its click. The second trial
+//! then reaches the end of the journal, and the script is waiting at "bye".
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -143,7 +144,8 @@ impl<'a> Repair<'a> {
         }
     }
 
-    /// Gives a journal a trial replay. If that met a doubt, also tries the other answer.
+    /// Gives a journal a trial replay. If the trial had to guess, also tries the other guess: see
+    /// `Leniency::prefers_removal`.
     fn try_journal<S: Saveable>(&mut self, saved: SavedScript<S>) -> Trial<S> {
         let saved = Arc::new(saved);
         let first = self.trial(&saved, false);
@@ -185,7 +187,9 @@ impl<'a> Repair<'a> {
                 .map(move |(range, _)| (start + range.start, wants_marks))
                 .take(CUT_ENDS)
         };
-        // If the code has a new mark here, its next calls belong to that mark's step.
+        // If the code has just made a mark that the save lacks, the code's next calls belong to a
+        // new step of the script. They must not be matched with later calls in the save, so only
+        // cuts up to a mark are tried.
         let unmarked = calls(false).filter(|_| !difference.follows_new_mark);
         let mut ends: Vec<_> = calls(true).chain(unmarked).collect();
         ends.sort_unstable();

@@ -219,7 +219,9 @@ fn apply_before_due_waits<S: Saveable>(
         if next.is_none_or(|(entry, _)| entry.ends_hold_of_due_waits()) {
             let journal = &mut *script.context.journal.borrow_mut();
             journal.read_if(|entry| (entry == Entry::DueWaits).then_some(()));
-            // A script cannot go back to the middle of a frame whose due waits differ from the save.
+            // If the due waits now differ from the save, `load_anyway` must go back to the start of
+            // this frame, and not to its middle. So their calls count as part of the trigger that
+            // moved the clock.
             return journal.return_to_trigger(frame_start);
         }
         if apply_other_trigger(script, saved) {
@@ -300,8 +302,8 @@ fn sleep_until<S: Saveable>(
         return;
     }
     // The timer wheel gives only a lower bound for a far deadline. Only a step shows whether a wait
-    // is really due. The journal is switched off meanwhile, so that the difference is the sleep and
-    // not the next call.
+    // is really due. The journal is switched off during that step. Otherwise the mismatch would
+    // blame the script's next call, and not the wait that has ended too early.
     let journal = |script: &Script<S>, mode| script.context.journal.borrow_mut().set_mode(mode);
     journal(script, Mode::Off);
     let stepped = catch(|| script.context.scope.step(executor, present, None));

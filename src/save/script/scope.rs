@@ -90,7 +90,8 @@ impl ScriptScope {
         executor.next_work(self.node(), &self.skipping.borrow())
     }
 
-    /// Chooses the rules for long timers and for skips of the scopes inside the script.
+    /// Chooses between the rules of save format 1 and the current rules. They differ for long
+    /// timers, and for skips of the scopes inside the script: see `runtime/skip/format_1.rs`.
     pub fn set_format_1_rules(&self, are_in_force: bool) {
         self.skipping.borrow_mut().has_format_1_rules = are_in_force;
     }
@@ -98,8 +99,9 @@ impl ScriptScope {
     /// What the clock of `inner`, a scope inside the script, shows in the script's frame `present`.
     /// Returns `None` if a pause keeps `inner` out of that frame.
     ///
-    /// This scope need not have been stepped to `present`, and its clock is not moved. So a rollback
-    /// can keep a script of which only closures have been called.
+    /// This scope need not have been stepped to `present`, and its clock is not moved. That matters
+    /// for a rollback, because a scope's clock cannot go back. If only closures have been called
+    /// since the save, the rollback can keep the script instead of replaying it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clock_inside(&self, inner: &Node, present: &Moment) -> Option<ClosureClock> {
         let (reading, seconds) = match self.shown().frame == present.frame {

@@ -22,7 +22,8 @@ pub(crate) struct Difference {
     pub position: usize,
     /// Where in the journal the trigger that was being replayed begins.
     pub trigger_start: usize,
-    /// Since the last call that matched, effects aside, the code has had a mark that the save lacks.
+    /// The code has made a mark that the save lacks, and nothing but effects has matched since
+    /// then.
     pub follows_new_mark: bool,
 }
 
@@ -228,7 +229,8 @@ impl Journal {
         };
         let Some((saved_length, is_passed)) = self.read(Entry::Call(in_code), site, accept) else {
             self.forget_retuned();
-            // If the replay is still going on, it is lenient and has passed a new wait.
+            // If the replay is still going on, it is a trial replay that has found this wait to be
+            // new. Such a wait ends at once.
             return (self.mode != Mode::Replaying).then_some(length);
         };
         if saved_length == length {
@@ -249,11 +251,12 @@ impl Journal {
         }
     }
 
-    /// Decides whether the entry that has just been read stands for a wait with a new length. If
-    /// not, the entry is unread again.
+    /// Decides whether the entry that has just been read is the same wait as the code's, with a new
+    /// length. If not, the replay's position moves back to the start of that entry.
     ///
     /// Suppose that the save has waits of 1 s and 2 s, and the code has 2 s and 3 s. Most likely
-    /// the first wait was cut, and the script would go on one step away from its saved place.
+    /// the wait of 1 s has been removed from the code. If both waits were accepted as having new
+    /// lengths, the script would go on one wait away from its saved place. So that case is refused.
     #[cold]
     fn accept_retuned(&mut self, this: Retuned, site: Site) -> bool {
         let previous = self.findings().retuned.replace(this);

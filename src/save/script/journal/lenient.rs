@@ -4,9 +4,12 @@
 //! A trial replay never becomes a live script: `repair.rs` applies the edits to a copy of the
 //! journal, and an ordinary replay then loads that copy.
 //!
+//! To *pass* a call that is new in the code is to go on although the save lacks it. A
+//! `wait_seconds` that is passed ends at once, and gets the entry `PassedWait`.
+//!
 //! An *instant call* is one that a script makes without waiting or learning anything: an effect, a
-//! mark, a guard, or a wait that was passed before. Such a call can be added to a journal, or taken
-//! out, without changing what the other entries mean.
+//! mark, a guard, or a wait that an earlier `load_anyway` has passed. Such a call can be added to a
+//! journal, or taken out, without changing what the other entries mean.
 
 use std::ops::Range;
 
@@ -14,7 +17,8 @@ use super::Journal;
 use crate::observer::Call;
 use crate::save::format::entry::{Entry, entries};
 
-/// How many new calls in a row a trial replay passes. A new endless loop would never stop asking.
+/// How many new calls in a row a trial replay passes. Without a limit, a new endless loop in the
+/// code would hang the trial.
 const PASS_LIMIT: usize = 10_000;
 
 /// Replaces a range of the journal's bytes. Edits are made in order, and never overlap.
@@ -26,18 +30,19 @@ pub(crate) struct Edit {
 /// The setting and the results of one trial replay.
 #[derive(Default)]
 pub(crate) struct Leniency {
-    /// Settles a doubt. The save has an effect and then a wait, where the code has a wait. If this
-    /// is set, the effect counts as removed. If not, the code's wait counts as new.
+    /// Chooses between two guesses. Suppose that the save has an effect and then a wait, where the
+    /// code has a wait. If this is set, the trial guesses that the effect was removed from the
+    /// code. If not, it guesses that the code's wait is new.
     pub prefers_removal: bool,
-    /// That doubt has come up, so the other setting would give another result.
+    /// The trial has had to make that guess, so the other setting would give another result.
     pub had_doubt: bool,
     pub edits: Vec<Edit>,
     /// The position of each wait whose length has changed.
     pub retuned_at: Vec<usize>,
     /// How many of the save's marks the edits remove.
     pub removed_marks: usize,
-    /// A wait has been passed because the lengths had shifted. That guess stands only if the saved
-    /// wait at this position then matches exactly.
+    /// Set when [`Journal::tolerate_shift`] has guessed that a wait was added to the code. That
+    /// guess stands only if the saved wait at this position then matches exactly.
     shifted_at: Option<usize>,
 }
 
@@ -141,8 +146,11 @@ impl Journal {
         })
     }
 
-    /// Passes a wait that has the saved length of the wait before it. The earlier wait was the new
-    /// one, and has already stood in for this one.
+    /// Passes a wait whose length in the code is the saved length of the previous wait.
+    ///
+    /// For example, the save has waits of 2 s and 3 s, and the code has 1 s, 2 s and 3 s. The new
+    /// wait of 1 s has already been matched with the saved 2 s, as a change of length. So the
+    /// code's 2 s is passed in its place, and the two waits of 3 s then match.
     pub(super) fn tolerate_shift(&mut self, in_code: Call) -> bool {
         let position = self.position;
         let (Call::Seconds(nanos), Some(leniency)) = (in_code, self.leniency()) else {

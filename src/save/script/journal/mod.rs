@@ -19,7 +19,8 @@ use crate::observer::Call;
 use crate::save::format::entry::Entry;
 use crate::values::Site;
 
-/// A journal is *long* once [`Journal::len`] is above this. A long journal is reported, and goes on.
+/// A journal is *long* once [`Journal::len`] is above this. A long journal is counted in the tick's
+/// report, but is not cut, and its script goes on.
 const LONG: usize = 64 << 10;
 
 /// What a heard event adds to a journal's length. An event's real size differs between platforms.

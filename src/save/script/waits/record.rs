@@ -84,8 +84,8 @@ where
     }
 }
 
-/// Whether a record of `task` must wait. A replay asks the journal, because format 1 held no record
-/// back.
+/// Whether a record of `task` must wait. A replay asks the journal instead of counting, because a
+/// record never waited in saves of format 1.
 #[inline]
 fn is_held_back(context: &Context, task: &Task) -> bool {
     if context.mode() != Mode::Live {

@@ -53,7 +53,8 @@ struct Animation<F: ?Sized> {
 type AnyAnimation = Animation<dyn Fn(f32)>;
 
 impl<F: Fn(f32) + ?Sized> Animation<F> {
-    /// Calls the closure, unless the timer is due at `now`. The timer's turn then makes the last call.
+    /// Calls the closure, unless the timer is due at `now`. In that case the future makes the last
+    /// call, when the timer ends.
     #[inline]
     fn update_before_end(&self, now: u64) {
         let elapsed = now.saturating_sub(self.start.get());

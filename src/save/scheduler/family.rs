@@ -1,8 +1,9 @@
 //! Scripts that were started under other scripts, and what they inherit.
 //!
-//! A script's [`Controls`] hold only what was ordered for that script. Its clock holds the result with
-//! its ancestors: the product of the scales, and whether any of them is paused. So a tick never has to
-//! look at a parent, and an order for a parent updates all its descendants.
+//! A script's [`Controls`] hold only what was ordered for that script. Its clock combines those
+//! controls with the ancestors': it has the product of their time scales, and is paused if any of
+//! these scripts is paused. So a tick never has to look at a parent, and an order for a parent
+//! updates all its descendants.
 //!
 //! A parent's id is always lower than its child's. A walk in the order of ids therefore meets each
 //! parent before its children.

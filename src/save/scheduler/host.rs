@@ -44,8 +44,8 @@ pub fn take_ended<S: Saveable>(scripts: &mut Scripts<S>) -> Vec<EndedScript> {
 ///
 /// # Panics
 ///
-/// If `id` is not the running script, and outside such a closure, where a replay could not repeat what
-/// the caller does with the answer. The message names `function`.
+/// If `id` is not the running script. Also if the call is outside such a closure, because a replay
+/// could not repeat what the caller does with the answer there. The message names `function`.
 #[track_caller]
 pub fn root_script(id: ScriptId, function: &str) -> ScriptId {
     let context = context::of(id, function);
@@ -59,8 +59,9 @@ pub fn root_script(id: ScriptId, function: &str) -> ScriptId {
 /// Stops script `id` and its descendants before any other script runs, from inside a closure of one of
 /// the scripts. [`Cx::stop`](crate::save::Cx::stop) would let them have their turns in this round.
 ///
-/// The calling script runs on to its next wait, even if it is among them. It then gets no further
-/// event, and begins no further state. If no script of type `S` is running, the call does nothing.
+/// The calling script runs on to its next wait, even if it is one of the stopped scripts. If `id`
+/// is the calling script or its topmost ancestor, the calling script then gets no further event,
+/// and begins no further state. If no script of type `S` is running, the call does nothing.
 pub fn halt<S: Saveable>(id: ScriptId) {
     let was_given = postpone::with(|orders: &mut Orders<S>| {
         orders.halted.push(id);
@@ -86,8 +87,8 @@ pub fn stop_now<S: Saveable>(scripts: &mut Scripts<S>, id: ScriptId, world: &mut
 /// Adds the snapshot of `scripts` to `whole`, as a scope called `name` below the top scope of `whole`.
 /// A script's name is preceded by what `owner_of` gives for the script.
 ///
-/// The ids of two executors would clash, so those of `scripts` are raised to the next multiple of a
-/// million million that is free.
+/// The ids of scopes and coroutines from two executors would clash. So an offset is added to the
+/// ids from `scripts`: the first multiple of 10^12 that is above the ids of the scopes in `whole`.
 pub fn add_to_snapshot<S: Saveable>(
     whole: &mut Snapshot,
     scripts: &Scripts<S>,

@@ -1,8 +1,11 @@
 //! Which scripts wait in `cx.join` for which other scripts.
 //!
-//! A join ends in the round after its *target* has ended, and never in the same round. Otherwise the
-//! result would depend on whether the joiner happened to be visited in that round for another reason,
-//! and a game that has been loaded makes other needless visits than a game that has not.
+//! The script that waits is the *joiner*, and the script that it waits for is the *target*.
+//!
+//! A join ends in the round after its target has ended, and never in the same round. Otherwise the
+//! result would depend on whether the joiner happened to be visited in that round for another
+//! reason. A load could then change the result, because a load changes which needless visits are
+//! made.
 //!
 //! Nothing here is saved. A replay makes the script's joins again, and a load lists them.
 
@@ -69,7 +72,8 @@ impl<S: Saveable> Scripts<S> {
         }
         for joiner in joins.joiners.partners_of(id).collect::<Vec<_>>() {
             joins.remove(joiner, id);
-            // A join that has been dropped must add no round, because a loaded game does not have it.
+            // If the join's future has been dropped, it must not cause a round. After a save and a
+            // load that pair would be gone, so the loaded game would have one round fewer.
             if (self.scripts.get(joiner)).is_some_and(|it| it.context.registry.has_join_of(id)) {
                 joins.ended.push((joiner, id));
                 joins.has_new_end = true;
@@ -97,7 +101,8 @@ impl<S: Saveable> Scripts<S> {
         gone.into_iter().for_each(|target| self.note_end(target));
     }
 
-    /// As a round begins, tells the joiners of the ends that came before it, and lists them for it.
+    /// Called as a round begins. Tells each joiner which of its targets have ended, and lists the
+    /// joiner for a visit in that round.
     #[inline]
     pub(super) fn tell_joiners(&mut self) {
         if self.joins.ended.is_empty() {

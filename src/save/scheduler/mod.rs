@@ -2,9 +2,10 @@
 //!
 //! # Ground rules
 //!
-//! - **A script runs only during a *visit*.** In a visit, one script takes its ended joins, its
-//!   events, its conditions and its due waits. A *round* visits each script that may have work, in the
-//!   order of their ids.
+//! - **A script runs only during a *visit*.** A visit ends the waits of one script that can end,
+//!   and runs the script after each. First come its `cx.join`s, then its waits for events, then its
+//!   conditions such as `cx.until`, and then its due timers and frame waits. A *round* visits each
+//!   script that may have work, in the order of their ids.
 //! - **Scripts affect each other only through orders**, such as `send` and `stop`. Orders are
 //!   applied between rounds, never during a visit.
 //! - **A sleeping script is not visited.** After each visit, the script is either listed for the
@@ -19,10 +20,10 @@
 //! |---|---|
 //! | `mod.rs` | `Scripts` and its public methods |
 //! | `tick.rs` | One tick or flush: its rounds of visits, and how a script ends |
-//! | `apply.rs` | Applying orders, and the limits that end a storm of events |
+//! | `apply.rs` | Applying orders, and the limits on scripts that flood each other with events |
 //! | `family.rs` | Scripts that were started under others, and what they inherit |
-//! | `joins.rs` | Who waits for whose end |
-//! | `skips/` | Which skips hurry, and their extra frames |
+//! | `joins.rs` | Which scripts wait in `cx.join` for which other scripts |
+//! | `skips/` | Skips: when a skipped script gets extra frames, and running those frames |
 //! | `schedule.rs` | Which scripts the next round and the next frame visit, and the alarms |
 //! | `roster.rs` | The scripts by id |
 //! | `load.rs` | Loading a save |
@@ -82,12 +83,13 @@ use crate::values::{PanicReport, Site, TickReport};
 
 /// Runs [saveable](Saveable) scripts, a frame at a time, and saves and loads them between frames.
 ///
-/// It is not `Send`, and a tick borrows both it and the world, so keep it beside the world.
-/// Dropping it runs no effect and no guard.
+/// `Scripts` is not `Send`. A tick borrows both `Scripts` and the world, so keep `Scripts` beside
+/// the world and not inside it. Dropping `Scripts` does not change the world: no `cx.with` and no
+/// `cx.on_exit` guard runs.
 ///
 /// The methods from [`start`](Self::start) to [`stop_skipping`](Self::stop_skipping) are *orders*.
-/// They apply in the order given, as the next tick starts, and a save has those still to apply. An
-/// order for a script that has ended is ignored.
+/// Orders are queued, and apply in the order given as the next tick starts. A save includes the
+/// orders that are still queued. An order for a script that has ended is ignored.
 pub struct Scripts<S: Saveable> {
     /// The scripts that have started and not ended. This field is declared before `executor`, so
     /// that the scripts are dropped first.
@@ -160,14 +162,19 @@ impl<S: Saveable> Scripts<S> {
 
     /// Runs one frame, in which scripts reach `world` through their [`Cx`](crate::save::Cx).
     ///
-    /// The orders apply, the clock moves, and the scripts that have work run in the order of their
-    /// ids. Each script takes its ended joins, then its events, then its `until`s, `each_frame`s and
-    /// tweens, and then its due frame waits and timers. Next the orders that the scripts gave apply,
-    /// and the affected scripts run, for up to 64 more rounds. Last come the extra frames of skips.
+    /// 1. The queued orders apply, and the clock moves.
+    /// 2. The scripts that have work run in the order of their ids. Within a script, waits end in
+    ///    this order: its `join`s, then its waits for events, then its `until`s, `each_frame`s and
+    ///    tweens, and then its due frame waits and timers.
+    /// 3. The orders that the scripts gave apply, and the affected scripts run. This repeats up to
+    ///    64 times.
+    /// 4. Scripts that are being skipped get their extra frames.
+    ///
     /// Sleeping scripts cost nothing.
     ///
-    /// `dt` is as for [`Executor::tick`](crate::Executor::tick). The report's `finished` leaves out
-    /// states that have a successor, and its `deferred` includes the orders left for the next tick.
+    /// `dt` is as for [`Executor::tick`](crate::Executor::tick). The report's `finished` does not
+    /// count a state that returns `Some(next)`. Its `deferred` includes the orders left for the
+    /// next tick.
     ///
     /// # Panics
     ///
@@ -245,8 +252,9 @@ impl<S: Saveable> Scripts<S> {
 
     /// All the scripts, their clock and the orders still to apply.
     ///
-    /// Equal histories give equal saves, on every platform. It copies only the scripts that have
-    /// changed since the last save, and shares the others.
+    /// The same ticks, orders and answers from the world give the same save, on every platform.
+    /// This call copies only the scripts that have changed since the last save, and shares the
+    /// others.
     pub fn save(&self) -> Save<S> {
         let mut scripts = Vec::with_capacity(self.scripts.len());
         scripts.extend(self.scripts.iter().map(|script| Arc::clone(script.save())));
@@ -277,9 +285,10 @@ impl<S: Saveable> Scripts<S> {
     /// Loads a save that may be from an older build of the game.
     ///
     /// For each script that no longer replays, `mend` gives the state in which it starts afresh in
-    /// the next tick, or `None` to drop it. It keeps its id, clock, pause, scale and unread events.
-    /// Its old guards never run, so `mend` must repair the world. If a script is dropped, its children
-    /// stop and its joiners go on in the next tick.
+    /// the next tick, or `None` to drop it. A script that starts afresh keeps its id, clock, pause,
+    /// time scale and unread events. The script's old guards never run, so `mend` must repair the
+    /// world. If a script is dropped, then in the next tick its children stop, and each `cx.join`
+    /// that waits for it ends.
     ///
     /// # Errors
     ///
@@ -299,9 +308,11 @@ impl<S: Saveable> Scripts<S> {
     /// It replays every script, and returns a [`Mismatch`] for each that [`load`](Self::load) would
     /// refuse. Such a script is kept, and goes on under today's [`version`](Saveable::version).
     ///
-    /// - New effects, marks and guards before the saved place are passed without being run. The
-    ///   guards are armed. A new `wait_seconds` is passed too.
-    /// - Stretches that the code no longer has are forgotten. Marks make that reliable.
+    /// - The replay gets past effects, marks and guards that the code has gained before the saved
+    ///   place. The new effects do not run. The new guards are armed, and run later as usual. A new
+    ///   `wait_seconds` there ends at once.
+    /// - Calls that the code no longer makes are cut out of the script's journal. A
+    ///   [mark](crate::save::Cx::mark) before each step helps to find the right part to cut.
     /// - At any other difference, the script [goes back](Mismatch::went_back) to where it last
     ///   resumed before the difference. It plays on from there in the next tick. If an event had
     ///   resumed it there, it hears that event again.
@@ -414,9 +425,10 @@ impl<S: Saveable> Scripts<S> {
     /// Gives a script and its descendants extra frames until the script has ended, through all its
     /// states, by the rules of [`Scope::skip`](crate::Scope::skip).
     ///
-    /// The skip hurries while the state's `run`, or something that `run` joins, waits on the script's own
-    /// time. It plays at normal speed while anything in these scripts waits in `cx.until` or
-    /// `cx.each_frame`, unless there is an [engine](Self::set_skip_engine).
+    /// The skip *hurries*, that is, runs extra frames, only while the state's `run` waits on a
+    /// timer, on frames or on a tween. Such a wait also counts in a coroutine or a descendant
+    /// script that `run` joins. The skip plays at normal speed while the script or a descendant
+    /// waits in `cx.until` or `cx.each_frame`, unless there is an [engine](Self::set_skip_engine).
     ///
     /// In these scripts, `is_skipping`, `stop_skipping` and `hold_skip` of `current_scope()` all work.
     pub fn skip(&mut self, id: ScriptId) {
@@ -490,11 +502,13 @@ impl<S: Saveable> Scripts<S> {
         self.handler = Some(Box::new(handler));
     }
 
-    /// What every script is waiting on, and where. Each has a scope, named after its id and state.
-    /// It shows from its first tick on. The ages of coroutines are not saved, and are all 0.
+    /// What every script is waiting on, and where. Each script appears as a scope, named after the
+    /// script's id and state. A script appears from its first tick on. The ages of coroutines are
+    /// not saved, and are all 0.
     pub fn snapshot(&self) -> Snapshot {
         let scripts = self.scripts.iter().map(|script| {
-            // A late script has due waits, which only a step may take the clock past.
+            // `load_anyway` may have left a late script with waits that are already due. Only a
+            // step may move the clock past a due wait.
             if !script.is_late {
                 script
                     .context

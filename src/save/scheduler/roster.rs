@@ -10,8 +10,8 @@ pub(super) struct Roster<T> {
     entries: Vec<(ScriptId, Option<T>)>,
     /// How many entries have a value.
     len: usize,
-    /// An id minus its place in `entries`, for the id that a search has found last. The difference is
-    /// equal for all ids in a series without gaps, so it gives a good guess for the next id.
+    /// For the id that the last search has found: that id minus its index in `entries`. Consecutive
+    /// ids have the same difference, so it gives a good guess at the index of the next id.
     last_offset: Cell<u64>,
 }
 

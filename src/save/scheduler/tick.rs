@@ -29,7 +29,7 @@ const ROUND_LIMIT: u32 = 64;
 pub(super) enum Round {
     /// The first round of a tick: all scripts.
     OfFrame,
-    /// The first round of an extra frame: the scripts that hurry.
+    /// The first round of a skip's extra frame: the scripts whose clocks that frame moves.
     OfExtraFrame,
     /// A round of a flush, or one that follows orders or joins: no script.
     Later,
@@ -59,8 +59,9 @@ impl<S: Saveable> Script<S> {
             || !self.unread.is_empty()
     }
 
-    /// Whether a visit in which the script has run, and has not ended, has left something that concerns
-    /// other scripts: a new join, the end of a skip, or unread events, which may be a storm.
+    /// Whether the scheduler must do more after a visit in which the script has run and has not
+    /// ended. That is so if the script has begun a `cx.join`, has ended a skip, or has left events
+    /// unread. Too many unread events are a storm: see `apply.rs`.
     #[inline]
     fn has_news(&self) -> bool {
         self.context.registry.has_newly_joined()
@@ -68,7 +69,7 @@ impl<S: Saveable> Script<S> {
             || !self.unread.is_empty()
     }
 
-    /// Whether the script's own code has just ended the skips around the script.
+    /// Whether the script's own code has just ended the skips of the script and of its ancestors.
     #[inline]
     fn has_stopped_skip(&self) -> bool {
         self.is_in_scene && !self.context.is_skipping.get()
@@ -119,11 +120,12 @@ struct Visitor<'a, S: Saveable> {
 }
 
 impl<S: Saveable> Visitor<'_, S> {
-    /// Gives the running script a full visit, and schedules its next one. Returns the outcome if the visit
-    /// has news. `woken` is as in [`Script::visit`].
+    /// Gives the running script a full visit, and schedules its next one. Returns the outcome if
+    /// the script has ended or [`Script::has_news`]. `woken` is as in [`Script::visit`].
     #[inline(never)]
     fn visit(&mut self, script: &mut Script<S>, woken: Option<Rc<AnyWatcher>>) -> Option<Outcome> {
-        // A late script has due waits, which must not end before the clock has moved.
+        // `load_anyway` may have left a late script with waits that are already due. They must not
+        // end in a flush, which moves no clock.
         if script.is_late && self.is_flushing {
             return None;
         }
@@ -207,8 +209,8 @@ impl<S: Saveable> Scripts<S> {
     pub(super) fn run_later_rounds(&mut self, tally: &mut Tally) {
         let mut rounds = 0;
         while self.needs_round(tally) {
-            // A script ends only once. So the rounds that only pass on such news need no limit, and a
-            // chain of a thousand joins ends in one tick.
+            // A script ends only once. So a round that only tells joiners of new ends does not
+            // count toward the limit, and a chain of a thousand joins ends in one tick.
             let has_orders = rounds < ROUND_LIMIT && self.can_apply_orders(tally);
             if has_orders || !self.joins.has_new_end() {
                 if rounds == ROUND_LIMIT {

@@ -16,7 +16,7 @@ use crate::save::scheduler::load::OnMismatch;
 use crate::time::Dt;
 use crate::values::TickReport;
 
-/// The ways into the scheduler of the executable, or of one patch.
+/// Function pointers into one copy of the scheduler: the executable's, or one patch's.
 ///
 /// A patch returns this to older code before any type has been compared. So its layout must not depend
 /// on the game's types.

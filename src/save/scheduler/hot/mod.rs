@@ -10,7 +10,8 @@
 //!   closure of the old code is left.
 //! - **A patch's types are compared with the running game's before any script runs on the patch.** If
 //!   they differ, the scripts keep the last code that was accepted.
-//! - **A release build has none of this**, because it is never patched. It keeps only the public names.
+//! - **A release build has none of this**, because it is never patched. `on_patch` and
+//!   `PatchReport` still exist there, so that the game compiles.
 //!
 //! # Files
 //!

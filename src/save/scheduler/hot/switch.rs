@@ -23,7 +23,9 @@ pub(in crate::save::scheduler) struct Hot<S: Saveable> {
     /// The newest code of which all types have been compared. A load is not given the world, so after
     /// a load, `running` may be newer than this until the next tick. A replay never reaches the world.
     trusted: Code<S>,
-    /// How many patches there were at the last comparison, and whether the verdict is final.
+    /// How many patches there were at the last comparison of types, and whether its result is
+    /// final. The result is not final if a load has accepted the patch, because a load cannot
+    /// compare the world's layout.
     compared: (usize, bool),
     /// How many times `running` has changed.
     changes: u32,

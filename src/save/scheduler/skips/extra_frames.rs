@@ -22,15 +22,16 @@ use crate::time::{Dt, NEVER};
 /// The scenes whose clocks the extra frames move. It is empty between ticks.
 #[derive(Default)]
 pub(super) struct Group {
-    /// How many scenes there are at and above each of these scenes, or 0 if there is none.
+    /// How deeply these scenes are nested: 1 if they are in no other scene. It is 0 if the group is
+    /// empty.
     depth: usize,
     scenes: BTreeSet<ScriptId>,
     /// The length of an extra frame in this tick.
     dt: Dt,
     /// How many extra frames this tick has had, those that were only counted included.
     frames: u64,
-    /// The scripts of these scenes that will have work, each after the frame of that work. Scripts that
-    /// were filed for the very next frame are in `due_next` instead.
+    /// The scripts of these scenes that will have work, as pairs of that work's extra frame and the
+    /// script's id. Scripts that were filed for the very next frame are in `due_next` instead.
     due: BTreeSet<(u64, ScriptId)>,
     /// Scripts that had work for the very next frame when they were filed. A script is not removed from
     /// this list if its work goes away, because a needless visit is harmless.
@@ -101,7 +102,7 @@ impl<W: ?Sized> Skips<W> {
             true => 1,
             false => script.clock.extra_frames_to(outer, &script.work, dt),
         };
-        // A skip also needs a look when its hour is over.
+        // A skip gives up after an hour of extra frames, so the script also needs a visit then.
         let left = script.controls.skip_left.filter(|_| hurry.is_own_skip);
         let to_give_up = left.map_or(NEVER, |left| left.div_ceil(dt.0).max(1));
         let due = frames.saturating_add(to_work.min(to_give_up));
@@ -151,7 +152,8 @@ impl<S: Saveable> Scripts<S> {
         if has_engine && !self.call_engine(tally) {
             return;
         }
-        // What the last frame's limit of rounds has left belongs to the very next frame.
+        // The last frame may have reached its limit of rounds, and left orders or ended joins. They
+        // belong to the very next frame, so no frame may be jumped over.
         let has_leftovers = self.needs_round(tally);
         if has_leftovers {
             tally.work += 1;
@@ -219,8 +221,8 @@ impl<S: Saveable> Scripts<S> {
         depth != 0
     }
 
-    /// Finds out whether the scene of script `id` hurries, and ends its skip if its hour is over. The
-    /// scene leaves the group unless it still belongs there.
+    /// Finds out whether the scene of script `id` hurries, and ends its skip if that has used up
+    /// its hour of extra frames. The scene leaves the group unless it still belongs there.
     fn check_scene(&mut self, id: ScriptId, tally: &mut Tally) {
         let mut hurries = self.hurries(id);
         if hurries && (self.scripts.get(id)).is_some_and(|it| it.controls.skip_left == Some(0)) {

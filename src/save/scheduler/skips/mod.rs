@@ -6,8 +6,10 @@
 //!
 //! # Ground rules
 //!
-//! - A scene *hurries* while its script's `run` waits on its own time, and nothing in the scene waits
-//!   on the game. That depends only on the waits as they are now, so a loaded game decides alike.
+//! - A scene *hurries*, that is, gets extra frames, while two things hold. The skipped script's
+//!   `run` *waits on its own time*: on a timer, on frames or on a tween. And nothing in the scene
+//!   *waits on the game*, as a `cx.until` does if there is no skip engine. This depends only on the
+//!   waits as they are now, so a loaded game makes the same decision.
 //! - The hurrying scenes that are nested deepest form the *group*, and share each extra frame.
 //! - An extra frame touches only the scripts that have work in it. The clock of any other script in the
 //!   group is moved when that script is next needed: see [`Skips::bring_up_to_date`].
@@ -57,7 +59,7 @@ pub(super) struct Skips<W: ?Sized> {
     /// Scenes that must be checked again, besides those around the `changed` scripts. Some may have
     /// ended.
     to_check: BTreeSet<ScriptId>,
-    /// The scenes that hurried at their last check, each after its depth.
+    /// The scenes that hurried at their last check, as pairs of `Scene::depth` and the scene's id.
     hurrying: BTreeSet<(usize, ScriptId)>,
     group: Group,
     /// The engine, and the line that set it.
@@ -94,7 +96,7 @@ impl<W: ?Sized> Skips<W> {
         !self.changed.is_empty() || !self.to_check.is_empty() || !self.hurrying.is_empty()
     }
 
-    /// Has the scenes around a script checked again, if there are any.
+    /// Notes that the scenes that the script is in must be checked again, if there are any.
     #[inline]
     pub fn note_change<S: Saveable>(&mut self, script: &Script<S>) {
         if script.is_in_scene {

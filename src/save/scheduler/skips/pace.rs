@@ -17,7 +17,8 @@ use crate::save::scheduler::Scripts;
 use crate::save::script::Script;
 
 impl<S: Saveable> Scripts<S> {
-    /// A skip as the coroutines of `script` have it. Returns `None` if the state has not begun.
+    /// The value through which the runtime answers the two questions for the coroutines of
+    /// `script`. Returns `None` if the state has not begun.
     fn skip_in<'a>(&self, script: &'a Script<S>) -> Option<SkipOf<'a>> {
         Some(SkipOf {
             scope: script.context.scope.node(),

@@ -10,9 +10,11 @@ use crate::runtime::manual::Work;
 use crate::save::orders::is_time_scale;
 use crate::time::{Advance, ClockFormula, Dt, END_OF_TIME, NEVER, Reading, as_f32};
 
-/// The last frame of `Scripts`, and the most by which skips can put a script's frame ahead of that.
-/// So sums of frames cannot overflow. Only a forged save gets near the limit. The clock then stops,
-/// as it does at the end of time, because a save from a later frame would not load.
+/// The highest frame number that the clock of `Scripts` can reach. It is also the most frames by
+/// which skips can put a script's clock ahead of that clock. So sums of frames cannot overflow.
+///
+/// Only a forged save gets near the limit. The clock then stops, as it does at `END_OF_TIME`,
+/// because a save from a later frame would not load.
 pub(super) const FRAME_LIMIT: u64 = 1 << 62;
 
 /// All that a script can read of its clock: `frame()`, `now()` and `delta()`.

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 /// Identifies a script among all that its [`Scripts`](crate::save::Scripts) has started.
 ///
-/// Ids compare in the order of starting, and are never reused in one history. A load rewinds the
-/// counter, so keep them in the world, which is saved and loaded along with the scripts.
+/// Ids compare in the order in which their scripts were started. An id is not reused, except that a
+/// load sets the counter of ids back to the save's. An id that was given out after the save may
+/// then go to another script. So keep ids in the world, which is saved and loaded along with the
+/// scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ScriptId(pub(super) u64);

@@ -1,8 +1,9 @@
 //! Scripts that can be saved, loaded and rolled back, in the middle of any wait.
 //!
-//! A future cannot be serialized. But a script that learns of the world only through one door, its
-//! [`Cx`], can be *replayed*. A [`Save`] holds each script's last plain-data state and a journal of
-//! what it has learned since, and a load runs the script again with its effects switched off.
+//! A future cannot be serialized. But a script that learns of the world only through its [`Cx`] can
+//! be *replayed*. A [`Save`] holds the plain-data state that each script last began, and a journal
+//! of what the script has learned since. A load runs that state's code again with the answers from
+//! the journal, and without changing the world.
 //!
 //! ```
 //! use corotick::save::{Cx, Saveable, Scripts};
@@ -68,7 +69,8 @@ pub const FORMAT_VERSION: u32 = 2;
 /// A state of a script: plain data, and the code that runs from there. Usually an `enum` of all the
 /// game's states.
 pub trait Saveable: Clone + Serialize + DeserializeOwned + 'static {
-    /// What a tick lends, and [`Cx`] reaches. The game saves it by itself.
+    /// The game's data, which is passed to [`Scripts::tick`] and which scripts reach through
+    /// [`Cx`]. It is not part of a [`Save`], so the game must save it separately.
     type World: ?Sized + 'static;
 
     /// What can be [sent](Scripts::send) to a script.
@@ -76,13 +78,16 @@ pub trait Saveable: Clone + Serialize + DeserializeOwned + 'static {
 
     /// The state's code: write it as an `async fn`.
     ///
-    /// `Some(next)` starts that state in the same tick, up to 64 times, and empties the journal.
-    /// `None` ends the script. Either way, what the state has spawned ends with it. The script's
-    /// clock, pause, scale and unread events outlive a state.
+    /// Returning `Some(next)` empties the script's journal, and starts the state `next` in the same
+    /// tick. A script can change its state like this 64 times in a frame, and after that `next`
+    /// begins in the next frame. Returning `None` ends the script. Either way, the coroutines that
+    /// the state has spawned are cancelled. The script's clock, pause, time scale and unread events
+    /// carry over to the next state.
     fn run(self, cx: Cx<Self>) -> impl Future<Output = Option<Self>>;
 
-    /// Raise this when the state's code changes in a way that a replay cannot see, and old saves
-    /// must not go on. A script that was saved at another version is a [`Mismatch`].
+    /// Raise this when old saves must not go on, but would still replay. For example, a replay
+    /// cannot see a change inside the closure of a `cx.with`. A script that was saved at another
+    /// version is a [`Mismatch`].
     fn version(&self) -> u32 {
         0
     }

@@ -125,8 +125,11 @@ pub(super) struct Starting<S> {
     pub state: State<S>,
 }
 
-/// More events than this, waiting in one place, are a *storm*: scripts that answer each event with
-/// several more. The same number of deliveries ends a tick's broadcasts.
+/// More events than this, in the queue of orders or left unread by a running script, are a *storm*,
+/// and are dropped. A storm arises when scripts answer each event with several more.
+///
+/// This is also how many deliveries a tick's broadcasts may make before the remaining orders wait
+/// for the next tick.
 pub(super) const STORM: usize = 1_000_000;
 
 /// The orders that have been given and not yet applied.
@@ -142,7 +145,8 @@ pub(super) struct Orders<S: Saveable> {
     pub starting: VecDeque<Starting<S>>,
     /// The id that the next `start` will return.
     pub next_id: ScriptId,
-    /// The scripts that a plugin has halted, which end before the next visit. Empty between ticks.
+    /// The scripts that an engine's plugin has given to `host::halt`. They end before any other
+    /// script is visited. Empty between ticks.
     pub halted: Vec<ScriptId>,
 }
 

@@ -29,7 +29,7 @@ pub(crate) enum Entry<'a> {
         idle: u64,
         /// The length of the last frame in nanoseconds.
         delta: u64,
-        /// The bits in which `delta()` differs from `delta` rounded to an `f32`.
+        /// The XOR of the bits of two `f32`s: what `delta()` returned, and `delta` in seconds.
         rounding: u32,
     },
     /// A trigger of format 1: all waiting `cx.until`s check their conditions.
@@ -63,7 +63,7 @@ pub(crate) enum Entry<'a> {
     Order(OrderKind),
     /// A call of `is_skipping`, with its answer.
     IsSkipping(bool),
-    /// A call of one of corotick's plain functions, such as `wait_seconds` or `spawn`.
+    /// A call to corotick that does not go through `cx`, such as `wait_seconds` or `spawn`.
     Call(Call),
     /// The value of a `cx.record`, as the tokens of `record/`.
     Record(&'a [u8]),
@@ -196,8 +196,8 @@ impl<'a> Entry<'a> {
         )
     }
 
-    /// Whether the due waits that a `BeforeDueWaits` holds back have had their turns by this entry.
-    /// Only a journal that `load_anyway` has cut can lack the `DueWaits`.
+    /// Whether this entry ends the series of triggers that a `BeforeDueWaits` has begun. That is
+    /// normally a `DueWaits`. Only a journal that `load_anyway` has cut can lack the `DueWaits`.
     #[inline]
     pub fn ends_hold_of_due_waits(self) -> bool {
         self.moves_clock() || matches!(self, Self::DueWaits | Self::Late)

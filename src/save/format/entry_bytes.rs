@@ -1,8 +1,9 @@
 //! Writes and reads the bytes of an [`Entry`].
 //!
-//! The bytes are postcard's: the position of the variant, and then each field. Postcard's general code
-//! would be a tenth of a script's step, and more of a replay. So the commonest entries are written and
-//! read by hand here, and a test compares that code with postcard.
+//! The bytes are postcard's: the position of the variant, and then each field. Postcard's general
+//! code would take a tenth of the time of a script's step, and a larger share of a replay. So the
+//! commonest entries are written and read by hand here, and a test compares that code with
+//! postcard.
 
 use crate::observer::Call;
 use crate::save::format::entry::{Entry, append};
@@ -111,7 +112,8 @@ fn split_by_postcard(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
 /// last.
 const MORE: u8 = 0x80;
 
-/// Adds the positions of a variant, and then its fields.
+/// Appends `positions`, and then the fields in `numbers`. `positions` has the position of the
+/// `Entry` variant, and for a call also the position of the `Call` variant.
 #[inline(never)]
 fn push_all<const P: usize, const N: usize>(
     bytes: &mut Vec<u8>,

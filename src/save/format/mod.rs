@@ -106,8 +106,8 @@ enum Item<'a> {
     SetSkipping(ScriptId, bool),
 }
 
-/// A save in the four parts that go to serde. Each state and each event accounts for at least one
-/// byte of `journals`, which limits the length of both lists.
+/// A save in the four parts that go to serde. Each state and each event has an item or an entry of
+/// at least one byte in `journals`. So neither list can be longer than `journals`.
 struct Parts<S, E> {
     /// The version of the format that `journals` is in.
     version: u32,

@@ -24,7 +24,9 @@ impl<S: Serialize> Named for S {
     }
 }
 
-/// Without field names, MessagePack writes a variant as its name, or as a map from that to its data.
+/// The name of the enum variant that `value` is, if any. MessagePack writes a variant as its name,
+/// or as a map from its name to its data. `to_vec` writes a struct as a list, so a struct is not
+/// mistaken for a variant.
 fn variant_of(value: &impl Serialize) -> Option<String> {
     let bytes = rmp_serde::to_vec(value).ok()?;
     rmp_serde::from_slice(&bytes).ok().or_else(|| {

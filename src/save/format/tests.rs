@@ -1,5 +1,5 @@
-//! Checks that the committed save of version 1 pins every part of the format, and that the entries
-//! which are written by hand have postcard's bytes.
+//! Checks that the committed save of version 1 has every kind of item and entry of that format.
+//! Also checks that `entry_bytes.rs` writes and reads the same bytes as postcard.
 
 use std::collections::BTreeSet;
 

@@ -3,8 +3,9 @@
 //! Format 1 differs from the current format in these ways:
 //!
 //! - A script has no `began_in_format_1` field. The flag is set here, for each state that had begun.
-//! - No script has a parent, so a script's own scale and pause are those of its clock. A skip has no
-//!   limit, and is given a full hour here.
+//! - No script has a parent, so a script's own scale and pause are those of its clock.
+//! - A skip has no limit. A loaded skip gets the whole of the current limit, which is an hour of
+//!   extra frames.
 //! - A journal has only the entries up to `Entry::Call`.
 //! - The values of `cx.record` are in MessagePack. A loaded state keeps its journal's bytes until it
 //!   returns, so a save of a later format can still have such records.
@@ -127,7 +128,9 @@ pub(super) fn decode_record<T: Serialize + DeserializeOwned>(entry: Entry) -> Re
         Entry::OldNestedRecord(message_pack, postcard) => {
             from_message_pack::<T>(message_pack)?;
             let exact: T = nesting::deserialize(&mut postcard::Deserializer::from_bytes(postcard))?;
-            // Postcard names nothing, so a changed type could make it read other values.
+            // Postcard stores no names of fields or variants, so a changed type could read other
+            // values from the same bytes. The value is therefore compared with the MessagePack
+            // copy.
             let rewritten = rmp_serde::to_vec_named(&exact).map_err(|it| it.to_string())?;
             match from_message_pack::<Digest>(&rewritten)? == from_message_pack(message_pack)? {
                 true => Ok(exact),

@@ -92,7 +92,9 @@ pub(crate) fn encode<T: Serialize + DeserializeOwned>(value: &T) -> Result<(Vec<
     let decoded: T = reader.read()?;
     let rewritten = Writer::write(&decoded)?;
 
-    // A field that the type never reads is allowed to differ, along with the types inside it.
+    // A field that the type never reads, as with `skip_deserializing`, is allowed to differ. So are
+    // the types inside that field. `type_names` is one sum for the whole value, so it is not
+    // compared at all if there is such a field.
     let unread = reader.unread_fields();
     let has_same_types = written.type_names == rewritten.type_names || !unread.is_empty();
     let has_same_data = written.bytes == rewritten.bytes

@@ -94,8 +94,8 @@ impl<'de> Reader<'de> {
         }
     }
 
-    /// Reads a token that is a whole value. This is apart from `deserialize_any`, whose stack frame
-    /// is repeated for each level of nesting.
+    /// Reads a token that is a whole value. This is a separate function to keep the stack frame of
+    /// `deserialize_any` small, because that frame is repeated for each level of nesting.
     fn visit_single<V: Visitor<'de>>(token: Token<'de>, visitor: V) -> Result<V::Value, Error> {
         match token {
             Token::Unit => visitor.visit_unit(),

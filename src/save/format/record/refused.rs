@@ -33,14 +33,16 @@ impl RefusedType {
     ///
     /// # Errors
     ///
-    /// A message, if the type is found. `role` says there what the value is, such as "the event".
+    /// A message, if the type is found. The message begins with `role`, which says what the value
+    /// is, such as "the event".
     pub fn check<T: Serialize>(self, role: impl Display, value: &T) -> Result<(), String> {
         let mut search = Search {
             name: self.name,
             depth: 0,
             is_found: false,
         };
-        // An error ends the search. One of the value's own is reported when the value is written.
+        // The search uses an error to stop early. An error from the value's own `Serialize` is
+        // ignored here too, because it is reported when the value is written.
         _ = search.visit(value);
         if !search.is_found {
             return Ok(());

@@ -217,8 +217,8 @@ macro_rules! plain_member {
     };
 }
 
-/// The field's type stands in for its name. If a skipped field makes the later fields shift, the
-/// value that is read back shows other types.
+/// Writes a field that has no name. The name of the field's type is added to `type_names` instead.
+/// If a skipped field makes the later fields shift, the value that is read back shows other types.
 macro_rules! numbered_field {
     () => {
         fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {

@@ -1,9 +1,10 @@
 //! The one interface through which saveable scripts drive the runtime.
 //!
-//! `Scripts` never ticks its executor. Each script has a manual scope, and `Scripts` steps that
-//! scope only when the script has work. A replay leaves out the steps in which nothing happened. So
-//! this interface tells what each step did, and keeps the steps of one script from affecting
-//! another script.
+//! `Scripts` never ticks its executor. Each script has a *manual* scope, which runs only when it is
+//! stepped. A *step* moves that one scope's clock, and runs what is then due or queued in the
+//! scope. `Scripts` steps a scope only when its script has work. A replay leaves out the steps in
+//! which nothing happened. So this interface tells what each step did, and keeps the steps of one
+//! script from affecting another script.
 
 use std::any::{TypeId, type_name};
 use std::ptr;
@@ -38,11 +39,12 @@ pub(crate) struct ManualExecutor(Runner);
 
 /// The skipping scopes inside one manual scope.
 ///
-/// They are in the executor's list of skips only during a step of that manual scope. If they stayed
-/// there, the steps of other manual scopes would change their order.
+/// The skipping scopes are in the executor's list of skips only during a step of that manual scope.
+/// If they stayed in the list, the steps of other manual scopes would change their order in it.
 #[derive(Default)]
 pub(crate) struct InnerSkips {
-    /// The scenes that the next step must check.
+    /// The skipping scopes, or *scenes*, for which the next step must check whether they get extra
+    /// frames.
     to_check: Vec<Listed>,
     /// The coroutines in the manual scope follow the rules of save format 1.
     pub has_format_1_rules: bool,
@@ -51,15 +53,15 @@ pub(crate) struct InnerSkips {
 /// What a step has done.
 pub(crate) struct Stepped {
     pub report: TickReport,
-    /// The step changed something that no resume shows. For example, a wait's turn went to another
-    /// crate's waker, or a pause parked a wake.
+    /// The step made a change that may come without any resume. For example, a due wait woke
+    /// another crate's waker, or a wake was stored for later because its scope is paused.
     pub has_silent_changes: bool,
     /// How many waits ended without suspending. A skip counts them as work, like resumes.
     pub instant_waits: usize,
 }
 
-/// A step whose clock has moved and whose due waits are fixed, and in which none of those waits has
-/// had its turn yet.
+/// A step that is under way. The clock has moved, and it is settled which waits are due in this
+/// step. None of those waits has ended yet.
 ///
 /// `Scripts` ends a script's waits for events and conditions at this point. So a stun that arrives
 /// in a frame wins its race against an attack that is due in the same frame.
@@ -77,8 +79,9 @@ pub(crate) struct Ran {
 }
 
 impl OpenStep<'_> {
-    /// Resumes the queued coroutines, and all that they wake. No due wait is ready meanwhile, and a
-    /// wait that begins now is not due in this step. Each call has a fresh resume limit.
+    /// Resumes the queued coroutines, and all that they wake. If one of them polls a wait that is
+    /// due in this step, that wait is still pending. A wait that begins now is not due in this
+    /// step. Each call has a fresh resume limit.
     pub fn run_queue(&mut self) -> Ran {
         let Runner {
             core,
@@ -133,7 +136,8 @@ impl ManualExecutor {
         change_scope_settings(scope, |settings| settings.is_manual.set(true));
     }
 
-    /// Empties the list of deferred coroutines that snapshots show. A tick would do that.
+    /// Makes snapshots stop showing the coroutines that a limit has deferred so far. In an ordinary
+    /// executor, the start of a tick does that.
     #[inline]
     pub fn forget_runaways(&self) {
         bump(&self.0.core.limits.resumes.ticks_of_scripts);
@@ -147,7 +151,8 @@ impl ManualExecutor {
         future: F,
         site: Site,
     ) -> Claim<F::Output> {
-        // Outside a step the spawn would be parked, and the next step would have to fetch it.
+        // Outside a step a manual scope may not run. The new coroutine would be parked in the scope
+        // instead of being queued, and the next step would have to fetch it from there.
         self.as_in_step(manual, || lifecycle::spawn(scope, future, site))
     }
 
@@ -204,7 +209,8 @@ impl ManualExecutor {
         let filter = ScopeFilter::EVERYTHING.narrowed_to(scope);
         self.as_in_step(scope, || {
             let mut work = Work::of_step(scope);
-            // A step leaves a scene to be checked only if it hurries. Format 1 leaves all of them.
+            // After a step, a scene is still in `to_check` only if it needs more extra frames. But
+            // under the rules of format 1, all scenes stay in the list, so each must be tested.
             let hurries = |scene| !skips.has_format_1_rules || format_1::is_due(scene, filter);
             work.is_ready |= skips.to_check.iter().any(hurries);
             work
@@ -228,8 +234,9 @@ impl Drop for ManualExecutor {
     }
 }
 
-/// Whether the frame list is known to have a live wait, without a search for paused ones. This
-/// shortcut saves a twentieth of a saveable script's step.
+/// Whether a wait in `frame_list` is sure to end in the next frame. This does not search the list
+/// for the waits of paused scopes, so false means "not known". This shortcut saves a twentieth of
+/// the time of a saveable script's step.
 #[inline]
 fn is_surely_busy(core: &Core, frame_list: &FrameList) -> bool {
     frame_list.checked_at.get() == core.tree.stop_count()
@@ -251,7 +258,8 @@ pub(crate) fn destroying_at_once(scope: &Node, end: impl FnOnce()) {
     postpone::ignoring_outer_with(scope.core(), end);
 }
 
-/// An exit guard that never waits for lent state, because `action` finds the world by itself.
+/// An exit guard that runs at once. An ordinary `on_exit` guard may have to wait until its state is
+/// lent. This guard does not, because `action` borrows the world by itself.
 pub(crate) fn immediate_guard(task: Task, site: Site, action: Action) -> Guard {
     let mut guard = Guard::new::<()>(task, site, action);
     guard.state = &StateType {
@@ -335,7 +343,8 @@ fn clock_by_formulas(scope: &Node, manual: &Node, above: (Reading, f32)) -> Opti
 }
 
 impl SkipOf<'_> {
-    /// Whether a main coroutine waits on the scene's own time, found by a search of the scope.
+    /// Whether a *main* coroutine, which is one that the skip is waiting for, waits on a timer, on
+    /// frames or on a tween: see `skip/pace.rs`. This searches the scope.
     pub fn waits_on_own_time(self) -> bool {
         self.find_wait_on_time().is_some()
     }

@@ -1,5 +1,6 @@
 //! Saving, loading and rolling back: the rules of docs/saving.md.
 
+mod conventions;
 mod damage;
 mod each_frame;
 mod event_streams;

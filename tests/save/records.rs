@@ -195,6 +195,34 @@ fn an_untagged_variant_that_would_come_back_as_another_panics() {
     }
 }
 
+/// docs/saving.md lists these two under "What can be recorded".
+#[test]
+fn values_that_serde_writes_alike_come_back_as_the_first_of_them_live_and_in_a_replay() {
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Coin {
+        Gold(u8),
+        Silver(u8),
+    }
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Pair(
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>,
+    );
+
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Loose {
+        Pair(Pair),
+    }
+
+    let coin = seen(|| Coin::Silver(5), |it| format!("{it:?}"));
+    assert_eq!(coin, "Gold(5)");
+    let pair = seen(|| Loose::Pair(Pair(None, Some(9))), |it| format!("{it:?}"));
+    assert_eq!(pair, "Pair(Pair(Some(9), None))");
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 enum Tree {
     Leaf,

@@ -83,3 +83,57 @@ fn over_a_million_unread_events_are_a_storm_unless_their_script_is_paused() {
     assert_mentions(&messages.borrow()[0], &["storm"]);
     assert!(play.bytes().len() < 100);
 }
+
+/// A replay runs all frames of a state without a tick between them.
+#[test]
+fn a_million_values_that_a_signal_emits_over_many_frames_are_no_storm_live_or_in_a_replay() {
+    let mut play = Play::of(async |_, cx| {
+        let signal = corotick::Signal::new();
+        for _ in 0..6 {
+            let _subscribers = [(); 100].map(|()| signal.subscribe());
+            (0..2_000).for_each(|_| signal.emit(()));
+            corotick::next_frame().await;
+        }
+        say(cx, "calm");
+        pending().await
+    });
+    play.start();
+    assert_eq!(play.hear(7), ["calm"]);
+    play.reload();
+}
+
+#[test]
+fn a_script_that_answers_each_event_with_many_sends_is_a_storm() {
+    let mut play = Play::of(async |_, cx| {
+        loop {
+            match cx.event(|_| true).await {
+                0 => (0..1_001).for_each(|_| cx.send(cx.id(), 0)),
+                _ => cx.with(|stage| stage.number += 1),
+            }
+        }
+    });
+    play.start();
+    play.scripts.broadcast(0);
+    assert_storm_in_next_tick_ends_no_script(play);
+}
+
+#[test]
+fn a_storm_on_a_signal_inside_a_script_ends_that_script_alone() {
+    let mut play = Play::of(async |act, cx| {
+        let _guard = say_on_exit(cx, "guard");
+        let signal = corotick::Signal::new();
+        let _subscribers = [(); 1_000].map(|()| signal.subscribe());
+        // The second script runs after the storm, in the same tick.
+        let values = if act == Act::First { 1_100_000 } else { 2_000 };
+        (0..values).for_each(|_| signal.emit(()));
+        pending().await
+    });
+    let ids = [Act::First, Act::Second].map(|act| play.scripts.start(act));
+    assert_mentions(panic_of(|| play.tick()), &["storm"]);
+    play.reload();
+    assert_eq!(
+        ids.map(|id| play.scripts.state(id).is_some()),
+        [false, true]
+    );
+    assert_eq!(play.hear(1), ["guard"]);
+}

@@ -102,6 +102,66 @@ fn a_guard_reads_the_present_time_although_a_cancelled_timer_was_due_earlier() {
     }
 }
 
+/// At `rate` frames a second, a wait and two beats of an interval take `secs` each, to the frame.
+fn assert_long_timers_are_exact(secs: u64, rate: u64) {
+    let mut play = Play::of(move |_, cx| async move {
+        wait_seconds(secs as f32).await;
+        say(cx, frame());
+        let mut beats = corotick::interval(secs as f32);
+        for _ in 0..2 {
+            beats.tick().await;
+            say(cx, frame());
+        }
+        None
+    });
+    play.start();
+    while !play.scripts.is_empty() {
+        play.tick_by(1.0 / rate as f32);
+        if play.scripts.frame() % 100_000 == 0 {
+            play.reload();
+        }
+    }
+    assert_eq!(
+        play.hear(0),
+        [1, 2, 3].map(|n| (1 + n * secs * rate).to_string())
+    );
+}
+
+#[test]
+fn timers_of_twenty_minutes_end_in_their_exact_frame() {
+    assert_long_timers_are_exact(1_200, 60);
+}
+
+#[test]
+#[ignore = "for `.ci/long saves`"]
+fn long_form_of_timers_that_take_a_day_together() {
+    [24, 60]
+        .into_iter()
+        .for_each(|rate| assert_long_timers_are_exact(86_400 / 3, rate));
+}
+
+#[test]
+#[ignore = "for `.ci/long saves`"]
+fn long_form_of_an_interval_on_exact_steps() {
+    let mut play = Play::of(async |_, cx| {
+        let (mut beats, start) = (corotick::interval(1.0), frame());
+        for beat in 1..=25_000 {
+            beats.tick().await;
+            assert_eq!(frame(), start + 50 * beat);
+        }
+        say(cx, "on time");
+        None
+    });
+    play.start();
+    while !play.scripts.is_empty() {
+        play.tick_by(std::time::Duration::from_millis(20));
+        if play.scripts.frame() % 400_000 == 0 {
+            play.reload();
+        }
+    }
+    assert_eq!(play.hear(0), ["on time"]);
+}
+
 #[test]
 fn a_rejected_dt_counts_a_frame_and_no_time() {
     let mut play = Play::of(async |_, cx| {

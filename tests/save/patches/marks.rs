@@ -49,6 +49,20 @@ fn a_show_is_silent_in_extra_frames_also_in_a_script_that_those_frames_wake() {
 }
 
 #[test]
+fn a_show_is_heard_while_a_skip_plays_at_normal_speed() {
+    let mut play = play_of(async |cx| {
+        cx.until(|_| frame() == 3).await;
+        sound(cx, "arrived");
+        wait_seconds(1.0).await;
+        sound(cx, "hurried");
+    });
+    let scene = play.start();
+    play.scripts.skip(scene);
+    assert_eq!(play.hear(3), ["arrived"]);
+    assert!(play.scripts.is_empty());
+}
+
+#[test]
 fn a_show_is_heard_again_once_the_skip_has_stopped() {
     let mut play = play_of(async |cx| {
         wait_seconds(1.0).await;

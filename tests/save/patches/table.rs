@@ -8,6 +8,7 @@ use corotick::{
     frame, interval, new_scope, next_frame, race, spawn, timeline, timeout, tween, wait_frames,
     wait_seconds, wait_until_time,
 };
+use futures::FutureExt;
 use futures::future::join;
 use serde::{Deserialize, Serialize};
 
@@ -134,6 +135,19 @@ fn texts_closures_and_filters_may_change() {
     };
     let saved = saved_after(6, typewriter("Hello", 10));
     assert_eq!(saved.ending(typewriter("Welcome", 0)), "| Welcome:10");
+}
+
+#[test]
+fn the_arguments_of_an_order_may_change_and_the_order_is_not_given_again() {
+    let echo = |sent| {
+        move |cx: Cx<Act>| async move {
+            cx.send(cx.id(), sent);
+            let heard = cx.event(|_| true).await;
+            let again = timeout(1.0, cx.event(|&event| event == 200)).await;
+            say(cx, format!("{heard} {}", again.is_ok()));
+        }
+    };
+    assert_eq!(saved_after(2, echo(100)).ending(echo(200)), "| 100 false");
 }
 
 #[test]
@@ -294,12 +308,18 @@ fn any_other_call_that_is_added_removed_or_of_another_kind_is_a_mismatch() {
                 9 => scope.set_time_scale(3.0),
                 10 => scope.fast_forward(1.0),
                 11 => scope.fast_forward(2.0),
+                12 => cx.send(cx.id(), 1),
+                13 => cx.until(|_| true).await,
+                14 => cx.each_frame(|_| Some(())).await,
+                15 => drop(cx.event(|_| true)),
+                16 => drop(cx.events(|_| true)),
+                17 => cx.join(nth_id(9)).await,
                 _ => tween(DT, drop).await,
             }
             wait_seconds(9.0).await;
         }
     };
-    for (old, new) in (0..13).flat_map(|old| (0..13).map(move |new| (old, new))) {
+    for (old, new) in (0..19).flat_map(|old| (0..19).map(move |new| (old, new))) {
         let outcome = saved_after(3, with_call(old)).load(with_call(new));
         let is_mismatch = matches!(outcome, Err(LoadError::Mismatch { .. }));
         assert_eq!(is_mismatch, old != new, "call {old} became call {new}");
@@ -389,6 +409,74 @@ fn unmarked(
 fn a_replay_cannot_see_that_two_unmarked_effects_are_swapped() {
     let saved = saved_after(2, unmarked(&["gold", "key"]));
     assert_eq!(saved.ending(unmarked(&["key", "gold"])), "gold | gold");
+}
+
+#[test]
+fn a_replay_cannot_see_that_two_unmarked_records_of_one_type_are_swapped() {
+    let fetch = |names: [&'static str; 2], has_marks| {
+        move |cx: Cx<Act>| async move {
+            let mut bag = Vec::new();
+            for name in names {
+                if has_marks {
+                    cx.mark(name);
+                }
+                bag.push(format!("{name}={}", cx.record(|_| name.to_owned()).await));
+            }
+            wait_seconds(1.0).await;
+            say(cx, bag.join(" "));
+        }
+    };
+    let saved = saved_after(2, fetch(["ore", "coal"], false));
+    assert_eq!(
+        saved.ending(fetch(["coal", "ore"], false)),
+        "| coal=ore ore=coal"
+    );
+    saved_after(2, fetch(["ore", "coal"], true)).refusal(fetch(["coal", "ore"], true));
+}
+
+#[test]
+fn a_replay_cannot_see_that_two_waits_of_one_kind_are_swapped_in_a_race() {
+    let choose = |is_swapped, has_mark| {
+        move |cx: Cx<Act>| async move {
+            let yes = async { cx.event(|_| true).map(|_| "yes").await };
+            let no = async { cx.event(|_| false).map(|_| "no").await };
+            let answer = match is_swapped {
+                false => race(yes, no).await,
+                true => race(no, yes).await,
+            };
+            if has_mark {
+                cx.mark(answer);
+            }
+            wait_seconds(1.0).await;
+            say(cx, answer);
+        }
+    };
+    let saved = saved_after(6, choose(false, false));
+    assert_eq!(saved.ending(choose(false, false)), "| yes");
+    assert_eq!(saved.ending(choose(true, false)), "| no");
+    saved_after(6, choose(false, true)).refusal(choose(true, true));
+}
+
+#[test]
+fn a_replay_cannot_see_that_an_effect_and_the_guard_that_undoes_it_have_changed() {
+    let boost = |amount: u32| {
+        move |cx: Cx<Act>| async move {
+            cx.mark("boost");
+            cx.with(|stage| stage.log.push(format!("+{amount}")));
+            let _undo = cx.on_exit(move |stage| stage.log.push(format!("-{amount}")));
+            wait_seconds(1.0).await;
+        }
+    };
+    assert_eq!(saved_after(2, boost(5)).ending(boost(8)), "+5 | -8");
+
+    let recorded_boost = |amount: u32| {
+        move |cx: Cx<Act>| async move {
+            let amount = cx.record(|_| amount).await;
+            boost(amount)(cx).await;
+        }
+    };
+    let saved = saved_after(2, recorded_boost(5));
+    assert_eq!(saved.ending(recorded_boost(8)), "+5 | -5");
 }
 
 #[test]

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::random::dice::Dice;
-use crate::random::forge::load_forged;
+use crate::random::forge::{load_forged, load_resealed};
 use crate::support::*;
 use crate::version_1::game::{Role, beginning};
 use crate::version_1::{JSON, POSTCARD};
+use crate::version_2;
 
 fn edited(edit: impl FnOnce(&mut Value)) -> Result<(), String> {
     let mut value = serde_json::from_str(JSON).unwrap();
@@ -209,5 +210,35 @@ fn forged_saves_are_refused_or_play_on() {
             Err(_) => 2,
         }] += 1;
     }
+    println!("forged random saves that load, mismatch, are damaged: {counts:?}");
     assert!(counts.iter().all(|&count| count > 15), "{counts:?}");
+}
+
+/// These saves have entries that no random game writes, such as those of `load_anyway` and of format 1.
+#[test]
+fn forged_copies_of_the_committed_saves_are_refused_or_play_on() {
+    let mut counts = [0; 3];
+    for seed in 0..number_from_env("COROTICK_FORGED_SAVES", 400) / 4 {
+        let mut dice = Dice(seed);
+        let mut forge = |file: &[u8]| {
+            let mut file = file.to_vec();
+            let place = dice.below(file.len() as u32) as usize;
+            // Low numbers are those of items, entries and tokens.
+            let bound = dice.pick(&[32, 256]);
+            file[place] = dice.below(bound) as u8;
+            file
+        };
+        let outcome = match seed % 4 {
+            0 => load_resealed::<Role>(&forge(POSTCARD)),
+            1 => load_resealed::<Role>(&forge(version_2::CARRIED_OVER)),
+            _ => load_resealed::<version_2::game::Role>(&forge(version_2::POSTCARD)),
+        };
+        counts[match outcome {
+            Some(Ok(())) => 0,
+            Some(Err(LoadError::Mismatch { .. })) => 1,
+            Some(Err(_)) | None => 2,
+        }] += 1;
+    }
+    println!("forged committed saves that load, mismatch, are damaged: {counts:?}");
+    assert!(counts.iter().all(|&count| count > 5), "{counts:?}");
 }

@@ -28,3 +28,4 @@ mod support;
 mod time;
 mod tweens;
 mod version_1;
+mod version_2;

@@ -6,11 +6,17 @@
 mod random;
 #[cfg(target_arch = "wasm32")]
 #[expect(dead_code, reason = "the game is only loaded here, and never begun")]
-#[path = "../version_1/game.rs"]
-mod version_1;
+#[path = "../version_1"]
+mod version_1 {
+    pub mod game;
+    pub mod known_end;
+}
 #[cfg(target_arch = "wasm32")]
-#[path = "../version_1/known_end.rs"]
-mod version_1_end;
+#[expect(dead_code, reason = "the game is only loaded here, and never begun")]
+#[path = "../version_2"]
+mod version_2 {
+    pub mod game;
+}
 
 use corotick::save::{Save, ScriptId};
 use serde::{Deserialize, Serialize};
@@ -66,9 +72,9 @@ fn main() {
 mod exports {
     use std::cell::RefCell;
 
-    use corotick::save::Scripts;
+    use corotick::save::{Saveable, Scripts};
 
-    use super::{File, Game, ending, version_1, version_1_end};
+    use super::{File, Game, ending, version_1, version_2};
 
     thread_local!(static INPUT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
 
@@ -90,17 +96,28 @@ mod exports {
         ending(&mut game, file.dice)
     }
 
-    /// 0 for the known end, 1 for another, and 2 if the save is refused.
-    #[unsafe(no_mangle)]
-    extern "C" fn play_version_1() -> u32 {
+    /// Loads the input, and checks its ending. Gives 0 for the known end, 1 for another, and 2 if the
+    /// save is refused.
+    fn play<S: Saveable>(has_known_end: impl Fn(&mut Scripts<S>) -> bool) -> u32 {
         let save = INPUT.with_borrow(|input| match input[0] {
             b'{' => serde_json::from_slice(input).unwrap(),
             _ => postcard::from_bytes(input).unwrap(),
         });
         let mut scripts = Scripts::new();
         match scripts.load(&save) {
-            Ok(()) => (version_1::ending(&mut scripts) != version_1_end::known_end()).into(),
+            Ok(()) => (!has_known_end(&mut scripts)).into(),
             Err(_) => 2,
         }
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn play_version_1() -> u32 {
+        play(|scripts| version_1::game::ending(scripts) == version_1::known_end::known_end())
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn play_version_2() -> u32 {
+        let known_end = include_str!("../version_2/ending.txt");
+        play(|scripts| version_2::game::ending(scripts, |_| {}) == known_end)
     }
 }

@@ -18,13 +18,15 @@ for (const [file, hash] of games) {
     assert.equal(call("ending_hash", asJson(file)), hash, `game ${file.seed} ends differently`);
 }
 
-const fixture = (name) => readFileSync(new URL(`../version_1/${name}`, import.meta.url));
-const json = JSON.parse(fixture("save.json"));
-assert.equal(call("play_version_1", fixture("save.postcard")), 0);
-assert.equal(call("play_version_1", asJson(json)), 0);
+const fixture = (path) => readFileSync(new URL(`../${path}`, import.meta.url));
+for (const version of ["version_1", "version_2"]) {
+    assert.equal(call(`play_${version}`, fixture(`${version}/save.postcard`)), 0);
+    assert.equal(call(`play_${version}`, asJson(JSON.parse(fixture(`${version}/save.json`)))), 0);
+}
 
 // Here a panic would trap, so this shows that a replay diverges without one.
+const json = JSON.parse(fixture("version_1/save.json"));
 json.states[0] = { Listener: 3 };
 assert.equal(call("play_version_1", asJson(json)), 2, "changed code must be refused");
 
-console.log(`wasm32 plays ${games.length} native saves, and those of version 1, to the same ends`);
+console.log(`wasm32 plays ${games.length} native saves, and those of versions 1 and 2, to the same ends`);

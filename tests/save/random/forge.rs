@@ -1,6 +1,6 @@
 //! Saves that are altered and then given a right checksum, to reach all that lies behind it.
 
-use corotick::save::{LoadError, Mismatch, Save, Scripts};
+use corotick::save::{LoadError, Mismatch, Save, Saveable, Scripts};
 
 use super::{Game, Random};
 
@@ -46,6 +46,36 @@ pub fn load_forged(recipe: &[u8]) -> Result<(), LoadError> {
         (0..2).for_each(|_| _ = game.play_frame());
     }
     outcome
+}
+
+/// Gives the postcard `file` a right checksum and loads it, with `load` and with `load_anyway`. Whatever
+/// loads is played on, and must give saves that load. It panics if corotick misbehaves.
+///
+/// Returns what `load` returned, or `None` if serde refused the file.
+pub fn load_resealed<S>(file: &[u8]) -> Option<Result<(), LoadError>>
+where
+    S: Saveable<World: Default>,
+{
+    let ((version, journals), rest) = postcard::take_from_bytes::<(u32, &[u8])>(file).ok()?;
+    let (contents, _) = journals.split_last_chunk::<4>()?;
+    let journals = [contents, &crc32fast::hash(contents).to_le_bytes()].concat();
+    let file = [&postcard::to_allocvec(&(version, journals)).unwrap(), rest].concat();
+    let save: Save<S> = postcard::from_bytes(&file).ok()?;
+
+    let mut scripts = Scripts::new();
+    let outcome = scripts.load(&save);
+    if let Err(error) = &outcome {
+        assert!(!error.to_string().contains("panics"), "{error}");
+    }
+    if let Err(LoadError::Mismatch { .. }) = outcome {
+        assert!(!scripts.load_anyway(&save).unwrap().is_empty());
+    }
+    for _ in 0..2 {
+        let file = postcard::to_allocvec(&scripts.save()).unwrap();
+        (Scripts::<S>::new().load(&postcard::from_bytes(&file).unwrap())).unwrap();
+        scripts.tick(0.02, &mut S::World::default());
+    }
+    Some(outcome)
 }
 
 fn apply(edit: &[u8], (_, journals, states, events): &mut Layout) {

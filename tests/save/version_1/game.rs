@@ -81,7 +81,7 @@ impl Saveable for Role {
     }
 }
 
-async fn clockwork() -> String {
+pub async fn clockwork() -> String {
     let mut shares = Vec::new();
     next_frame().await;
     wait_frames(2).await;
@@ -111,7 +111,7 @@ async fn clockwork() -> String {
     format!("{shares:?} {seen:?} {late:?} {heard:?}")
 }
 
-async fn director() -> String {
+pub async fn director() -> String {
     let scope = new_scope();
     let actor = scope.spawn(async {
         wait_seconds(9.0).await;

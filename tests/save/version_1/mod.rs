@@ -2,8 +2,8 @@
 
 mod by_hand;
 pub mod game;
-mod known_end;
-mod random_games;
+pub mod known_end;
+pub mod random_games;
 
 use corotick::save::{FORMAT_VERSION, Save, Scripts};
 use serde_json::Value;

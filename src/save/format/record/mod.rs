@@ -55,7 +55,7 @@ type Error = serde::de::value::Error;
 /// it has no data, and otherwise a `Map` from its name to its data. Serde expects those shapes when
 /// it buffers a value for `flatten`, `tag` or `untagged`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Token<'a> {
+pub(super) enum Token<'a> {
     Unit,
     None,
     /// Followed by one value.

@@ -20,7 +20,10 @@ mod script;
 use corotick::save::Scripts;
 use serde::{Deserialize, Serialize};
 
+use crate::support::number_from_env;
 use game::{Game, Revealed, World};
+
+const SAVES: &[u8] = include_bytes!("saves.postcard");
 
 /// One game. `saves.postcard` is a list of these.
 #[derive(Serialize, Deserialize)]
@@ -48,13 +51,14 @@ fn compare<T: PartialEq + std::fmt::Debug>(found: T, expected: &T) -> Result<(),
     }
 }
 
-/// Loads and checks each of the `count` games that are wanted, and reports how many fail.
+/// Loads and checks each of the `count` games in `file` that are wanted, and reports how many fail.
 fn check_games(
+    file: &[u8],
     count: usize,
     is_wanted: impl Fn(&SavedGame) -> bool,
     check: impl Fn(Game, &SavedGame) -> Result<(), String>,
 ) {
-    let games: Vec<SavedGame> = postcard::from_bytes(include_bytes!("saves.postcard")).unwrap();
+    let games: Vec<SavedGame> = postcard::from_bytes(file).unwrap();
     let wanted = || (games.iter().enumerate()).filter(|(_, saved)| is_wanted(saved));
     assert_eq!(wanted().count(), count);
     let failures: Vec<_> = wanted()
@@ -71,30 +75,61 @@ fn check_games(
     );
 }
 
+/// Checks that each replay of the `count` games in `file` sees what the saved script saw.
+pub fn check_replays(file: &[u8], count: usize) {
+    let check = |mut game: Game, saved: &SavedGame| compare(game.reveal(), &saved.revealed);
+    check_games(file, count, |_| true, check);
+}
+
+/// Checks that each of the `count` closed games in `file` plays to its known end.
+pub fn check_endings(file: &[u8], count: usize) {
+    let check = |mut game: Game, saved: &SavedGame| compare(Some(game.ending()), &saved.ending);
+    check_games(file, count, |saved| saved.ending.is_some(), check);
+}
+
 #[test]
 fn each_replay_sees_what_the_saved_script_saw() {
-    let check = |mut game: Game, saved: &SavedGame| compare(game.reveal(), &saved.revealed);
-    check_games(400, |_| true, check);
+    check_replays(SAVES, 400);
+}
+
+/// Plays each game on for 100 ticks, with its dice changed by `luck`. The game is saved
+/// `loads` times on the way. Each save must load, and the last replay must see what the game has seen.
+fn play_on_and_load_again(luck: u64, loads: u32) {
+    let check = |mut game: Game, saved: &SavedGame| {
+        game.world.luck ^= luck;
+        let mut loaded = None;
+        for _ in 0..loads {
+            for _ in 0..50 / loads {
+                if saved.ending.is_none() {
+                    game.give_orders();
+                }
+                game.tick_exactly();
+                game.scripts.tick(1.0_f32 / 60.0, &mut game.world);
+            }
+            let save = postcard::to_allocvec(&game.scripts.save()).unwrap();
+            loaded = Some(load(&save, &game.world).map_err(|why| format!("luck {luck}: {why}"))?);
+        }
+        compare(loaded.unwrap().reveal(), &game.reveal())
+    };
+    check_games(SAVES, 400, |_| true, check);
 }
 
 #[test]
 fn each_game_plays_on_and_then_saves_and_loads_again() {
-    let check = |mut game: Game, saved: &SavedGame| {
-        for _ in 0..50 {
-            if saved.ending.is_none() {
-                game.give_orders();
-            }
-            game.tick_exactly();
-            game.scripts.tick(1.0_f32 / 60.0, &mut game.world);
-        }
-        let save = postcard::to_allocvec(&game.scripts.save()).unwrap();
-        compare(load(&save, &game.world)?.reveal(), &game.reveal())
-    };
-    check_games(400, |_| true, check);
+    play_on_and_load_again(0, 1);
+}
+
+/// These scripts pause and skip their own scopes far more often than those of `tests/save/random`.
+#[test]
+#[ignore = "for `.ci/long saves`"]
+fn long_form_of_playing_on() {
+    let first = number_from_env("COROTICK_SAVE_SEED", 0) / 4_000;
+    let count = number_from_env("COROTICK_SAVE_CASES", 4_000) / 4_000;
+    (first..first + count).for_each(|luck| play_on_and_load_again(luck, 5));
+    println!("{} games of format 1 have played on", 400 * count);
 }
 
 #[test]
 fn each_closed_game_plays_to_its_known_end() {
-    let check = |mut game: Game, saved: &SavedGame| compare(Some(game.ending()), &saved.ending);
-    check_games(200, |saved| saved.ending.is_some(), check);
+    check_endings(SAVES, 200);
 }

@@ -52,6 +52,29 @@ pub(crate) struct Context {
     state: RefCell<Option<Scope>>,
     /// Game code that a replay does not call is running, such as the closure of a `cx.with`.
     is_in_closure: Cell<bool>,
+    /// The closure of a `cx.show` is running.
+    is_in_show: Cell<bool>,
+}
+
+/// Sets a flag while it lives. Its drop gives the flag its old value back, also in a panic.
+struct Raised<'a> {
+    flag: &'a Cell<bool>,
+    before: bool,
+}
+
+impl<'a> Raised<'a> {
+    #[inline]
+    fn new(flag: &'a Cell<bool>) -> Self {
+        let before = flag.replace(true);
+        Self { flag, before }
+    }
+}
+
+impl Drop for Raised<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.flag.set(self.before);
+    }
 }
 
 /// The clock of a closure that `Scripts` calls outside any coroutine, such as the closure of
@@ -153,6 +176,7 @@ impl Context {
             closure_clock: Cell::default(),
             state: RefCell::new(None),
             is_in_closure: Cell::new(false),
+            is_in_show: Cell::new(false),
         }
     }
 
@@ -226,17 +250,25 @@ impl Context {
     /// journaled.
     #[inline]
     pub fn in_closure<R>(&self, f: impl FnOnce() -> R) -> R {
-        struct Leave<'a>(&'a Cell<bool>, bool);
-
-        impl Drop for Leave<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.set(self.1);
-            }
-        }
-
-        let _leave = Leave(&self.is_in_closure, self.is_in_closure.replace(true));
+        let _raised = Raised::new(&self.is_in_closure);
         f()
+    }
+
+    /// As [`in_closure`](Self::in_closure), for the closure of a `cx.show`.
+    pub fn in_show(&self, f: impl FnOnce()) {
+        let _raised = Raised::new(&self.is_in_show);
+        self.in_closure(f);
+    }
+
+    /// Panics if the closure of a `cx.show` has called `function`, which gives an order. A skip or a
+    /// rollback would lose that order, and the game would then go another way.
+    #[inline]
+    pub fn refuse_in_show(&self, function: &str, site: Site) {
+        assert!(
+            !self.is_in_show.get(),
+            "`{function}` at {site} is inside a `cx.show`, which skips and muted frames leave out: \
+             call it in the script itself, or inside `cx.with`"
+        );
     }
 
     /// As [`in_closure`](Self::in_closure), for a closure that is called outside any coroutine, and

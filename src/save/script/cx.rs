@@ -98,7 +98,7 @@ impl<S: Saveable> Cx<S> {
     /// A `show` adds nothing to a save, so an update of the game may add, move or remove a `show`
     /// freely. `effect` is not called in a replay, in the extra frames of a skip, or while
     /// `Scripts` is [muted](crate::save::Scripts::set_muted). So `effect` must change nothing that
-    /// the game depends on, and must give no order, such as `cx.send`.
+    /// the game depends on. An order inside `effect`, such as `cx.send`, panics.
     ///
     /// ```
     /// # use corotick::save::{Cx, Saveable};
@@ -111,7 +111,7 @@ impl<S: Saveable> Cx<S> {
     pub fn show(self, effect: impl Fn(&mut S::World) + Send) {
         let context = self.context("cx.show", Location::caller());
         if context.may_show() {
-            context.in_closure(|| borrow_state(effect));
+            context.in_show(|| borrow_state(effect));
         }
     }
 
@@ -348,6 +348,7 @@ impl<S: Saveable> Cx<S> {
     #[track_caller]
     fn give_start(self, function: &str, parent: Option<ScriptId>, state: S) -> ScriptId {
         let (context, site) = (context::of(self.id, function), Location::caller());
+        context.refuse_in_show(function, site);
         let start = || {
             let state = context.in_closure(|| State::new(state));
             borrow_state(|orders: &mut Orders<S>| orders.start(parent, state))
@@ -369,6 +370,7 @@ impl<S: Saveable> Cx<S> {
     #[track_caller]
     fn give(self, kind: OrderKind, order: Order<S::Event>) {
         let context = context::of(self.id, kind.function());
+        context.refuse_in_show(kind.function(), Location::caller());
         if !context.is_in_closure() {
             context.note(Entry::Order(kind), Location::caller());
         }

@@ -201,3 +201,13 @@ fn these_calls_are_refused_inside_a_closure() {
         assert_mentions(panic_of(|| play.tick()), &[name, "closure"]);
     }
 }
+
+#[test]
+fn an_order_inside_a_show_is_refused_because_a_skip_would_lose_it() {
+    let orders: [fn(Cx<Act>); 2] = [|cx| cx.stop(cx.id()), |cx| cx.skip(cx.id())];
+    for (order, name) in orders.into_iter().zip(["cx.stop", "cx.skip"]) {
+        let mut play = play_of(move |cx| async move { cx.show(|_| order(cx)) });
+        play.start();
+        assert_mentions(panic_of(|| play.tick()), &[name, "cx.show", "marks.rs"]);
+    }
+}

@@ -185,11 +185,27 @@ fn an_untagged_variant_that_would_come_back_as_another_panics() {
         B(B),
     }
 
+    /// The type names in a field that is never read may differ, but those in the other fields may not.
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Chest {
+        #[serde(skip_deserializing)]
+        last_taken: Option<Gold>,
+        loot: Either<Gold, Wood>,
+    }
+
+    fn chest(loot: Either<Gold, Wood>) -> Chest {
+        let last_taken = Some(Gold(1));
+        Chest { last_taken, loot }
+    }
+
+    let shown = seen(|| chest(Either::A(Gold(5))), |it| format!("{it:?}"));
+    assert_eq!(shown, "Chest { last_taken: None, loot: A(Gold(5)) }");
     assert_exact(|| (Either::<u8, u32>::B(500), Either::<Gold, Wood>::A(Gold(5))));
     for message in [
         panic_of_recording(|| Either::<u8, u32>::B(5)),
         panic_of_recording(|| Either::<f64, i64>::B(5)),
         panic_of_recording(|| Either::<Gold, Wood>::B(Wood(5))),
+        panic_of_recording(|| chest(Either::B(Wood(5)))),
     ] {
         assert_mentions(message, &["another value", "untagged"]);
     }

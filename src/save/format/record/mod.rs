@@ -87,16 +87,18 @@ pub(super) enum Token<'a> {
 
 /// Writes a value. Also returns the value as a replay will read it.
 pub(crate) fn encode<T: Serialize + DeserializeOwned>(value: &T) -> Result<(Vec<u8>, T), String> {
-    let written = Writer::write(value)?;
+    let written = Writer::write(value, &[])?;
     let mut reader = Reader::of_new_value(&written.bytes);
     let decoded: T = reader.read()?;
-    let rewritten = Writer::write(&decoded)?;
 
     // A field that the type never reads, as with `skip_deserializing`, is allowed to differ. So are
-    // the types inside that field. `type_names` is one sum for the whole value, so it is not
-    // compared at all if there is such a field.
+    // the types inside that field.
     let unread = reader.unread_fields();
-    let has_same_types = written.type_names == rewritten.type_names || !unread.is_empty();
+    let rewritten = Writer::write(&decoded, unread)?;
+    let has_same_types = match unread.is_empty() {
+        true => written.type_names == rewritten.type_names,
+        false => Writer::write(value, unread)?.type_names == rewritten.type_names,
+    };
     let has_same_data = written.bytes == rewritten.bytes
         || digest(&mut Reader::of_saved_value(&written.bytes), unread)
             == digest(&mut Reader::of_saved_value(&rewritten.bytes), unread);

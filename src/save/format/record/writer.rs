@@ -12,21 +12,24 @@ use super::nesting::too_deep;
 use super::{Error, NESTING_LIMIT, Token};
 use crate::save::format::entry::append;
 
-pub(super) struct Writer {
+pub(super) struct Writer<'a> {
     pub bytes: Vec<u8>,
     /// The sum of the hashes of the type names that the value has shown. It is never stored. It
     /// tells apart the newtype structs `Gold(5)` and `Wood(5)`, whose tokens are equal.
     pub type_names: u64,
+    /// The names of the fields whose contents add nothing to `type_names`.
+    unread_fields: &'a [&'a str],
     /// How many levels are open around the next token.
     depth: usize,
 }
 
-impl Writer {
-    pub fn write(value: &impl Serialize) -> Result<Self, String> {
+impl<'a> Writer<'a> {
+    pub fn write(value: &impl Serialize, unread_fields: &'a [&'a str]) -> Result<Self, String> {
         let mut writer = Self {
             // Most values fit, so the buffer seldom has to grow.
             bytes: Vec::with_capacity(64),
             type_names: 0,
+            unread_fields,
             depth: 0,
         };
         value.serialize(&mut writer).map_err(|it| it.to_string())?;
@@ -80,7 +83,7 @@ macro_rules! write_tokens {
     )*};
 }
 
-impl Serializer for &mut Writer {
+impl Serializer for &mut Writer<'_> {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = Self;
@@ -196,7 +199,7 @@ impl Serializer for &mut Writer {
 /// levels the value has opened.
 macro_rules! write_members {
     ($trait:ident, closes: $levels:literal, $($methods:tt)*) => {
-        impl ser::$trait for &mut Writer {
+        impl ser::$trait for &mut Writer<'_> {
             type Ok = ();
             type Error = Error;
 
@@ -235,7 +238,12 @@ macro_rules! named_field {
             value: &T,
         ) -> Result<(), Error> {
             self.token(Token::Str(name))?;
-            value.serialize(&mut **self)
+            let type_names = self.type_names;
+            value.serialize(&mut **self)?;
+            if self.unread_fields.contains(&name) {
+                self.type_names = type_names;
+            }
+            Ok(())
         }
     };
 }

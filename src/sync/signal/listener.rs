@@ -42,16 +42,24 @@ impl<T> Listener<T> {
     }
 
     /// Is `Ready` once the cell `awaited` has been filled, or the signal is closed.
+    ///
+    /// This handles the two usual polls of a wait of the kind `Signal`, and returns `None` if the
+    /// caller must use [`Self::poll_slow`]. It begins a wait only if `may_listen` gives true.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn poll(&mut self, waker: &Waker, awaited: &Rc<impl Stamped>, kind: WaitKind) -> Poll<()> {
+    pub fn poll(
+        &mut self,
+        waker: &Waker,
+        awaited: &Rc<impl Stamped>,
+        may_listen: impl FnOnce() -> bool,
+    ) -> Option<Poll<()>> {
         let must_wait = |this: &Self| awaited.stamp().is_none() && !this.channel.is_closed();
         match (self.waiter.is_idle(), must_wait(self)) {
-            (true, true) => self.listen(waker, kind),
+            (true, true) if may_listen() => Some(self.listen(waker, WaitKind::Signal)),
             // This end need not be counted as instant. If the current resume had emitted or closed
             // the signal, the resume would have `PollCounters`, and `end_if_fired_in_header` would
             // fail.
-            (false, false) if self.waiter.end_if_fired_in_header() => Poll::Ready(()),
-            _ => self.poll_slow(waker.into(), &**awaited, kind),
+            (false, false) if self.waiter.end_if_fired_in_header() => Some(Poll::Ready(())),
+            _ => None,
         }
     }
 
@@ -65,7 +73,12 @@ impl<T> Listener<T> {
 
     #[cold]
     #[inline(never)]
-    fn poll_slow(&mut self, waker: WakerRef, awaited: &dyn Stamped, kind: WaitKind) -> Poll<()> {
+    pub fn poll_slow(
+        &mut self,
+        waker: WakerRef,
+        awaited: &dyn Stamped,
+        kind: WaitKind,
+    ) -> Poll<()> {
         let has_waited = !self.waiter.is_idle();
         if has_waited {
             ready!(self.waiter.poll(&waker, kind));

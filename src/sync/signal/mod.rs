@@ -160,7 +160,10 @@ impl<T: Clone> Future for SignalWait<T> {
         let Some(awaited) = value else {
             polled_after_its_end(WaitKind::Signal)
         };
-        ready!(listener.poll(cx.waker(), awaited, WaitKind::Signal));
+        ready!(match listener.poll(cx.waker(), awaited, || true) {
+            Some(poll) => poll,
+            None => listener.poll_slow(cx.waker().into(), &**awaited, WaitKind::Signal),
+        });
         Poll::Ready(value.take().and_then(|value| listener.channel.read(value)))
     }
 }
@@ -198,12 +201,25 @@ impl<T: Clone> Subscription<T> {
     /// `unless(hits.next(), ..)`.
     #[inline(never)]
     fn poll_awake(&mut self, waker: WakerRef) -> Poll<Option<T>> {
-        self.tally.note_poll();
-        ready!(self.listener.poll(&waker, &self.link, self.kind));
+        ready!(match self
+            .listener
+            .poll(&waker, &self.link, || self.tally.is_usual(&waker))
+        {
+            Some(poll) => poll,
+            None => self.poll_slow(waker),
+        });
         self.tally.count_read();
         let value = self.listener.channel.read_link(&mut self.link);
         self.has_ended = value.is_none();
         Poll::Ready(value)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn poll_slow(&mut self, waker: WakerRef) -> Poll<()> {
+        self.tally
+            .note_reader(&waker, self.kind == WaitKind::Signal);
+        self.listener.poll_slow(waker, &*self.link, self.kind)
     }
 }
 

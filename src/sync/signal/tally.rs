@@ -2,19 +2,24 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::task::Waker;
 
 use crate::runtime::ledger::{CoroutineKey, Progress, with_subscriptions};
-use crate::runtime::task::current;
+use crate::runtime::task::{Task, current};
 use crate::values::Site;
+
+const NO_WAKER: usize = usize::MAX;
 
 /// A subscription's entry among the thread's subscriptions. Dropping the tally removes the entry.
 pub(super) struct Tally {
     progress: Rc<Progress>,
     /// `None` if the thread was ending when the subscription was made.
     key: Option<usize>,
-    /// The id of the coroutine that polled last, or 0 before the first poll. Comparing with this
-    /// is quicker than storing the reader at every poll.
-    last_poller: u64,
+    /// The coroutine that polled last. Holding it keeps any other from getting its address.
+    reader: Option<Task>,
+    /// The address of the data of `reader`'s own waker, if a poll with that waker may take the
+    /// listener's quick path. Otherwise it is an address that no waker has.
+    usual_waker: usize,
 }
 
 impl Tally {
@@ -28,23 +33,32 @@ impl Tally {
         Self {
             key: with_subscriptions(|all| all.add(Rc::clone(&progress))),
             progress,
-            last_poller: 0,
+            reader: None,
+            usual_waker: NO_WAKER,
         }
     }
 
+    /// Whether a poll with `waker` need not call [`Self::note_reader`].
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn note_poll(&mut self) {
-        if current::task().is_some_and(|task| task.id != self.last_poller) {
-            self.note_reader();
-        }
+    pub fn is_usual(&self, waker: &Waker) -> bool {
+        waker.data().addr() == self.usual_waker
     }
 
-    #[cold]
-    #[inline(never)]
-    fn note_reader(&mut self) {
-        if let Some(task) = current::task() {
-            self.last_poller = task.id;
+    /// Makes the running coroutine the subscription's reader. Unless `has_quick_path` is set, no
+    /// later poll is [usual](Self::is_usual).
+    pub fn note_reader(&mut self, waker: &Waker, has_quick_path: bool) {
+        let Some(task) = current::task() else {
+            return;
+        };
+        let is_usual = has_quick_path && task.slot().is_woken_by(waker);
+        self.usual_waker = if is_usual {
+            waker.data().addr()
+        } else {
+            NO_WAKER
+        };
+        if self.reader.as_ref() != Some(&task) {
             self.progress.reader.replace(Some(CoroutineKey::of(&task)));
+            self.reader = Some(task);
         }
     }
 

@@ -33,6 +33,16 @@ impl Draft {
         self.bytes.number(number << 1);
     }
 
+    /// Adds several numbers. This is quicker than adding each, if all of them fit in one byte.
+    #[inline]
+    pub fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
+        if numbers.iter().fold(0, |all, number| all | number) < 0x40 {
+            (self.bytes).extend_from_slice(&numbers.map(|number| (number << 1) as u8));
+        } else {
+            numbers.into_iter().for_each(|number| self.number(number));
+        }
+    }
+
     #[inline]
     pub fn count(&mut self, count: usize) {
         self.number(count as u64);
@@ -65,6 +75,9 @@ struct State {
     readings: usize,
     /// How many spans have this state.
     uses: usize,
+    /// The number of the state that last came after this one in a track. Scripts go round in loops,
+    /// so trying that state first saves most of the hashing. It may be out of date.
+    successor: usize,
 }
 
 #[derive(Default)]
@@ -95,8 +108,21 @@ impl States {
             bytes: Arc::clone(&bytes),
             readings: draft.readings.len(),
             uses: 1,
+            successor: 0,
         });
         self.numbers.insert(bytes, number);
+        number
+    }
+
+    /// As [`Self::add`], for a span that follows one with the state `earlier`.
+    #[inline]
+    pub fn add_after(&mut self, earlier: usize, draft: &Draft) -> usize {
+        let guess = self.all[earlier].successor;
+        if self.all.contains(guess) && self.is_same(guess, draft) {
+            return self.add_again(guess);
+        }
+        let number = self.add(draft);
+        self.all[earlier].successor = number;
         number
     }
 

@@ -90,7 +90,7 @@ struct Span {
 }
 
 impl Span {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write(self, readings: &[u64], to: &mut impl Sink) {
         to.number((self.length << 1) | u64::from(self.old_waits != 0));
         if self.old_waits != 0 {
@@ -101,7 +101,7 @@ impl Span {
     }
 
     /// Reads one span, and passes each of its readings to `reading`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read(
         bytes: &mut impl Iterator<Item = u8>,
         states: &States,
@@ -169,7 +169,7 @@ impl<M> Track<M> {
             self.open.old_waits = change.old_waits;
             self.open.state = match is_same {
                 true => to.add_again(self.open.state),
-                false => to.add(draft),
+                false => to.add_after(self.open.state, draft),
             };
         }
         self.readings.clone_from(&draft.readings);

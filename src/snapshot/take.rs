@@ -10,7 +10,7 @@ use crate::runtime::inspect::OpenWait;
 use crate::runtime::limits::was_lately_deferred;
 use crate::runtime::scope::node::{Node, tasks_of};
 use crate::runtime::skip::pace::wait_that_holds_back;
-use crate::runtime::task::{Task, bit};
+use crate::runtime::task::{Extra, Task, bit};
 use crate::runtime::wait::Wait;
 use crate::values::{ScopeId, WaitKind};
 
@@ -24,7 +24,12 @@ pub(crate) fn take(top: &Rc<Node>) -> Snapshot {
     let mut waits = waits.chunk_by(|a, b| a.coroutine == b.coroutine).peekable();
     let coroutines = tasks.iter().map(|task| {
         let own = waits.next_if(|waits| waits[0].coroutine == task.coroutine_id());
-        coroutine(task, own.unwrap_or_default().iter().map(wait).collect())
+        let waits = match own.unwrap_or_default() {
+            // This usual case is quicker without `collect`.
+            [only] => vec![wait(only)],
+            all => all.iter().map(wait).collect(),
+        };
+        coroutine(task, waits)
     });
     let deferred = tasks.iter().filter(|task| was_lately_deferred(task));
     let mut scopes: Vec<_> = nodes.iter().map(scope).collect();
@@ -94,7 +99,7 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
             number: WaitNumber(0),
         });
     }
-    let (labels, outer_labels) = labels(task);
+    let (labels, outer_labels) = task.any_extra().map(|it| labels(&it)).unwrap_or_default();
     CoroutineInfo {
         id: task.coroutine_id(),
         name: task.name(),
@@ -112,10 +117,7 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
 }
 
 /// The names of a coroutine's labels, and for each label the index of the label that encloses it.
-fn labels(task: &Task) -> (Vec<String>, Vec<Option<usize>>) {
-    let Some(extra) = task.any_extra() else {
-        return Default::default();
-    };
+fn labels(extra: &Extra) -> (Vec<String>, Vec<Option<usize>>) {
     let labels = &extra.labels;
     let index_of = |number| labels.binary_search_by_key(&number, |it| it.number).ok();
     (labels.iter())
@@ -123,6 +125,7 @@ fn labels(task: &Task) -> (Vec<String>, Vec<Option<usize>>) {
         .unzip()
 }
 
+#[inline]
 fn wait(wait: &OpenWait) -> WaitInfo {
     WaitInfo {
         kind: wait.kind,

@@ -37,9 +37,9 @@ fn rollback() {
         match step {
             10 => save = scripts.save(),
             20 => scripts.load(&save).unwrap(),
-            30 => _ = scripts.pause(leader),
-            40 => _ = scripts.resume(leader),
-            50 => _ = scripts.set_time_scale(leader, 0.25),
+            30 => scripts.set_paused(leader, true),
+            40 => scripts.set_paused(leader, false),
+            50 => scripts.set_time_scale(leader, 0.25),
             _ => {}
         }
         scripts.tick(DT, &mut ());

@@ -79,10 +79,12 @@ impl Subjects for Coroutines<'_> {
     ) -> Change {
         let coroutine = &self.snapshot.coroutines()[index];
         let deadlock = (self.deadlocked).binary_search_by_key(&coroutine.id(), |member| member.0);
-        draft.number(self.snapshot.activity_of(coroutine) as u64);
-        draft.number(deadlock.map_or(0, |found| self.deadlocked[found].1 as u64));
-        // A pause that the scopes show is stored only with them, and not for each of their sleepers.
-        draft.number((coroutine.is_paused() && !self.scopes[self.scope].is_under_pause).into());
+        draft.numbers([
+            self.snapshot.activity_of(coroutine) as u64,
+            deadlock.map_or(0, |found| self.deadlocked[found].1 as u64),
+            // A pause that the scopes show is stored only with them, and not with each sleeper.
+            (coroutine.is_paused() && !self.scopes[self.scope].is_under_pause).into(),
+        ]);
         draft.text(coroutine.name().unwrap_or_default());
         draft.count(coroutine.labels().len());
         for (name, outer) in coroutine.labels().iter().zip(coroutine.outer_labels()) {
@@ -99,9 +101,8 @@ impl Subjects for Coroutines<'_> {
         let mut change = Change::default();
         // Waits that are alike are stored as one. Otherwise a `join_all` of a thousand handles
         // would make a state of a thousand waits each time that one of them ended.
-        let groups = || coroutine.waits().chunk_by(are_alike);
-        draft.count(groups().count());
-        for (index, alike) in groups().enumerate() {
+        draft.count(groups(coroutine.waits()).count());
+        for (index, alike) in groups(coroutine.waits()).enumerate() {
             let first = &alike[0];
             draft.number(places.of_wait(first.location(), first.kind()));
             draft.count(alike.len());
@@ -201,7 +202,19 @@ impl Coroutines<'_> {
     }
 }
 
+/// The runs of waits that are alike. Unlike `chunk_by`, this is inlined for the usual single wait.
 #[inline]
+fn groups(mut waits: &[WaitInfo]) -> impl Iterator<Item = &[WaitInfo]> {
+    std::iter::from_fn(move || {
+        let (first, others) = waits.split_first()?;
+        let group;
+        (group, waits) =
+            waits.split_at(1 + others.iter().take_while(|it| are_alike(first, it)).count());
+        Some(group)
+    })
+}
+
+#[inline(never)]
 fn are_alike(a: &WaitInfo, b: &WaitInfo) -> bool {
     let appearance = |it: &WaitInfo| (it.kind(), it.is_endless(), it.location(), it.phase());
     appearance(a) == appearance(b)

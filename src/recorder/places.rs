@@ -6,13 +6,15 @@ use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
 use super::encoding::{write_list, write_text};
+use crate::snapshot::WaitInfo;
 use crate::values::{Site, WaitKind};
 
 #[derive(Default)]
 pub(super) struct Places {
-    /// A place's number is its index here. A place where no wait is made, such as a call of
-    /// `spawn`, has no kind. An external wait has no line.
-    all: Vec<(Option<Site>, Option<WaitKind>)>,
+    /// The line, the function and the family of each place. A place's number is its index here. A
+    /// place where no wait is made, such as a call of `spawn`, has only a line. An external wait has
+    /// no line.
+    all: Vec<(Option<Site>, &'static str, &'static str)>,
     /// The number for each address of a `Location` and kind. One line may have two addresses, and
     /// then gets two numbers. The page compares places by their text.
     numbers: HashMap<(usize, usize), u64, BuildHasherDefault<AddressHasher>>,
@@ -24,30 +26,27 @@ impl Places {
     }
 
     #[inline]
-    pub fn of_wait(&mut self, site: Option<Site>, kind: WaitKind) -> u64 {
-        self.number(site, Some(kind))
+    pub fn of_wait(&mut self, wait: &WaitInfo) -> u64 {
+        self.number(wait.location(), Some(wait))
     }
 
     #[inline]
-    fn number(&mut self, site: Option<Site>, kind: Option<WaitKind>) -> u64 {
+    fn number(&mut self, site: Option<Site>, wait: Option<&WaitInfo>) -> u64 {
         let address = site.map_or(0, |site| std::ptr::from_ref(site).addr());
-        let key = (address, kind.map_or(0, |kind| kind as usize));
+        let key = (address, wait.map_or(0, |wait| wait.kind() as usize));
         *self.numbers.entry(key).or_insert_with(|| {
-            self.all.push((site, kind));
+            let (function, family) = wait.map_or(("", ""), |it| (it.function(), family(it.kind())));
+            self.all.push((site, function, family));
             self.all.len() as u64 - 1
         })
     }
 
     /// Adds a list with `[file:line, function, family]` for each place. What a place lacks is `""`.
     pub fn write_json(&self, json: &mut String) {
-        write_list(json, &self.all, |json, &(site, kind)| {
+        write_list(json, &self.all, |json, &(site, function, family)| {
             let line = site.map(|site| format!("{}:{}", site.file(), site.line()));
-            let texts = [
-                line.as_deref(),
-                kind.map(WaitKind::function),
-                kind.map(family),
-            ];
-            write_list(json, texts.map(Option::unwrap_or_default), write_text);
+            let texts = [line.as_deref().unwrap_or_default(), function, family];
+            write_list(json, texts, write_text);
         });
     }
 }

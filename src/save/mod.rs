@@ -62,6 +62,7 @@ pub(crate) use self::scheduler::host;
 pub use self::scheduler::hot::PatchReport;
 pub use self::script::cx::Cx;
 pub use self::script::waits::{EachFrame, Events, Join, Listen, Record, Tween, Until};
+pub use crate::snapshot::ScriptInfo;
 
 /// The version of the format in which saves are written. Saves of every version up to it load.
 pub const FORMAT_VERSION: u32 = 2;

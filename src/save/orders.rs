@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::runtime::manual::LONGEST_SKIP;
 use crate::save::Saveable;
 use crate::save::id::ScriptId;
+use crate::values::Site;
 
 #[derive(Clone)]
 pub(super) enum Order<E> {
@@ -123,6 +124,8 @@ pub(super) struct Starting<S> {
     pub id: ScriptId,
     pub parent: Option<ScriptId>,
     pub state: State<S>,
+    /// The line of the `start`. It is not serialized.
+    pub started_at: Option<Site>,
 }
 
 /// More events than this, in the queue of orders or left unread by a running script, are a *storm*,
@@ -211,7 +214,7 @@ impl<S: Saveable> Orders<S> {
         shrink_after_burst(&mut self.starting, 1024);
     }
 
-    pub fn start(&mut self, parent: Option<ScriptId>, state: State<S>) -> ScriptId {
+    pub fn start(&mut self, parent: Option<ScriptId>, state: State<S>, site: Site) -> ScriptId {
         let id = self.next_id;
         // A save with a higher count would not load. Only a forged save leads here.
         assert!(
@@ -220,7 +223,12 @@ impl<S: Saveable> Orders<S> {
         );
         self.next_id.0 += 1;
         self.push(Order::Start);
-        self.starting.push_back(Starting { id, parent, state });
+        self.starting.push_back(Starting {
+            id,
+            parent,
+            state,
+            started_at: Some(site),
+        });
         id
     }
 

@@ -1,12 +1,14 @@
 //! Draws a snapshot as a tree, in which rows that are alike are folded into one.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter, Write};
+use std::hash::Hash;
 
 use super::activity::Activity;
-use super::info::{CoroutineInfo, Snapshot};
+use super::info::{CoroutineInfo, ScopeInfo, ScriptInfo, Snapshot};
 use super::words::{
     MOST_IN_A_LIST, appearance, backlogs, count, describe, fold, held_back_by, label_paths, line,
-    list, settings, takers, times,
+    list, range, settings, takers, times, title,
 };
 use crate::values::CoroutineId;
 
@@ -59,6 +61,7 @@ impl Display for Snapshot {
 
 enum Row<'a> {
     /// The indices of scopes that are alike. The contents of all these scopes are drawn together.
+    /// A saveable script is a scope too.
     Scopes(Vec<usize>),
     /// Coroutines that are alike.
     Coroutines(Vec<&'a CoroutineInfo>),
@@ -68,10 +71,13 @@ enum Row<'a> {
 
 struct Tree<'a> {
     snapshot: &'a Snapshot,
-    /// For each scope's index, the indices of its child scopes.
+    /// For each scope's index, the indices of its child scopes. The children of a saveable script
+    /// include the scripts that were started under it.
     children: Vec<Vec<usize>>,
-    /// For each scope's index, the coroutines directly in the scope.
+    /// For each scope's index, the coroutines directly in the scope, except the one in `mains`.
     members: Vec<Vec<&'a CoroutineInfo>>,
+    /// For the index of a saveable script's scope, the coroutine that is drawn in the script's row.
+    mains: HashMap<usize, &'a CoroutineInfo>,
     most_rows_of_a_kind: usize,
     most_in_a_list: usize,
 }
@@ -80,20 +86,28 @@ impl<'a> Tree<'a> {
     fn new(snapshot: &'a Snapshot, most_rows_of_a_kind: usize, most_in_a_list: usize) -> Self {
         let mut children = vec![Vec::new(); snapshot.scopes.len()];
         let mut members = vec![Vec::new(); snapshot.scopes.len()];
+        let scripts: HashMap<_, _> = (snapshot.scopes.iter().zip(0..))
+            .filter_map(|(scope, index)| Some((scope.script.as_ref()?.id, index)))
+            .collect();
         for (index, scope) in snapshot.scopes.iter().enumerate() {
-            if let Some(parent) = scope.parent.and_then(|id| snapshot.index_of_scope(id)) {
+            let script = (scope.script.as_ref()).and_then(|it| scripts.get(&it.parent?).copied());
+            if let Some(parent) = script.or_else(|| snapshot.index_of_scope(scope.parent?)) {
                 children[parent].push(index);
             }
         }
+        let mut mains = HashMap::new();
         for coroutine in &snapshot.coroutines {
-            if let Some(scope) = snapshot.index_of_scope(coroutine.scope) {
-                members[scope].push(coroutine);
+            match snapshot.index_of_scope(coroutine.scope) {
+                Some(scope) if coroutine.stands_for_script => _ = mains.insert(scope, coroutine),
+                Some(scope) => members[scope].push(coroutine),
+                None => {}
             }
         }
         Self {
             snapshot,
             children,
             members,
+            mains,
             most_rows_of_a_kind,
             most_in_a_list,
         }
@@ -121,13 +135,10 @@ impl<'a> Tree<'a> {
                 Row::Coroutines(alike) => self.draw_coroutines(f, &alike)?,
                 Row::LeftOut(what) => write!(f, "... and {what}")?,
                 Row::Scopes(alike) => {
-                    let scope = &self.snapshot.scopes[alike[0]];
-                    write!(f, "{}scope ", times(alike.len()))?;
-                    match scope.name() {
-                        Some(name) => write!(f, "{name:?}")?,
-                        None => f.write_str(&line(scope.created_at))?,
+                    match self.script_at(alike[0]) {
+                        Some(first) => self.draw_scripts(f, first, &alike)?,
+                        None => self.draw_scopes(f, &alike)?,
                     }
-                    f.write_str(&settings(scope, self.most_in_a_list))?;
                     open.push(self.rows_in(&alike).into_iter());
                 }
             }
@@ -156,39 +167,49 @@ impl<'a> Tree<'a> {
             .iter()
             .flat_map(|&scope| &self.members[scope])
             .copied();
-        let coroutines = fold(members, |coroutine| {
-            let waits = coroutine.waits.iter().map(appearance);
-            (
-                coroutine.name(),
-                coroutine.spawned_at,
-                (coroutine.labels(), coroutine.outer_labels()),
-                self.snapshot.activity_of(coroutine),
-                waits.collect::<Vec<_>>(),
-            )
+        let coroutines = fold(members, |it| {
+            (it.name(), it.spawned_at, self.appearance_of(it))
         });
-        let children = scopes
-            .iter()
-            .flat_map(|&scope| &self.children[scope])
-            .copied();
-        let children = fold(children, |index| {
+        let children = scopes.iter().flat_map(|&scope| &self.children[scope]);
+        let (scripts, children): (Vec<usize>, Vec<usize>) =
+            children.partition(|&&index| self.script_at(index).is_some());
+        let children = fold(children.into_iter(), |index| {
             let scope = &self.snapshot.scopes[index];
-            (
-                scope.name(),
-                scope.created_at,
-                (scope.is_paused, scope.is_manual, scope.is_skipping),
-                (
-                    scope.skip_gave_up,
-                    held_back_by(scope),
-                    scope.has_long_journal,
-                ),
-                scope.time_scale.to_bits(),
-                scope.held_time_scale.map(f32::to_bits),
-                scope.holds(),
-            )
+            (scope.name(), appearance_of_scope(scope))
         });
         let mut rows = self.capped(coroutines, Row::Coroutines, "more coroutine");
         rows.extend(self.capped(children, Row::Scopes, "more scope"));
+        rows.extend(self.capped(self.fold_scripts(scripts), Row::Scopes, "more script"));
         rows
+    }
+
+    /// Groups the indices of saveable scripts' scopes into rows. Each script has a row of its own if
+    /// there is room. Otherwise scripts that differ only in their ids and fields are folded.
+    fn fold_scripts(&self, mut scripts: Vec<usize>) -> Vec<Vec<usize>> {
+        // A load gives new scopes to only some scripts, so the scopes may be in another order.
+        scripts.sort_by_key(|&index| self.script_at(index).map(|script| script.id));
+        let has_room = scripts.len() <= self.most_rows_of_a_kind;
+        fold(scripts.into_iter(), |index| {
+            (
+                has_room.then_some(index),
+                (self.script_at(index)).map(|it| (&it.state, it.is_from_a_save)),
+                appearance_of_scope(&self.snapshot.scopes[index]),
+                self.mains.get(&index).map(|main| self.appearance_of(main)),
+            )
+        })
+    }
+
+    fn script_at(&self, scope: usize) -> Option<&'a ScriptInfo> {
+        self.snapshot.scopes[scope].script.as_deref()
+    }
+
+    /// What coroutines must share, besides a name and a line, to be drawn as one.
+    fn appearance_of(&self, coroutine: &'a CoroutineInfo) -> impl Eq + Hash + use<'a> {
+        (
+            (coroutine.labels(), coroutine.outer_labels()),
+            self.snapshot.activity_of(coroutine),
+            Vec::from_iter(coroutine.waits.iter().map(appearance)),
+        )
     }
 
     fn capped<T>(
@@ -203,6 +224,48 @@ impl<'a> Tree<'a> {
         groups.into_iter().map(row).chain(left_out).collect()
     }
 
+    fn draw_scopes(&self, f: &mut Formatter<'_>, alike: &[usize]) -> fmt::Result {
+        let scope = &self.snapshot.scopes[alike[0]];
+        write!(f, "{}scope ", times(alike.len()))?;
+        match scope.name() {
+            Some(name) => write!(f, "{name:?}")?,
+            None => f.write_str(&line(scope.created_at))?,
+        }
+        f.write_str(&settings(scope, self.most_in_a_list))
+    }
+
+    fn draw_scripts(
+        &self,
+        f: &mut Formatter<'_>,
+        first: &ScriptInfo,
+        alike: &[usize],
+    ) -> fmt::Result {
+        let scope = &self.snapshot.scopes[alike[0]];
+        match alike.len() {
+            1 => write!(f, "script #{} {}{}", first.id, first.state, first.fields)?,
+            many => write!(f, "{}script {}", times(many), first.state)?,
+        }
+        match first.is_from_a_save {
+            true => f.write_str(" from a save")?,
+            false => write!(f, " from {}", line(scope.created_at))?,
+        }
+        f.write_str(&settings(scope, self.most_in_a_list))?;
+        let mains = Vec::from_iter(alike.iter().filter_map(|it| self.mains.get(it).copied()));
+        if !mains.is_empty() {
+            self.draw_activity(f, &mains)?;
+        } else if first.main.is_none() {
+            f.write_str(": not started")?;
+        }
+        let unread = alike
+            .iter()
+            .filter_map(|&it| Some(self.script_at(it)?.unread_events));
+        match range(unread, |count| count.to_string()).as_deref() {
+            None | Some("0") => Ok(()),
+            Some("1") => f.write_str("; 1 unread event"),
+            Some(unread) => write!(f, "; {unread} unread events"),
+        }
+    }
+
     fn draw_coroutines(&self, f: &mut Formatter<'_>, alike: &[&CoroutineInfo]) -> fmt::Result {
         let first = alike[0];
         match alike.len() {
@@ -212,7 +275,14 @@ impl<'a> Tree<'a> {
         if let Some(name) = first.name() {
             write!(f, "{name:?} ")?;
         }
-        write!(f, "from {}: ", line(first.spawned_at))?;
+        write!(f, "from {}", line(first.spawned_at))?;
+        self.draw_activity(f, alike)
+    }
+
+    /// Draws the end of a row: a colon, and the labels, waits and unread values of the coroutines.
+    fn draw_activity(&self, f: &mut Formatter<'_>, alike: &[&CoroutineInfo]) -> fmt::Result {
+        let first = alike[0];
+        f.write_str(": ")?;
         if !first.labels.is_empty() {
             write!(f, "{}: ", self.list(label_paths(first), ", "))?;
         }
@@ -222,8 +292,8 @@ impl<'a> Tree<'a> {
                 .flat_map(|coroutine| places.iter().map(|&at| &coroutine.waits[at]))
                 .collect();
             times(places.len())
-                + &describe(&waits, |id| self.label(id))
-                + &takers(&waits, self.most_in_a_list, |id| self.has_ended(id))
+                + &describe(&waits, |id| self.title(id, None))
+                + &takers(&waits, self.most_in_a_list, |id, name| self.title(id, name))
         });
         let state = match self.snapshot.activity_of(first) {
             Activity::Waiting => None,
@@ -246,23 +316,41 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    /// Whether the coroutine is known to have ended. A snapshot of one scope cannot tell that.
-    fn has_ended(&self, id: CoroutineId) -> bool {
-        self.snapshot.scopes[0].parent.is_none() && self.snapshot.coroutine(id).is_none()
-    }
-
-    fn label(&self, id: CoroutineId) -> String {
-        match self.snapshot.coroutine(id).and_then(CoroutineInfo::name) {
-            Some(name) => format!("{id} {name:?}"),
-            None => id.to_string(),
+    /// What to call a coroutine in another row. `old_name` is for one that is not in the snapshot.
+    fn title(&self, id: CoroutineId, old_name: Option<&str>) -> String {
+        // A snapshot of one scope cannot tell whether a coroutine has ended.
+        let is_whole = self.snapshot.scopes[0].parent.is_none();
+        match self.snapshot.coroutine(id) {
+            Some(it) if it.stands_for_script => format!("script {}", it.name().unwrap_or_default()),
+            Some(it) => title(id, it.name()),
+            None if is_whole => title(id, old_name) + " (ended)",
+            None => title(id, old_name),
         }
     }
 
     fn labels<'b>(&self, ids: impl Iterator<Item = &'b CoroutineId>, separator: &str) -> String {
-        self.list(ids.map(|&id| self.label(id)), separator)
+        self.list(ids.map(|&id| self.title(id, None)), separator)
     }
 
     fn list(&self, items: impl Iterator<Item = String>, separator: &str) -> String {
         list(items, separator, self.most_in_a_list)
     }
+}
+
+/// What scopes must share, besides a name, to be drawn as one.
+fn appearance_of_scope(scope: &ScopeInfo) -> impl Eq + Hash {
+    (
+        scope.created_at,
+        (scope.is_paused, scope.is_manual, scope.is_skipping),
+        (
+            scope.skip_gave_up,
+            held_back_by(scope),
+            scope.has_long_journal,
+        ),
+        (
+            scope.time_scale.to_bits(),
+            scope.held_time_scale.map(f32::to_bits),
+        ),
+        scope.holds(),
+    )
 }

@@ -125,6 +125,8 @@ pub struct ScopeInfo {
     pub(super) has_long_journal: bool,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub(super) holds: Vec<HoldInfo>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub(crate) script: Option<Box<ScriptInfo>>,
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) frame: u64,
 }
@@ -210,6 +212,20 @@ impl ScopeInfo {
     }
 }
 
+/// A saveable script in a [`Snapshot`].
+// Its methods are in `save/scheduler/snapshot.rs`, since they need the types of that feature.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct ScriptInfo {
+    pub(crate) id: u64,
+    pub(crate) parent: Option<u64>,
+    pub(crate) state: String,
+    pub(crate) fields: String,
+    pub(crate) is_from_a_save: bool,
+    pub(crate) unread_events: usize,
+    pub(crate) main: Option<CoroutineId>,
+}
+
 /// A coroutine in a [`Snapshot`].
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -232,6 +248,9 @@ pub struct CoroutineInfo {
     /// Set if the snapshot was taken during a poll of this coroutine.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) is_being_polled: bool,
+    /// Set for the main coroutine of a saveable script, if it is drawn in the script's own row.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) stands_for_script: bool,
 }
 
 impl CoroutineInfo {
@@ -330,6 +349,9 @@ pub struct WaitInfo {
     pub(super) joins: Option<CoroutineId>,
     pub(super) phase: Option<Phase>,
     pub(super) is_endless: bool,
+    /// Set for a `cx.until` or a `cx.tween`.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) is_of_cx: bool,
     /// Set for a wait in a semaphore's queue.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub(super) permits: Option<Box<Permits>>,
@@ -362,6 +384,16 @@ impl WaitInfo {
         self.kind
     }
 
+    /// The name of the function that made the wait, as a printed snapshot has it. Unlike the
+    /// [kind](Self::kind), it tells `Cx::until` from `wait_until`, and `Cx::tween` from `tween`.
+    pub fn function(&self) -> &'static str {
+        match self.kind {
+            WaitKind::Until if self.is_of_cx => "Cx::until",
+            WaitKind::Tween if self.is_of_cx => "Cx::tween",
+            kind => kind.function(),
+        }
+    }
+
     /// Where the wait was built, or where the handle was awaited; `None` for an
     /// [external](WaitKind::External) wait. A handle that is polled by reference, or by another
     /// crate's combinator, gives a source line of the code that polls it. [`join`](crate::join)
@@ -382,6 +414,7 @@ impl WaitInfo {
     }
 
     /// For a join, the coroutine whose end is awaited, if that coroutine is in the same snapshot.
+    /// For a `Cx::join`, it is the coroutine that runs the joined script's state.
     pub fn joins(&self) -> Option<CoroutineId> {
         self.joins
     }

@@ -14,12 +14,12 @@ mod words;
 
 #[cfg(feature = "save")]
 pub(crate) use graft::{graft, put_before_name};
+#[cfg(feature = "save")]
+pub use info::ScriptInfo;
 pub use info::{CoroutineInfo, GuardInfo, ScopeInfo, Snapshot, WaitInfo};
 pub use resources::{HoldInfo, PermitInfo, SubscriptionInfo};
 #[cfg(feature = "save")]
-pub(crate) use scripts::ScriptInfo;
-#[cfg(feature = "save")]
-pub(crate) use scripts::take_of_scripts;
+pub(crate) use scripts::{ScriptReport, take_of_scripts};
 pub(crate) use take::take;
 pub(crate) use words::describe_waits;
 #[cfg(feature = "recorder")]

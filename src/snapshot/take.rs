@@ -63,6 +63,7 @@ fn scope(node: &Rc<Node>) -> ScopeInfo {
         skip_held_back_by: wait_that_holds_back(node).and_then(|it| describe_wait(&it)),
         has_long_journal: false,
         holds: Vec::new(),
+        script: None,
         frame: node.read().frame,
     }
 }
@@ -95,6 +96,7 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
             joins: None,
             phase: None,
             is_endless: false,
+            is_of_cx: false,
             permits: None,
             number: WaitNumber(0),
         });
@@ -113,6 +115,7 @@ fn coroutine(task: &Task, mut waits: Vec<WaitInfo>) -> CoroutineInfo {
         labels,
         outer_labels,
         is_being_polled: task.is_being_polled(),
+        stands_for_script: false,
     }
 }
 
@@ -135,6 +138,7 @@ fn wait(wait: &OpenWait) -> WaitInfo {
         joins: wait.joins,
         phase: wait.phase,
         is_endless: wait.is_endless,
+        is_of_cx: false,
         permits: None,
         number: WaitNumber(wait.number),
     }

@@ -16,9 +16,14 @@ pub(crate) fn describe_waits(waits: &[WaitInfo]) -> String {
     let describe = |waits: &Vec<_>| {
         times(waits.len())
             + &describe(waits, |id| id.to_string())
-            + &takers(waits, MOST_IN_A_LIST, |_| false)
+            + &takers(waits, MOST_IN_A_LIST, title)
     };
     alike.iter().map(describe).collect::<Vec<_>>().join(" | ")
+}
+
+/// A coroutine's id, with its name if it has one.
+pub(super) fn title(id: CoroutineId, name: Option<&str>) -> String {
+    name.map_or_else(|| id.to_string(), |name| format!("{id} {name:?}"))
 }
 
 /// Joins the items. If there are many more than `most`, the rest are only counted.
@@ -32,11 +37,12 @@ pub(super) fn list(items: impl Iterator<Item = String>, separator: &str, most: u
 }
 
 /// Who took the permits that `waits` are waiting for, and where. The waits have the same
-/// [`appearance`]. The text is empty unless they are a semaphore's.
+/// [`appearance`]. The text is empty unless they are a semaphore's. `title` is given the id of a
+/// taker, and the name that the taker had.
 pub(super) fn takers(
     waits: &[&WaitInfo],
     most: usize,
-    has_ended: impl Fn(CoroutineId) -> bool,
+    title: impl Fn(CoroutineId, Option<&str>) -> String,
 ) -> String {
     if waits[0].kind != WaitKind::Semaphore {
         return String::new();
@@ -48,14 +54,11 @@ pub(super) fn takers(
     let describe = |waiter, permit: &PermitInfo| {
         let who = match (permit.taken_by(), permit.name()) {
             (Some(id), _) if id == waiter => "itself".into(),
-            (Some(id), Some(name)) => format!("{id} {name:?}"),
-            (Some(id), None) => id.to_string(),
+            (Some(id), name) => title(id, name),
             (None, Some(name)) => format!("{name:?} of another executor"),
             (None, None) => "the game".into(),
         };
-        let has_ended = permit.taken_by().is_some_and(&has_ended);
-        let ended = if has_ended { " (ended)" } else { "" };
-        format!("{who}{ended} at {}", line(permit.location()))
+        format!("{who} at {}", line(permit.location()))
     };
     let takers: Vec<_> = lists
         .flat_map(|it| it.own_first().map(|permit| describe(it.waiter, permit)))
@@ -86,7 +89,7 @@ pub(super) fn backlogs<'a>(
 /// One description for several waits that have the same [`appearance`].
 pub(super) fn describe(waits: &[&WaitInfo], label: impl Fn(CoroutineId) -> String) -> String {
     let first = waits[0];
-    let mut text = first.kind.to_string();
+    let mut text = first.function().to_owned();
     if let Some(phase) = first.phase {
         text += &format!(" {:?}", phase.name());
     }
@@ -138,7 +141,7 @@ pub(crate) fn fold<T: Copy, K: Hash + Eq>(
     groups
 }
 
-fn range<T: Ord>(
+pub(super) fn range<T: Ord>(
     values: impl Iterator<Item = T> + Clone,
     show: impl Fn(T) -> String,
 ) -> Option<String> {
@@ -166,17 +169,17 @@ pub(super) fn label_paths(coroutine: &CoroutineInfo) -> impl Iterator<Item = Str
     })
 }
 
-/// The kind and the source line of the wait that keeps the scope's skip at normal speed.
-pub(super) fn held_back_by(scope: &ScopeInfo) -> Option<(WaitKind, Option<Site>)> {
-    (scope.skip_held_back_by.as_ref()).map(|wait| (wait.kind, wait.location))
+/// The function and the source line of the wait that keeps the scope's skip at normal speed.
+pub(super) fn held_back_by(scope: &ScopeInfo) -> Option<(&'static str, Option<Site>)> {
+    (scope.skip_held_back_by.as_ref()).map(|wait| (wait.function(), wait.location))
 }
 
 pub(super) fn settings(scope: &ScopeInfo, most_holds: usize) -> String {
     let mut text = String::from(if scope.is_paused { ", paused" } else { "" });
     text += if scope.is_manual { ", manual" } else { "" };
     text += if scope.is_skipping { ", skipping" } else { "" };
-    if let Some((kind, Some(site))) = held_back_by(scope) {
-        text += &format!(" at normal speed because of {kind} at {}", line(site));
+    if let Some((function, Some(site))) = held_back_by(scope) {
+        text += &format!(" at normal speed because of {function} at {}", line(site));
     }
     text += if scope.skip_gave_up {
         ", its skip gave up"

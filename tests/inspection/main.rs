@@ -7,6 +7,8 @@ mod display;
 mod labels;
 mod next_wake;
 mod resources;
+#[cfg(feature = "save")]
+mod saveable;
 #[cfg(feature = "serde")]
 mod serialized;
 mod skips;

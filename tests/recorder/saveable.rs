@@ -1,29 +1,48 @@
-//! A page of saveable scripts, which a rollback replaces by coroutines and scopes with other ids.
+//! Pages of saveable scripts, which a load replaces by coroutines and scopes with other ids.
 
 use corotick::save::{Cx, Saveable, Scripts};
-use corotick::{Recorder, wait_frames, wait_seconds};
+use corotick::{Recorder, forever, label, spawn, wait_frames, wait_seconds};
 use serde::{Deserialize, Serialize};
 
 use crate::DT;
-use crate::scenes::Film;
+use crate::scenes::{AWKWARD_TEXTS, Film, write_page};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Enemy {
     Patrol,
     Doze,
+    Lair,
+    Goblin { id: u32 },
+    Flee { id: u32 },
+    Chant(String),
 }
 
 impl Saveable for Enemy {
     type World = ();
     type Event = ();
 
-    async fn run(self, _: Cx<Self>) -> Option<Self> {
-        loop {
-            match self {
-                Self::Patrol => wait_frames(4).await,
-                Self::Doze => wait_seconds(100.0).await,
+    async fn run(self, cx: Cx<Self>) -> Option<Self> {
+        match self {
+            Self::Patrol => loop {
+                wait_frames(4).await;
+            },
+            Self::Doze => wait_seconds(100.0).await,
+            Self::Lair => {
+                (0..20).for_each(|id| _ = cx.start_under(cx.id(), Self::Goblin { id }));
+                spawn(forever()).named("dripping");
+                cx.until(|_| false).await;
             }
+            Self::Goblin { id } => {
+                cx.event(|_| true).await;
+                return Some(Self::Flee { id });
+            }
+            Self::Flee { .. } => label("to the exit", cx.tween(1.0, |_, _| ())).await,
+            Self::Chant(_) => loop {
+                cx.record(|_| "o".repeat(1000)).await;
+                wait_seconds(30.0).await;
+            },
         }
+        None
     }
 }
 
@@ -37,6 +56,10 @@ fn rollback() {
         match step {
             10 => save = scripts.save(),
             20 => scripts.load(&save).unwrap(),
+            25 => {
+                let file = ron::to_string(&save).unwrap();
+                scripts.load(&ron::from_str(&file).unwrap()).unwrap();
+            }
             30 => scripts.set_paused(leader, true),
             40 => scripts.set_paused(leader, false),
             50 => scripts.set_time_scale(leader, 0.25),
@@ -46,4 +69,29 @@ fn rollback() {
         film.record(&scripts.snapshot());
     }
     film.write("rollback");
+}
+
+/// A family, a change of state, unread events, and a skip that gives up.
+#[test]
+fn lair() {
+    let (mut scripts, mut recorder) = (Scripts::new(), Recorder::new());
+    let lair = scripts.start(Enemy::Lair);
+    let scout = scripts.start_under(lair, Enemy::Goblin { id: 77 });
+    let sleeper = scripts.start(Enemy::Doze);
+    let shaman = scripts.start(Enemy::Chant(AWKWARD_TEXTS[2].into()));
+    for frame in 1..=150 {
+        match frame {
+            20 => scripts.set_paused(sleeper, true),
+            21.. => scripts.send(sleeper, ()),
+            _ => {}
+        }
+        match frame {
+            50 => scripts.send(scout, ()),
+            60 => scripts.skip(shaman),
+            _ => {}
+        }
+        scripts.tick(DT, &mut ());
+        recorder.record(&scripts.snapshot());
+    }
+    write_page("lair", &recorder, 150);
 }

@@ -63,14 +63,22 @@ impl Film {
 fn script_json(script: &CoroutineInfo) -> Value {
     let waits = script.waits().iter().map(|wait| {
         json!({
-            "kind": wait.kind().to_string(),
+            "kind": wait.function(),
             "line": wait.location().map(|at| format!("{}:{}", at.file(), at.line())),
             "seconds": wait.time_left().map(|time| time.as_secs_f64()),
             "frames": wait.frames_left().filter(|_| wait.kind() == WaitKind::Frames),
         })
     });
+    // The coroutine that runs a saveable script's state has a name like "#3 Enemy::Doze".
+    let id = match script
+        .name()
+        .and_then(|name| name.strip_prefix('#')?.split_once(' '))
+    {
+        Some((id, _)) => format!("script #{id}"),
+        None => script.id().to_string(),
+    };
     json!({
-        "id": script.id().to_string(),
+        "id": id,
         "labels": script.labels(),
         "isPaused": script.is_paused(),
         "waits": Vec::from_iter(waits),
@@ -83,7 +91,7 @@ fn write_file(name: &str, text: &str) {
     fs::write(folder.join(name), text).unwrap();
 }
 
-fn write_page(name: &str, recorder: &Recorder, frames: usize) {
+pub fn write_page(name: &str, recorder: &Recorder, frames: usize) {
     let page = recorder.to_html();
     assert_eq!(json_of(&page)["frames"].as_array().unwrap().len(), frames);
     write_file(&format!("{name}.html"), &page);

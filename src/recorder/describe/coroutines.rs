@@ -84,6 +84,7 @@ impl Subjects for Coroutines<'_> {
             deadlock.map_or(0, |found| self.deadlocked[found].1 as u64),
             // A pause that the scopes show is stored only with them, and not with each sleeper.
             (coroutine.is_paused() && !self.scopes[self.scope].is_under_pause).into(),
+            coroutine.stands_for_script.into(),
         ]);
         draft.text(coroutine.name().unwrap_or_default());
         draft.count(coroutine.labels().len());
@@ -104,7 +105,7 @@ impl Subjects for Coroutines<'_> {
         draft.count(groups(coroutine.waits()).count());
         for (index, alike) in groups(coroutine.waits()).enumerate() {
             let first = &alike[0];
-            draft.number(places.of_wait(first.location(), first.kind()));
+            draft.number(places.of_wait(first));
             draft.count(alike.len());
             now.deadlines = (now.deadlines).wrapping_add(self.write_countdown(alike, draft));
             draft.optional(first.joins().map(|id| id.0));

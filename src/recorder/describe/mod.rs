@@ -8,7 +8,7 @@ mod troubles;
 use std::ops::Range;
 
 use self::coroutines::{Coroutines, WaitsMemo};
-use self::scopes::{ClockMemo, Scopes};
+use self::scopes::{ScopeMemo, Scopes};
 use self::troubles::{Troubles, cycles};
 use super::track::{Tables, Tracks};
 use crate::snapshot::Snapshot;
@@ -18,7 +18,7 @@ use crate::snapshot::Snapshot;
 pub(super) struct History {
     pub tables: Tables,
     pub coroutines: Tracks<WaitsMemo>,
-    pub scopes: Tracks<ClockMemo>,
+    pub scopes: Tracks<ScopeMemo>,
     /// One track, for the deadlocks, the waiting guards and the subscriptions that have no reader.
     pub troubles: Tracks<usize>,
 }

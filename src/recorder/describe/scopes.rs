@@ -1,5 +1,6 @@
 //! The state of a scope, and the readings of its clock.
 
+use std::mem;
 use std::time::Duration;
 
 use crate::recorder::track::{Change, Identity, Subjects, Tables};
@@ -17,12 +18,14 @@ pub(super) struct ClockReading {
     pub frame: i64,
 }
 
-/// What is remembered about a scope's clock from one snapshot to the next.
+/// What is remembered about a scope from one snapshot to the next.
 #[derive(Default)]
-pub(in crate::recorder) struct ClockMemo {
+pub(in crate::recorder) struct ScopeMemo {
     /// `None` before the first snapshot.
     reading: Option<ClockReading>,
     pace: Pace,
+    /// Those of a saveable script.
+    unread_events: usize,
 }
 
 /// How a scope's clock follows its parent's during a span.
@@ -84,7 +87,7 @@ pub(super) struct Scopes<'a> {
 }
 
 impl Subjects for Scopes<'_> {
-    type Memo = ClockMemo;
+    type Memo = ScopeMemo;
 
     fn count(&self) -> usize {
         self.snapshot.scopes().len()
@@ -109,7 +112,7 @@ impl Subjects for Scopes<'_> {
         &mut self,
         index: usize,
         serial: u64,
-        before: &mut ClockMemo,
+        before: &mut ScopeMemo,
         Tables { draft, places, .. }: &mut Tables,
     ) -> Change {
         let scope = &self.snapshot.scopes()[index];
@@ -122,13 +125,20 @@ impl Subjects for Scopes<'_> {
         draft.text(scope.name().unwrap_or_default());
         draft.number(scale.to_bits().into());
         let held_back_by = scope.skip_held_back_by();
-        draft.optional(held_back_by.map(|wait| places.of_wait(wait.location(), wait.kind())));
+        draft.optional(held_back_by.map(|wait| places.of_wait(wait)));
         let holds = fold(scope.holds().iter(), |hold| *hold);
         draft.count(holds.len());
         for alike in holds {
             draft.text(alike[0].kind().function());
             draft.number(places.of_line(alike[0].location()));
             draft.count(alike.len());
+        }
+        draft.optional(scope.script.as_ref().map(|script| script.id));
+        if let Some(script) = &scope.script {
+            draft.optional(script.parent);
+            draft.text(&script.state);
+            draft.text(&script.fields);
+            draft.number(script.is_from_a_save.into());
         }
 
         let now = ClockReading {
@@ -154,6 +164,11 @@ impl Subjects for Scopes<'_> {
             before.pace.has_frames.into(),
             before.pace.scale.to_bits().into(),
         ]);
+        if let Some(script) = &scope.script {
+            let unread = script.unread_events;
+            draft.readings.push(unread as u64);
+            change.begins_span |= mem::replace(&mut before.unread_events, unread) != unread;
+        }
         let is_under_pause = scope.is_paused() || parent.is_some_and(|it| it.is_under_pause);
         self.recorded.push(RecordedScope {
             serial,

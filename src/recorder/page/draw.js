@@ -10,9 +10,16 @@
  * @typedef {{ counts: Map<Family, Int32Array>, most: number }} Crowd
  */
 
+/**
+ * A line of text above a row's bars. `family` gives it a background.
+ * @typedef {{ text: string, left: number, right: number, family?: Family }} Label
+ */
+
 const ROW_HEIGHT = 30;
 const INK = "#1c2430";
 const FAINT = "#5d6878";
+/** The colour of the marks at which a clock has jumped. */
+const JUMP = "#d9a400";
 /** A narrower bar gets no gap before it, since the gaps would hide the colour. */
 const LEAST_WIDTH_WITH_GAP = 4;
 const LEAST_WIDTH_WITH_TEXT = 26;
@@ -145,9 +152,13 @@ class Painter {
 
   /** @param {Lane} lane */
   drawLane(lane) {
+    for (const main of lane.mains) {
+      if (this.isInView(main)) this.drawScript(main);
+    }
     for (const track of lane.tracks) {
       if (!this.isInView(track)) continue;
-      if (lane.isScope) this.drawScope(track);
+      if (lane.saveable) this.drawStates(track);
+      else if (lane.isScope) this.drawScope(track);
       else this.drawScript(track);
     }
     const { end } = lane.tracks[lane.tracks.length - 1];
@@ -161,13 +172,13 @@ class Painter {
   /** @param {Track} script */
   drawScript(script) {
     const { recording } = this;
-    /** @type {{ text: string, left: number, right: number }[]} */
+    /** @type {Label[]} */
     const labels = [];
     /** @type {(() => void)[]} Text comes last, so that no hatching covers it. */
     const texts = [];
     this.eachSpan(script, (span, left, right) => {
       const state = recording.scriptState(span);
-      const [top, height] = state.labels ? [13, 14] : [5, 19];
+      const [top, height] = state.labels || state.isMain ? [13, 14] : [5, 19];
       const gap = right - left >= LEAST_WIDTH_WITH_GAP && !this.continuesBar(script, span) ? 1 : 0;
       const families = familiesOf(state);
       families.forEach((family, index) => {
@@ -180,17 +191,42 @@ class Painter {
           this.text(barText(state), troubleOf(state) ? "white" : INK, left, right, top + height / 2 + 1),
         );
       }
-      const last = labels.at(-1);
-      if (last?.text === state.labels && last.right === left) last.right = right;
-      else if (state.labels) labels.push({ text: state.labels, left, right });
+      if (state.labels && !state.isMain) addLabel(labels, { text: state.labels, left, right });
     });
     this.drawPauses(script, script.parent);
     for (const draw of texts) draw();
-    for (const { text, left, right } of labels) {
+    this.drawLabels(labels);
+  }
+
+  /** @param {Label[]} labels */
+  drawLabels(labels) {
+    for (const { text, left, right, family } of labels) {
+      if (family) this.box(FAMILIES[family].colour, left, right, 1, 11);
       this.box(FAINT, left + 1, right, 12, 1);
       this.box(FAINT, left + 1, left + 2, 3, 9);
-      this.text(text, INK, left + 1, right, 7);
+      this.text(text, family === "bug" ? "white" : INK, left + 1, right, 7);
     }
+  }
+
+  /**
+   * Draws the states and settings of a saveable script, as labels above its bars.
+   * @param {Track} scope
+   */
+  drawStates(scope) {
+    const { recording } = this;
+    /** @type {Label[]} */
+    const labels = [];
+    /** @type {number[]} */
+    const jumps = [];
+    this.eachSpan(scope, (span, left, right) => {
+      const state = recording.scopeState(span);
+      const text = [`${state.saveable?.state}${state.saveable?.fields}`, settingsOf(state, shortLine)];
+      const family = state.skipGaveUp ? "bug" : state.isSkipping ? "skip" : undefined;
+      addLabel(labels, { text: text.filter(Boolean).join(", "), left, right, family });
+      if (recording.extraFrames(scope, recording.stretchOf(scope, span).start) > 0) jumps.push(left);
+    });
+    this.drawLabels(labels);
+    for (const left of jumps) this.box(JUMP, left - 1, left + 2, 2, this.height - 5);
   }
 
   /**
@@ -228,7 +264,7 @@ class Painter {
       this.text(settingsOf(state, shortLine), state.skipGaveUp ? "white" : INK, left, right, 15);
     }
     jumps.forEach(({ frames, left }, index) => {
-      this.box("#d9a400", left - 1, left + 2, 2, this.height - 5);
+      this.box(JUMP, left - 1, left + 2, 2, this.height - 5);
       if (unusual.some((bar) => bar.left <= left && left < bar.right)) return;
       const right = Math.min(
         jumps[index + 1]?.left ?? Infinity,
@@ -283,10 +319,21 @@ class Painter {
       const next = index + 1 < events.length ? this.x(events[index + 1].start) : this.width;
       if (end - start > 1) this.box("#e3e7ee", left, this.x(end), 31, 16);
       if (next === left) return;
-      this.box(isNote ? "#1d5fd1" : "#d9a400", left, left + 3, 31, 16);
+      this.box(isNote ? "#1d5fd1" : JUMP, left, left + 3, 31, 16);
       this.text(text, INK, left + 2, next, 40);
     });
   }
+}
+
+/**
+ * Adds a label, or makes the last one longer if the new one goes on from there with the same text.
+ * @param {Label[]} labels
+ * @param {Label} label
+ */
+function addLabel(labels, label) {
+  const last = labels.at(-1);
+  if (last?.text === label.text && last.right === label.left) last.right = label.right;
+  else labels.push(label);
 }
 
 /** @type {WeakMap<Recording, (Stretch & { text: string, isNote: boolean })[]>} */
@@ -327,14 +374,14 @@ function crowdOf(recording, lanes) {
   const counts = new Map(families.map((family) => [family, new Int32Array(length + 1)]));
   /** @param {number} span */
   const familyOf = (span) => {
-    if (!lanes[0].isScope) return familiesOf(recording.scriptState(span))[0];
+    if (!lanes[0].isScope || lanes[0].saveable) return familiesOf(recording.scriptState(span))[0];
     const { skipGaveUp, isPaused, isSkipping } = recording.scopeState(span);
     return skipGaveUp ? "bug" : isPaused ? "paused" : isSkipping ? "skip" : "idle";
   };
   /** @type {Int32Array[]} */
   const columnOfState = new Array(recording.stateValues.length);
-  for (const { tracks } of lanes) {
-    for (const track of tracks) {
+  for (const { saveable, mains, tracks } of lanes) {
+    for (const track of saveable ? mains : tracks) {
       for (let span = track.firstSpan, start = Math.max(track.start, 0); span <= track.lastSpan; span++) {
         const column = (columnOfState[spanStates[span]] ??= /** @type {Int32Array} */ (counts.get(familyOf(span))));
         column[start]++;

@@ -18,7 +18,7 @@
 
 /** A wait or a pause is doubtful if it lasts until the recording ends, and for so many seconds. */
 const LONG_SECONDS = 5;
-/** A subscription is doubtful if its script is last seen with so many values unread. */
+/** It is doubtful if a script is last seen with so many values or events unread. */
 const LONG_BACKLOG = 100;
 
 class Findings {
@@ -35,6 +35,7 @@ class Findings {
       this.findSkips(scope);
       this.findLongPause(scope);
       this.findLongJournal(scope);
+      this.findUnreadEvents(scope);
     }
     for (const script of recording.scripts) {
       this.findLongWait(script);
@@ -180,7 +181,12 @@ class Findings {
                 " awaits a future that kept no waker, so nothing can wake it. If that is meant, use forever().",
               ];
         const { start } = recording.stretchOf(script, span);
-        this.add("bug", title, [script.place], [script], start, () => [this.script(script), words]);
+        this.add("bug", title, [script.place], [script], start, () => [
+          this.script(script),
+          ", spawned at ",
+          lineOf(script.place),
+          `,${words}`,
+        ]);
         break;
       }
     }
@@ -214,6 +220,16 @@ class Findings {
     this.add("doubt", "Long journal", [scope.place], [scope], scope.end - 1, () => [
       this.scope(scope),
       " makes saves grow. Look for a loop that should return its state instead.",
+    ]);
+  }
+
+  /** @param {Track} scope */
+  findUnreadEvents(scope) {
+    const unread = this.recording.unreadEvents(scope, scope.lastSpan);
+    if (unread < LONG_BACKLOG) return;
+    this.add("doubt", "Events pile up", [scope.place], [scope], scope.end - 1, () => [
+      this.scope(scope),
+      ` has not read ${counted(unread, "event")}.`,
     ]);
   }
 
@@ -254,6 +270,9 @@ class Findings {
             ` has been seen waiting only for another crate's future, such as a channel, for ${inSeconds(this.since(start))}`,
           ]),
       ".",
+      place.kind === "Signal::wait" && start >= 0
+        ? ` The wait began in frame ${recording.frames[start]}, and misses any earlier emit.`
+        : "",
     ]);
   }
 

@@ -142,7 +142,7 @@ class Page {
     const changesNear = (track) =>
       [position - 1, position].flatMap((at) => Object.values(recording.stretchOf(track, recording.spanAt(track, at))));
     const changes = this.chosen
-      ? this.chosen.lanes.flatMap((lane) => lane.tracks.flatMap(changesNear))
+      ? this.chosen.lanes.flatMap((lane) => [...lane.tracks, ...lane.mains].flatMap(changesNear))
       : eventsOf(recording).map((event) => event.start);
     const distances = changes.map((at) => (at - position) * direction).filter((distance) => distance > 0);
     if (distances.length > 0) this.goTo(position + direction * distances.reduce((a, b) => Math.min(a, b)));

@@ -78,16 +78,21 @@ class Moment {
    * @param {boolean} isDetailed Whether to tell since when each wait had gone on.
    */
   entry(row, isDetailed) {
-    const tracks = [];
+    const [tracks, mains] = /** @type {Track[][]} */ ([[], []]);
     for (const lane of row.lanes) {
-      const track = trackAt(lane, this.position);
+      const [track, main] = [trackAt(lane.tracks, this.position), trackAt(lane.mains, this.position)];
       if (track) tracks.push(track);
+      if (main) mains.push(main);
     }
     if (tracks.length === 0) return null;
-    const { isScope } = row.lanes[0];
-    let lines;
-    if (tracks.length > 1) lines = this.foldLines(tracks, isScope);
-    else lines = isScope ? this.scopeLines(tracks[0], isDetailed) : this.scriptLines(tracks[0], isDetailed);
+    const [scripts, scopes] = row.lanes[0].isScope ? [mains, tracks] : [tracks, []];
+    const lines =
+      tracks.length > 1
+        ? [...this.foldLines(scripts, false), ...this.foldLines(scopes, true)]
+        : [
+            ...scripts.flatMap((script) => this.scriptLines(script, isDetailed)),
+            ...scopes.flatMap((scope) => this.scopeLines(scope, isDetailed, mains.length > 0)),
+          ];
     return element("div", "entry", this.title(row, tracks), ...lines);
   }
 
@@ -97,14 +102,14 @@ class Moment {
    */
   title(row, tracks) {
     const { recording } = this;
-    const { isScope, place, parent } = row.lanes[0];
+    const { isScope, saveable, place, parent } = row.lanes[0];
     let [prefix, name] = [tracks.length > 1 ? times(tracks.length) : "", rowTitle(row)];
     if (tracks.length === 1 && parent) {
       const span = recording.spanAt(tracks[0], this.position);
       name = (isScope ? recording.scopeState(span) : recording.scriptState(span)).name;
       if (!isScope) prefix = `#${tracks[0].id} `;
     }
-    if (isScope && parent) prefix += "scope ";
+    if (isScope && parent) prefix += saveable ? "script " : "scope ";
     else if (tracks.length > 1 && !name) prefix += "script";
     const from = parent ? [element("span", "faint", " from "), lineOf(place)] : [];
     return element("div", "", prefix, element("b", "", gameText(name)), ...from);
@@ -113,14 +118,18 @@ class Moment {
   /**
    * @param {Track} scope
    * @param {boolean} isDetailed
+   * @param {boolean} isPauseTold Set if the lines of a saveable script's main coroutine come before.
    */
-  scopeLines(scope, isDetailed) {
+  scopeLines(scope, isDetailed, isPauseTold) {
     const { recording, position } = this;
-    const state = recording.scopeState(recording.spanAt(scope, position));
+    const span = recording.spanAt(scope, position);
+    const state = recording.scopeState(span);
+    const unread = recording.unreadEvents(scope, span);
     const extraFrames = recording.extraFrames(scope, position);
     const { seconds, frames, start } = recording.clockOf(scope);
     const lines = [
-      settingsOf(state, (place) => place.line),
+      settingsOf(isPauseTold ? { ...state, isPaused: false } : state, (place) => place.line),
+      unread > 0 ? counted(unread, "unread event") : "",
       extraFrames > 0 ? `skipped ${counted(extraFrames, "frame")}` : "",
       isDetailed ? `its clock is at frame ${frames[position - start]}, ${inSeconds(seconds[position - start])}` : "",
     ];
@@ -145,7 +154,9 @@ class Moment {
       if (isDetailed) line.append(this.since(recording.startOfWait(script, span, wait)));
       lines.push(line);
       for (const permit of wait.permits) {
-        lines.push(element("div", "", "permit taken by ", this.taker(script, permit), " at ", lineOf(permit.place)));
+        lines.push(
+          element("div", "permit", "permit taken by ", this.taker(script, permit), " at ", lineOf(permit.place)),
+        );
       }
       const unlisted = wait.permitCount - wait.permits.length;
       if (unlisted > 0) lines.push(element("div", "faint", `… and ${counted(unlisted, "more permit")}`));

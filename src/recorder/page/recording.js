@@ -372,6 +372,16 @@ class Recording {
   }
 
   /**
+   * How many events a saveable script had not read.
+   * @param {Track} scope
+   * @param {number} span
+   */
+  unreadEvents(scope, span) {
+    // This reading comes after the four of the scope's clock. Other scopes do not have it.
+    return this.detailsOf(scope, span).readings[4] ?? 0;
+  }
+
+  /**
    * The seconds or frames that a wait with a countdown had left at `position`.
    * @param {Track} script
    * @param {Wait} wait

@@ -3,15 +3,18 @@
 /**
  * One script or scope as the user thinks of it. It is usually one track. A load or a rollback
  * replaces coroutines and scopes by new ones with other ids, and each new track then goes on in the
- * lane of the track that it replaces.
+ * lane of the track that it replaces. A saveable script is one lane: its tracks are its scope's.
  * @typedef {object} Lane
  * @property {string} key Tells this lane from all others.
  * @property {boolean} isScope
  * @property {string} name The name that its last track had last.
  * @property {Place} place
  * @property {Track[]} tracks In the order of time. They do not overlap.
+ * @property {Saveable | null} saveable Set for a saveable script, as it was when it was first seen.
+ * @property {Track[]} mains For a saveable script, the coroutines that ran its states, in order.
  * @property {Lane | null} parent
- * @property {Lane[]} children The scripts and scopes directly in a scope.
+ * @property {Lane[]} children The scripts and scopes directly in a scope, and the saveable scripts
+ *   that were started under a saveable script.
  * @property {Severity | null} severity Set if a finding is about this lane.
  */
 
@@ -27,6 +30,8 @@
 
 /** A fold starts open if it has at most so many lanes, and each has a name of its own. */
 const MOST_LANES_OF_AN_OPEN_FOLD = 8;
+/** @type {Place} Stands for the line of a `start` that a save did not keep. */
+const A_SAVE = { line: "a save", kind: "", family: "idle" };
 
 class RowTree {
   /** @param {Recording} recording */
@@ -37,8 +42,18 @@ class RowTree {
     /** @type {Map<string, Lane[]>} The lanes that a new track may continue, by `successionKey`. */
     this.vacant = new Map();
     this.stepsBack = new Set(recording.breaks.filter(({ kind }) => kind === "back").map(({ start }) => start));
-    for (const scope of recording.scopes) this.addTrack(scope, true);
-    for (const script of recording.scripts) this.addTrack(script, false);
+    /** @type {Map<number | null, Lane[]>} The saveable scripts with each id. After a load, an id may be used again. */
+    this.saveables = new Map();
+    for (const scope of recording.scopes) {
+      const { saveable } = recording.scopeState(scope.firstSpan);
+      if (saveable) this.addSaveable(scope, saveable);
+      else this.addTrack(scope, true);
+    }
+    for (const script of recording.scripts) {
+      if (recording.scriptState(script.firstSpan).isMain) this.addMain(script);
+      else this.addTrack(script, false);
+    }
+    this.nestSaveables();
     /** @type {Map<string, boolean>} The rows that the user has opened or closed, by their keys. */
     this.opened = new Map();
     /** @type {Set<Lane> | null} The lanes that the search leaves, or null if there is no search. */
@@ -75,8 +90,7 @@ class RowTree {
 
     let lane = this.vacant.get(successionKey(track.start, nameIn(track.firstSpan)))?.shift();
     if (!lane) {
-      const key = String(this.lanes.size);
-      lane = { key, isScope, name: "", place: track.place, tracks: [], parent, children: [], severity: null };
+      lane = this.newLane(track, isScope);
       parent?.children.push(lane);
     }
     lane.tracks.push(track);
@@ -84,6 +98,61 @@ class RowTree {
     this.lanes.set(track, lane);
     const key = successionKey(track.end, lane.name);
     if (key) entryOf(this.vacant, key, () => []).push(lane);
+  }
+
+  /**
+   * @param {Track} track
+   * @param {boolean} isScope
+   * @returns {Lane}
+   */
+  newLane({ place, parent }, isScope) {
+    return {
+      key: String(this.lanes.size),
+      isScope,
+      name: "",
+      place,
+      tracks: [],
+      saveable: null,
+      mains: [],
+      parent: this.lanes.get(parent) ?? null,
+      children: [],
+      severity: null,
+    };
+  }
+
+  /**
+   * @param {Track} scope
+   * @param {Saveable} saveable
+   */
+  addSaveable(scope, saveable) {
+    const place = saveable.isFromASave ? A_SAVE : scope.place;
+    const withSameId = entryOf(this.saveables, saveable.id, () => []);
+    let lane = withSameId.find(
+      (it) => it.saveable?.parent === saveable.parent && (place === A_SAVE || it.place.line === place.line),
+    );
+    if (!lane) withSameId.push((lane = { ...this.newLane(scope, true), place, saveable }));
+    lane.tracks.push(scope);
+    lane.name = this.recording.scopeState(scope.lastSpan).name;
+    this.lanes.set(scope, lane);
+  }
+
+  /** @param {Track} main */
+  addMain(main) {
+    const lane = this.laneOf(/** @type {Track} */ (main.parent));
+    lane.mains.push(main);
+    this.lanes.set(main, lane);
+  }
+
+  /** Puts each saveable script under the script that it was started under, in the order of their ids. */
+  nestSaveables() {
+    for (const id of [...this.saveables.keys()].sort((a, b) => Number(a) - Number(b))) {
+      for (const lane of this.saveables.get(id) ?? []) {
+        const candidates = this.saveables.get(lane.saveable?.parent ?? null) ?? [];
+        const start = Math.max(lane.tracks[0].start, 0);
+        lane.parent = candidates.find(({ tracks }) => trackAt(tracks, start)) ?? lane.parent;
+        lane.parent?.children.push(lane);
+      }
+    }
   }
 
   /**
@@ -109,6 +178,8 @@ class RowTree {
     };
     /** @type {Set<Lane | null>} */
     const matches = new Set();
+    /** @type {Set<Lane>} The scopes that match, and all that is in them. */
+    const contents = new Set();
     for (const isScope of [true, false]) {
       // For each state: 0 until it has been tested, then 1 for no and 2 for yes.
       const answers = new Uint8Array(recording.stateValues.length);
@@ -116,12 +187,17 @@ class RowTree {
         const lane = this.laneOf(track);
         // Every script is in the top scope, so a match there would leave nothing out.
         if (!lane.parent) continue;
-        let isMatch = matches.has(lane.parent) || has(track.place.line) || (!isScope && query === `#${track.id}`);
+        let isMatch = has(lane.place.line) || (!lane.isScope && query === `#${track.id}`);
         for (let span = track.firstSpan; span <= track.lastSpan && !isMatch; span++) {
           isMatch = (answers[recording.spanStates[span]] ||= (isScope ? scopeHas : scriptHas)(span) ? 2 : 1) === 2;
         }
-        if (isMatch) matches.add(lane);
+        if (isMatch) (isScope ? contents : matches).add(lane);
       }
+    }
+    // The loop also visits the lanes that it adds.
+    for (const lane of contents) {
+      matches.add(lane);
+      for (const child of lane.children) contents.add(child);
     }
     for (let lane of matches) {
       for (; lane && !found.has(lane); lane = lane.parent) found.add(lane);
@@ -165,7 +241,7 @@ class RowTree {
     for (const scope of lanes) {
       for (const child of scope.children) {
         if (this.found?.has(child) === false) continue;
-        entryOf(folds[Number(child.isScope)], child.place.line, () => []).push(child);
+        entryOf(folds[Number(child.isScope)], foldKey("", child), () => []).push(child);
       }
     }
     return folds.flatMap((byLine) => [...byLine.values()]).map((fold) => this.rowOf(fold, key, depth + 1));
@@ -195,16 +271,18 @@ class RowTree {
  * @param {string} parentKey
  * @param {Lane} lane
  */
-function foldKey(parentKey, lane) {
-  return `${parentKey} ${lane.isScope} ${lane.place.line}`;
+function foldKey(parentKey, { isScope, place, saveable }) {
+  // Scripts from a save have no line, so their states tell which of them are alike.
+  return `${parentKey} ${isScope} ${place === A_SAVE ? saveable?.state : place.line}`;
 }
 
 /**
- * The lane's track at `position`, if its script or scope was there.
- * @param {Lane} lane
+ * The track that was there at `position`, if any.
+ * @param {Track[]} tracks A lane's `tracks` or `mains`.
  * @param {number} position
  */
-function trackAt({ tracks }, position) {
+function trackAt(tracks, position) {
+  if (tracks.length === 0) return null;
   const track = tracks[tracks.length === 1 ? 0 : firstIndex(0, tracks.length - 1, (at) => tracks[at].end > position)];
   return covers(track, position) ? track : null;
 }
@@ -216,7 +294,8 @@ function trackAt({ tracks }, position) {
 function rowTitle({ lanes }) {
   if (!lanes[0].parent) return lanes[0].name || "everything";
   const names = new Set();
-  for (const { name } of lanes) {
+  for (const lane of lanes) {
+    const name = lane.saveable && lanes.length > 1 ? lane.saveable.state : lane.name;
     if (name && names.add(name).size > 3) return `${[...names].slice(0, 3).join(", ")}, …`;
   }
   return [...names].join(", ");

@@ -35,6 +35,7 @@
  * @property {(typeof ACTIVITIES)[number]} activity
  * @property {(typeof DEADLOCKS)[number]} deadlock
  * @property {boolean} isPausedFromOutside Set for a pause that none of the recorded scopes above shows.
+ * @property {boolean} isMain Set if it runs the state of a saveable script, in whose row it is drawn.
  * @property {string} name
  * @property {string} labels The path to each innermost label, as in "phase two › slam".
  * @property {Wait[]} waits
@@ -44,6 +45,16 @@
 /**
  * Holds of one kind, from one line. `kind` is the name of the function that takes them.
  * @typedef {{ kind: string, place: Place, count: number }} Holds
+ */
+
+/**
+ * The saveable script that a scope stands for.
+ * @typedef {object} Saveable
+ * @property {number} id
+ * @property {number | null} parent The id of the script that it was started under.
+ * @property {string} state The name of its state, as in "Guard::Chase".
+ * @property {string} fields The text after that name, as in " { target: 3 }".
+ * @property {boolean} isFromASave Set if the line of its `start` is not known.
  */
 
 /**
@@ -57,6 +68,7 @@
  * @property {number} scale The scope's own time scale, with its holds.
  * @property {Place | null} heldBackBy The wait that keeps the scope's skip at normal speed.
  * @property {Holds[]} holds
+ * @property {Saveable | null} saveable
  */
 
 /**
@@ -145,6 +157,7 @@ function readScriptState(read) {
     activity: ACTIVITIES[read.number()],
     deadlock: DEADLOCKS[read.number()],
     isPausedFromOutside: read.number() === 1,
+    isMain: read.number() === 1,
     name: read.text(),
     labels: labelPaths(read.list(() => ({ outer: read.optional(), name: read.text() }))),
     waits: read.list(readWait),
@@ -168,16 +181,23 @@ function labelPaths(labels) {
 function readScopeState(read) {
   const [isPaused, isManual, isSkipping, skipGaveUp, hasLongJournal] = [0, 1, 2, 3, 4].map(() => read.number() === 1);
   const [name, scale, heldBackBy] = [read.text(), floatOf(read.number()), read.optional()];
+  const holds = read.list(() => ({ kind: read.text(), place: read.place(), count: read.number() }));
+  const id = read.optional();
+  const saveable =
+    id === null
+      ? null
+      : { id, parent: read.optional(), state: read.text(), fields: read.text(), isFromASave: read.number() === 1 };
   return {
     isPaused,
     isManual,
     isSkipping,
     skipGaveUp,
     hasLongJournal,
-    name,
+    name: name + (saveable?.fields ?? ""),
     scale,
     heldBackBy: heldBackBy === null ? null : read.places[heldBackBy],
-    holds: read.list(() => ({ kind: read.text(), place: read.place(), count: read.number() })),
+    holds,
+    saveable,
   };
 }
 

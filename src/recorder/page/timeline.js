@@ -157,7 +157,7 @@ class Timeline {
  */
 function rowElement(row, index) {
   const { lanes, isOpen, depth } = row;
-  const { isScope, place, parent, tracks } = lanes[0];
+  const { isScope, saveable, place, parent, tracks } = lanes[0];
   const name = element("div", "name", element("span", "arrow", isOpen === null ? "" : isOpen ? "▾" : "▸"));
   name.style.paddingLeft = `${4 + Math.min(depth, 8) * 9}px`;
   const severity = /** @type {const} */ (["bug", "doubt"]).find((it) => lanes.some((lane) => lane.severity === it));
@@ -169,7 +169,7 @@ function rowElement(row, index) {
   if (parent) name.append(element("code", "", shortLine(place)));
   name.title = parent ? `${title} from ${place.line}`.trim() : title;
 
-  const made = element("div", isScope ? "row scope" : "row", name, element("canvas", ""));
+  const made = element("div", isScope && !saveable ? "row scope" : "row", name, element("canvas", ""));
   Object.assign(made.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
   made.role = "treeitem";
   made.ariaLevel = String(depth + 1);

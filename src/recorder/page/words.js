@@ -123,8 +123,15 @@ function waitTitle(wait) {
  * @param {ScriptState} state
  */
 function barText(state) {
-  const waits = state.waits.map((wait) => `${waitTitle(wait)} ${shortLine(wait.place)}`.trim());
-  return [activityOf(state), ...waits].filter(Boolean).join(" | ");
+  const waits = state.waits.map((wait) => {
+    const text = `${waitTitle(wait)} ${shortLine(wait.place)}`.trim();
+    // A bar is often too short for all its text, so who has the permit comes first.
+    const { taker = null, name = "" } = wait.permitCount === 1 && !troubleOf(state) ? wait.permits[0] : {};
+    return taker === null ? text : `behind ${scriptTitle(taker, name)}: ${text}`;
+  });
+  // The line above a saveable script's bar has the script's state, so its labels go on the bar.
+  const labels = state.isMain && state.labels ? `${state.labels}: ` : "";
+  return labels + [activityOf(state), ...waits].filter(Boolean).join(" | ");
 }
 
 /**

@@ -259,6 +259,7 @@ impl<S: Saveable> Unpacker<S> {
                     clock,
                     controls,
                     began_in_format_1,
+                    started_at: None,
                 };
                 self.scripts.push(script);
                 return Ok(());
@@ -275,9 +276,12 @@ impl<S: Saveable> Unpacker<S> {
                 parent,
             } => {
                 let state = self.state(id, version)?;
-                self.orders
-                    .starting
-                    .push_back(Starting { id, parent, state });
+                self.orders.starting.push_back(Starting {
+                    id,
+                    parent,
+                    state,
+                    started_at: None,
+                });
                 Order::Start
             }
             Item::Broadcast => Order::Broadcast(self.event()?),

@@ -8,6 +8,7 @@ use crate::save::clock::ScriptClock;
 use crate::save::format::error::LoadError;
 use crate::save::id::ScriptId;
 use crate::save::orders::{Controls, Orders, State};
+use crate::values::Site;
 
 /// All of a [`Scripts`](crate::save::Scripts) between two ticks. Keep it as it is for a rollback, or
 /// write it in any serde format.
@@ -47,6 +48,8 @@ pub(crate) struct SavedScript<S: Saveable> {
     pub heard: Vec<S::Event>,
     /// Events that were sent to the script, and that have not been offered to its listeners yet.
     pub unread: Vec<S::Event>,
+    /// The line of the script's `start`. It is not serialized.
+    pub started_at: Option<Site>,
 }
 
 impl<S: Saveable> Clone for Save<S> {

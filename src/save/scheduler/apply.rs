@@ -66,11 +66,12 @@ impl<S: Saveable> Scripts<S> {
         }
     }
 
-    fn add_script(&mut self, Starting { id, parent, state }: Starting<S>) {
+    fn add_script(&mut self, start: Starting<S>) {
+        let (id, parent) = (start.id, start.parent);
         if parent.is_some_and(|parent| self.scripts.get(parent).is_none()) {
             return self.note_end(id);
         }
-        let mut script = Script::new(id, state, &self.executor, self.site);
+        let mut script = Script::new(id, start.state, start.started_at, &self.executor, self.site);
         script.controls.parent = parent;
         // A child starts on its parent's clock, which a pause, a scale or a skip may have moved.
         if let Some(parent) = parent.and_then(|parent| self.scripts.get_mut(parent)) {

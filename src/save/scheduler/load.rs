@@ -162,7 +162,7 @@ fn load_orders<S: Saveable>(
     let (mut orders, mut starting) = (Orders::new(), saved.starting.iter());
     orders.next_id = saved.next_id;
     for order in saved.queue() {
-        if let Some(Starting { id, parent, state }) = matches!(order, Order::Start)
+        if let Some(start @ Starting { id, state, .. }) = matches!(order, Order::Start)
             .then(|| starting.next())
             .flatten()
         {
@@ -178,11 +178,7 @@ fn load_orders<S: Saveable>(
                     state.at_current_version()
                 }
             };
-            orders.starting.push_back(Starting {
-                id: *id,
-                parent: *parent,
-                state,
-            });
+            orders.starting.push_back(Starting { state, ..*start });
         }
         orders.push(order.clone());
     }

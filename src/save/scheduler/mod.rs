@@ -28,6 +28,7 @@
 //! | `roster.rs` | The scripts by id |
 //! | `load.rs` | Loading a save |
 //! | `host.rs` | Calls for an engine's plugin |
+//! | `snapshot.rs` | What a snapshot says about the scripts |
 //! | `hot/` | Moving the scripts to the code of a hot patch |
 //!
 //! # A worked case
@@ -52,6 +53,7 @@ mod load;
 mod roster;
 mod schedule;
 mod skips;
+mod snapshot;
 mod tick;
 
 use std::fmt;
@@ -76,7 +78,6 @@ use crate::save::scheduler::skips::Skips;
 use crate::save::script::context::Playback;
 use crate::save::script::play::Tally;
 use crate::save::script::{Script, catch, end_running_state};
-use crate::snapshot::{self, ScriptInfo, Snapshot};
 use crate::state::lend;
 use crate::time::{Seconds, dt_of};
 use crate::values::{PanicReport, Site, TickReport};
@@ -349,8 +350,10 @@ impl<S: Saveable> Scripts<S> {
 
     /// Starts a script, whose clock starts at the frame and the time of `Scripts`. The script
     /// counts as alive from this call on.
+    #[track_caller]
     pub fn start(&mut self, state: S) -> ScriptId {
-        self.orders.start(None, self.new_state(state))
+        self.orders
+            .start(None, self.new_state(state), Location::caller())
     }
 
     /// Starts a script as a child of `parent`, so that it ends when `parent` does.
@@ -373,8 +376,10 @@ impl<S: Saveable> Scripts<S> {
     /// scripts.stop(level); // The bat ends too.
     /// # }
     /// ```
+    #[track_caller]
     pub fn start_under(&mut self, parent: ScriptId, state: S) -> ScriptId {
-        self.orders.start(Some(parent), self.new_state(state))
+        self.orders
+            .start(Some(parent), self.new_state(state), Location::caller())
     }
 
     #[inline]
@@ -500,35 +505,6 @@ impl<S: Saveable> Scripts<S> {
     /// A panic, also of a coroutine that the script has spawned, ends that script alone.
     pub fn on_panic(&mut self, handler: impl FnMut(&PanicReport) + 'static) {
         self.handler = Some(Box::new(handler));
-    }
-
-    /// What every script is waiting on, and where. Each script appears as a scope, named after the
-    /// script's id and state. A script appears from its first tick on. The ages of coroutines are
-    /// not saved, and are all 0.
-    pub fn snapshot(&self) -> Snapshot {
-        let scripts = self.scripts.iter().map(|script| {
-            // `load_anyway` may have left a late script with waits that are already due. Only a
-            // step may move the clock past a due wait.
-            if !script.is_late {
-                script
-                    .context
-                    .scope
-                    .set_clock(script.clock.read(self.present));
-            }
-            ScriptInfo {
-                scope: script.context.scope.node().id(),
-                name: script.name(),
-                is_paused: script.controls.is_paused,
-                is_under_pause: script.clock.is_paused(),
-                time_scale: script.controls.scale,
-                is_skipping: script.controls.skip_left.is_some(),
-                skip_gave_up: script.controls.skip_gave_up,
-                skip_held_back_by: self.wait_that_holds_back(script),
-                has_long_journal: script.has_long_journal,
-            }
-        });
-        let scripts = scripts.collect();
-        snapshot::take_of_scripts(self.executor.root(), self.frame(), self.now(), scripts)
     }
 }
 

@@ -351,7 +351,7 @@ impl<S: Saveable> Cx<S> {
         context.refuse_in_show(function, site);
         let start = || {
             let state = context.in_closure(|| State::new(state));
-            borrow_state(|orders: &mut Orders<S>| orders.start(parent, state))
+            borrow_state(|orders: &mut Orders<S>| orders.start(parent, state, site))
         };
         if context.is_in_closure() {
             return start();

@@ -126,6 +126,8 @@ pub(crate) struct Script<S: Saveable> {
     /// The copy of this script that the last save made, or that the last load replayed. This cache
     /// is emptied when the script changes.
     pub saved: OnceCell<Arc<SavedScript<S>>>,
+    /// The line of the script's `start`, or `None` if the script is from a deserialized save.
+    pub started_at: Option<Site>,
 }
 
 /// How far a script has got in the extra frames that a skip runs in this tick.
@@ -175,7 +177,15 @@ pub(crate) fn end_running_state(report: &crate::PanicReport) {
 }
 
 impl<S: Saveable> Script<S> {
-    pub fn new(id: ScriptId, state: State<S>, executor: &ManualExecutor, site: Site) -> Box<Self> {
+    /// `site` stands in for `started_at`, if that is not known.
+    pub fn new(
+        id: ScriptId,
+        state: State<S>,
+        started_at: Option<Site>,
+        executor: &ManualExecutor,
+        site: Site,
+    ) -> Box<Self> {
+        let site = started_at.unwrap_or(site);
         Box::new(Self {
             context: Rc::new(Context::new(id, ScriptScope::new(executor, site))),
             state,
@@ -201,6 +211,7 @@ impl<S: Saveable> Script<S> {
                 is_listed_for_next: false,
             },
             saved: OnceCell::new(),
+            started_at,
         })
     }
 
@@ -309,6 +320,7 @@ impl<S: Saveable> Script<S> {
                 journal: self.context.journal.borrow().bytes().into(),
                 heard: self.heard.clone(),
                 unread: self.unread.iter().cloned().collect(),
+                started_at: self.started_at,
             })
         })
     }

@@ -57,6 +57,8 @@ pub(crate) trait Listener {
     fn hear(&self, event: &dyn Any);
     /// Whether the listener goes on listening after it has heard an event.
     fn is_stream(&self) -> bool;
+    /// How many events it has heard that have not been read.
+    fn unread(&self) -> usize;
 }
 
 pub(crate) type AnyWatcher = Shared<dyn Watcher>;
@@ -226,7 +228,7 @@ impl Registry {
         self.watchers.borrow_mut().retain(is_alive);
     }
 
-    fn for_each_watcher(&self, mut visit: impl FnMut(&AnyWatcher)) {
+    pub fn for_each_watcher(&self, mut visit: impl FnMut(&AnyWatcher)) {
         let mut index = 0;
         while let Some(watcher) = self.next_watcher(&mut index) {
             visit(&watcher);
@@ -297,6 +299,14 @@ impl Registry {
         });
         self.listeners.replace(listeners);
         picked
+    }
+
+    /// For a snapshot: how many events the streams have heard that have not been read.
+    pub fn unread_in_streams(&self) -> usize {
+        let listeners = self.listeners.borrow();
+        (listeners.iter().filter_map(Weak::upgrade))
+            .map(|it| it.body.unread())
+            .sum()
     }
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn restart<S: Saveable>(
     executor: &ManualExecutor,
     site: Site,
 ) -> Box<Script<S>> {
-    let mut script = Script::new(saved.id, state, executor, site);
+    let mut script = Script::new(saved.id, state, saved.started_at, executor, site);
     script.clock = saved.clock;
     script.unread = saved.unread.iter().cloned().collect();
     script.controls = saved.controls;

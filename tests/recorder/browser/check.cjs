@@ -64,9 +64,8 @@ async function compareEveryFrame(viewer, snapshots) {
     const entries = await viewer.page.$$eval("#snapshot .entry", (entries) =>
       entries.map((entry) => [...entry.children].map((line) => line.textContent ?? "")),
     );
-    const shown = new Map(
-      entries.filter(([title]) => title[0] === "#").map((lines) => [lines[0].split(" ")[0], lines]),
-    );
+    const shown = new Map(entries.map((lines) => [lines[0].match(/^(script )?#\d+/)?.[0], lines]));
+    shown.delete(undefined);
     assert.deepEqual([...shown.keys()].sort(), scripts.map(({ id }) => id).sort(), `frame ${frame}`);
     for (const { id, labels, isPaused, waits } of scripts) {
       const lines = shown.get(id) ?? [];
@@ -91,9 +90,9 @@ testPage("inspect", "each planted bug is listed and drawn, and leads to its row 
   const findings = await viewer.texts(".finding");
   assert.deepEqual(findings, [
     `!Deadlock. “left guard” waits at ${lineInLevel("join(other)")} for “right guard”, which waits for “left guard”.`,
-    "!Runaway. “echo” would not let the tick end. Look for a loop that never waits for a frame.",
+    `!Runaway. “echo”, spawned at ${lineInLevel("spawn(echo())")}, would not let the tick end. Look for a loop that never waits for a frame.`,
     `!Waits for its own permit. “quest” took a permit at ${lineInLevel("_whole_talk")}, and asks again at ${lineInLevel("_turn")}.`,
-    `?Still waiting. “gate” has waited 7.98 s for Signal::wait at ${lineInLevel("lever.wait()")}.`,
+    `?Still waiting. “gate” has waited 7.98 s for Signal::wait at ${lineInLevel("lever.wait()")}. The wait began in frame 121, and misses any earlier emit.`,
   ]);
   for (const name of [/^!left guard/, /^!right guard/, "echo", "quest"]) {
     assert.equal(await viewer.colourOf(name, 0.9), "likely bug");
@@ -229,13 +228,59 @@ testPage("breaks", "frames may stand still, jump and go back", async (viewer) =>
 
 testPage("rollback", "a saveable script keeps its row when a load gives it other ids", async (viewer) => {
   assert.match(await viewer.text("#summary"), /^2 scripts in 60 frames/);
+  assert.deepEqual(await viewer.texts(".row .title"), ["everything", "#0 Enemy::Patrol", "#1 Enemy::Doze"]);
   await compareEveryFrame(viewer, readJson("rollback"));
+});
+
+testPage("lair", "a saveable script is one row under its parent, through all its states", async (viewer) => {
+  const shaman = `#3 Enemy::Chant("<img src=x onerror='window.injected = 1'>")`;
+  const rows = await viewer.page.$$eval(".row", (rows) =>
+    rows.map((row) => `${row.ariaLevel} ${row.querySelector(".title")?.textContent}`),
+  );
+  assert.deepEqual(rows, [
+    "1 everything",
+    "2 #0 Enemy::Lair",
+    "3 dripping",
+    "3 #1 Enemy::Flee { id: 77 }",
+    "3 Enemy::Goblin",
+    "2 #2 Enemy::Doze",
+    `2 ${shaman}`,
+  ]);
+  assert.deepEqual(await viewer.texts(".finding"), [
+    `!Skip gave up. “${shaman}” had not ended after an hour of extra frames. Look for an endless loop in it.`,
+    "?Events pile up. “#2 Enemy::Doze” has not read 130 events.",
+    `?Long journal. “${shaman}” makes saves grow. Look for a loop that should return its state instead.`,
+  ]);
+  assert.equal(await viewer.page.locator("img").count(), 0);
+  assert.equal(await viewer.colourOf("Lair", 0.5), "condition");
+  assert.equal(await viewer.colourOf("id: 77", 0.31), "signal or channel");
+  assert.equal(await viewer.colourOf("id: 77", 0.71), "every frame");
+  assert.equal(await viewer.colourOf("20 ×", 0.5), "signal or channel");
+
+  await viewer.scrubTo(29);
+  const lines = await viewer.texts("#snapshot .entry > div");
+  const snapshot = lines.join("; ").replace(/\S+saveable.rs:\d+/g, "LINE");
+  for (const entry of [
+    "script #0 Enemy::Lair from LINE; Cx::until at LINE",
+    "script #1 Enemy::Goblin { id: 77 } from LINE; Cx::event at LINE",
+    "20 × script Enemy::Goblin from LINE; 20 × Cx::event at LINE",
+    "s left; 10 unread events",
+  ]) {
+    assert(snapshot.includes(entry), `${entry} in ${snapshot}`);
+  }
+  await viewer.search("id: 13");
+  assert.deepEqual(await viewer.texts(".row .title"), ["everything", "#0 Enemy::Lair", "#17 Enemy::Goblin { id: 13 }"]);
+  await viewer.search("cx::tween");
+  await viewer.row("id: 77").locator(".name").click();
+  await viewer.press(".");
+  assert.equal(await viewer.frame(), 50);
+  assert.match(await viewer.text("#chosen"), /Flee { id: 77 } from \S+to the exitCx::tween at \S+ 1.00 s left/);
 });
 
 testPage("troubles", "each other kind of likely bug is listed", async (viewer) => {
   const findings = (await viewer.texts(".finding")).map((text) => text.replace(/\S+scenes.rs:\d+/g, "LINE"));
   assert.deepEqual(findings, [
-    "!Stuck. “lost” awaits a future that kept no waker, so nothing can wake it. If that is meant, use forever().",
+    "!Stuck. “lost”, spawned at LINE, awaits a future that kept no waker, so nothing can wake it. If that is meant, use forever().",
     "!Deadlock over a permit. “cook” waits at LINE for “baker”, which waits for “cook”.",
     "!Skip gave up. “credits” had not ended after an hour of extra frames. Look for an endless loop in it.",
     "!Guard that cannot run. The on_exit at LINE waits for recorder::scenes::troubles::NeverLent to be lent.",

@@ -55,6 +55,10 @@ impl<E: Clone + 'static, F: Fn(&E) -> bool> Listener for Mailbox<E, F> {
     fn is_stream(&self) -> bool {
         self.is_stream
     }
+
+    fn unread(&self) -> usize {
+        self.heard.borrow().len()
+    }
 }
 
 /// Journals `call`, and begins to listen.

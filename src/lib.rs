@@ -143,6 +143,10 @@ struct GuideTime;
 #[doc = include_str!("../docs/guide/debugging.md")]
 struct GuideDebugging;
 
+#[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/guide/recording.md")]
+struct GuideRecording;
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/hot-reloading.md")]
 struct GuideHotReloading;

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use corotick::{delta, next_frame, tween, wait_frames, wait_seconds, with};
+use corotick::{delta, forever, next_frame, tween, wait_frames, wait_seconds, with};
 use macroquad::color::Color;
 use macroquad::logging::info;
 use macroquad::math::{Vec2, vec2};
@@ -23,7 +23,7 @@ pub async fn stress() {
     wait_seconds(BLOOM_SECS).await;
     wait_frames(Meter::TICKS as u64).await;
     with(|game: &mut Game| info!("stress: {}, {}", game.stage, game.meter));
-    std::future::pending().await
+    forever().await
 }
 
 pub fn scatter_stars(count: u32, scale: f32) {

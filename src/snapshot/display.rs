@@ -86,11 +86,13 @@ impl<'a> Tree<'a> {
     fn new(snapshot: &'a Snapshot, most_rows_of_a_kind: usize, most_in_a_list: usize) -> Self {
         let mut children = vec![Vec::new(); snapshot.scopes.len()];
         let mut members = vec![Vec::new(); snapshot.scopes.len()];
+        // A plugin's snapshot may have several `Scripts`, each in a scope of its own and with the same ids.
         let scripts: HashMap<_, _> = (snapshot.scopes.iter().zip(0..))
-            .filter_map(|(scope, index)| Some((scope.script.as_ref()?.id, index)))
+            .filter_map(|(scope, index)| Some(((scope.parent, scope.script.as_ref()?.id), index)))
             .collect();
         for (index, scope) in snapshot.scopes.iter().enumerate() {
-            let script = (scope.script.as_ref()).and_then(|it| scripts.get(&it.parent?).copied());
+            let script = (scope.script.as_ref())
+                .and_then(|it| scripts.get(&(scope.parent, it.parent?)).copied());
             if let Some(parent) = script.or_else(|| snapshot.index_of_scope(scope.parent?)) {
                 children[parent].push(index);
             }
@@ -242,7 +244,12 @@ impl<'a> Tree<'a> {
     ) -> fmt::Result {
         let scope = &self.snapshot.scopes[alike[0]];
         match alike.len() {
-            1 => write!(f, "script #{} {}{}", first.id, first.state, first.fields)?,
+            1 => write!(
+                f,
+                "script {}{}",
+                scope.name().unwrap_or_default(),
+                first.fields
+            )?,
             many => write!(f, "{}script {}", times(many), first.state)?,
         }
         match first.is_from_a_save {

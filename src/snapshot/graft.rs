@@ -1,7 +1,7 @@
 //! Puts the snapshots of two executors together, for a plugin that has both plain and saveable scripts.
 
 use super::info::Snapshot;
-use crate::values::{CoroutineId, ScopeId};
+use crate::values::{CoroutineId, Name, ScopeId};
 
 /// The ids of each executor get a range of this length. A game that spawns a million coroutines in each
 /// second takes eleven days to use it up.
@@ -16,6 +16,7 @@ pub(crate) fn graft(whole: &mut Snapshot, mut part: Snapshot, name: &str) {
     for scope in &mut part.scopes {
         raise_scope(&mut scope.id);
         scope.parent.iter_mut().for_each(raise_scope);
+        (scope.script.iter_mut()).for_each(|script| script.main.iter_mut().for_each(raise));
         (scope.skip_held_back_by.iter_mut()).for_each(|wait| wait.joins.iter_mut().for_each(raise));
     }
     (part.scopes[0].parent, part.scopes[0].name) =
@@ -41,10 +42,16 @@ pub(crate) fn graft(whole: &mut Snapshot, mut part: Snapshot, name: &str) {
     whole.subscriptions.append(&mut part.subscriptions);
 }
 
-/// Puts `text` and a space before the name of a scope.
+/// Puts `text` and a space before the name of a saveable script, which its scope and its main
+/// coroutine both have.
 pub(crate) fn put_before_name(snapshot: &mut Snapshot, scope: ScopeId, text: &str) {
-    if let Some(index) = snapshot.index_of_scope(scope) {
-        let name = &mut snapshot.scopes[index].name;
-        *name = Some(format!("{text} {}", name.as_deref().unwrap_or_default()).into());
+    let Some(index) = snapshot.index_of_scope(scope) else {
+        return;
+    };
+    let scope = &snapshot.scopes[index];
+    let name = Name::from(format!("{text} {}", scope.name().unwrap_or_default()));
+    if let Some(main) = (scope.script.as_ref()).and_then(|it| snapshot.index_of(it.main?)) {
+        snapshot.coroutines[main].name = Some(name.clone());
     }
+    snapshot.scopes[index].name = Some(name);
 }

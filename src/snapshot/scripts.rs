@@ -41,7 +41,8 @@ pub(crate) fn take_of_scripts(
     scripts: Vec<ScriptReport>,
 ) -> Snapshot {
     let mut snapshot = take(root);
-    (snapshot.frame, snapshot.now, snapshot.scopes[0].now) = (frame, now, now);
+    (snapshot.frame, snapshot.now) = (frame, now);
+    (snapshot.scopes[0].frame, snapshot.scopes[0].now) = (frame, now);
     let mut is_paused = vec![false; snapshot.scopes.len()];
     let (mut joins, mut waits_of_cx) = (HashMap::new(), HashSet::new());
     for script in scripts {

@@ -1,7 +1,8 @@
 //! Pages of saveable scripts, which a load replaces by coroutines and scopes with other ids.
 
+use corotick::plugin::saveable::add_to_snapshot;
 use corotick::save::{Cx, Saveable, Scripts};
-use corotick::{Recorder, forever, label, spawn, wait_frames, wait_seconds};
+use corotick::{Executor, Recorder, forever, label, spawn, wait_frames, wait_seconds};
 use serde::{Deserialize, Serialize};
 
 use crate::DT;
@@ -94,4 +95,47 @@ fn lair() {
         recorder.record(&scripts.snapshot());
     }
     write_page("lair", &recorder, 150);
+}
+
+/// An engine's plugin puts its plain scripts and each of its `Scripts` into one snapshot.
+#[test]
+fn plugin() {
+    let (mut executor, mut recorder) = (Executor::new(), Recorder::new());
+    executor.spawn(forever()).named("music");
+    let mut casts = ["imp", "orc"].map(|owner| {
+        let mut scripts = Scripts::new();
+        let leader = scripts.start(Enemy::Patrol);
+        scripts.start_under(leader, Enemy::Doze);
+        (owner, scripts)
+    });
+    for _ in 0..60 {
+        executor.tick(DT);
+        let mut whole = executor.snapshot();
+        for (owner, scripts) in &mut casts {
+            scripts.tick(DT, &mut ());
+            let name = format!("{owner}s");
+            add_to_snapshot(&mut whole, scripts, &name, |_| Some(owner.to_string()));
+        }
+        recorder.record(&whole);
+    }
+    write_page("plugin", &recorder, 60);
+}
+
+#[test]
+fn a_sleeper_takes_no_more_room_in_the_snapshots_of_a_plugin() {
+    let growth_with = |sleepers: u32| {
+        let (mut executor, mut scripts) = (Executor::new(), Scripts::new());
+        (0..sleepers).for_each(|_| _ = scripts.start(Enemy::Doze));
+        let (mut recorder, mut bytes) = (Recorder::new(), 0);
+        for frame in 0..300 {
+            executor.tick(DT);
+            scripts.tick(DT, &mut ());
+            let mut whole = executor.snapshot();
+            add_to_snapshot(&mut whole, &scripts, "enemies", |_| None);
+            let growth = allocation_counter::measure(|| recorder.record(&whole)).bytes_current;
+            bytes += if frame < 3 { 0 } else { growth };
+        }
+        bytes
+    };
+    assert_eq!(growth_with(30), growth_with(1));
 }

@@ -116,7 +116,7 @@ fn a_refused_type_ends_the_script_and_the_panic_is_listed() {
 
 #[test]
 fn the_snapshots_of_two_executors_become_one() {
-    let (scripts, _) = play([Unit::Mover], 1);
+    let (scripts, _) = play([Unit::Parent], 2);
     let executor = Executor::new();
     executor.spawn(forever());
     let mut whole = executor.snapshot();
@@ -125,7 +125,22 @@ fn the_snapshots_of_two_executors_become_one() {
     }
     assert!(whole.coroutines().is_sorted_by(|a, b| a.id() < b.id()));
     assert!(whole.scopes().is_sorted_by(|a, b| a.id() < b.id()));
+    assert_eq!(whole.coroutines().len(), 5);
+    for scope in whole.scopes() {
+        if let Some(script) = scope.script() {
+            let main = whole.coroutine(script.main().unwrap()).unwrap();
+            assert_eq!((main.scope(), main.name()), (scope.id(), scope.name()));
+        }
+    }
     let text = whole.to_string();
-    assert_eq!(whole.coroutines().len(), 3);
-    assert!(text.contains("second") && text.matches("imp #0 Unit::Mover").count() == 2);
+    let rows = (text.lines().skip(2)).map(|row| row.split(" from ").next().unwrap());
+    let expected = [
+        "|- scope \"first\"",
+        "|  `- script imp #0 Unit::Parent",
+        "|     `- script imp #1 Unit::Mover",
+        "`- scope \"second\"",
+        "   `- script imp #0 Unit::Parent",
+        "      `- script imp #1 Unit::Mover",
+    ];
+    assert_eq!(Vec::from_iter(rows), expected);
 }

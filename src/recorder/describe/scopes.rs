@@ -143,8 +143,7 @@ impl Subjects for Scopes<'_> {
 
         let now = ClockReading {
             nanos: nanos(scope.now()),
-            // A snapshot of `Scripts` has a frame that its first scope does not know.
-            frame: self.parent.map_or(self.snapshot.frame(), |_| scope.frame()) as i64,
+            frame: scope.frame() as i64,
         };
         let earlier = before.reading.replace(now);
         let step = earlier.map_or_else(ClockReading::default, |earlier| ClockReading {

@@ -42,7 +42,7 @@ class RowTree {
     /** @type {Map<string, Lane[]>} The lanes that a new track may continue, by `successionKey`. */
     this.vacant = new Map();
     this.stepsBack = new Set(recording.breaks.filter(({ kind }) => kind === "back").map(({ start }) => start));
-    /** @type {Map<number | null, Lane[]>} The saveable scripts with each id. After a load, an id may be used again. */
+    /** @type {Map<string, Lane[]>} The saveable scripts by `saveableKey`. After a load, an id may be used again. */
     this.saveables = new Map();
     for (const scope of recording.scopes) {
       const { saveable } = recording.scopeState(scope.firstSpan);
@@ -126,7 +126,7 @@ class RowTree {
    */
   addSaveable(scope, saveable) {
     const place = saveable.isFromASave ? A_SAVE : scope.place;
-    const withSameId = entryOf(this.saveables, saveable.id, () => []);
+    const withSameId = entryOf(this.saveables, this.saveableKey(scope, saveable.id), () => []);
     let lane = withSameId.find(
       (it) => it.saveable?.parent === saveable.parent && (place === A_SAVE || it.place.line === place.line),
     );
@@ -134,6 +134,15 @@ class RowTree {
     lane.tracks.push(scope);
     lane.name = this.recording.scopeState(scope.lastSpan).name;
     this.lanes.set(scope, lane);
+  }
+
+  /**
+   * A Bevy app has one `Scripts` for each saveable type. Each has a scope of its own, and counts ids from 0.
+   * @param {Track} scope The scope of any script of that `Scripts`.
+   * @param {number | null | undefined} id
+   */
+  saveableKey(scope, id) {
+    return `${this.lanes.get(scope.parent)?.key} ${id}`;
   }
 
   /** @param {Track} main */
@@ -145,13 +154,12 @@ class RowTree {
 
   /** Puts each saveable script under the script that it was started under, in the order of their ids. */
   nestSaveables() {
-    for (const id of [...this.saveables.keys()].sort((a, b) => Number(a) - Number(b))) {
-      for (const lane of this.saveables.get(id) ?? []) {
-        const candidates = this.saveables.get(lane.saveable?.parent ?? null) ?? [];
-        const start = Math.max(lane.tracks[0].start, 0);
-        lane.parent = candidates.find(({ tracks }) => trackAt(tracks, start)) ?? lane.parent;
-        lane.parent?.children.push(lane);
-      }
+    const lanes = [...this.saveables.values()].flat().sort((a, b) => Number(a.saveable?.id) - Number(b.saveable?.id));
+    for (const lane of lanes) {
+      const candidates = this.saveables.get(this.saveableKey(lane.tracks[0], lane.saveable?.parent)) ?? [];
+      const start = Math.max(lane.tracks[0].start, 0);
+      lane.parent = candidates.find(({ tracks }) => trackAt(tracks, start)) ?? lane.parent;
+      lane.parent?.children.push(lane);
     }
   }
 

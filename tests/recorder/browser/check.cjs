@@ -53,6 +53,16 @@ function lineInLevel(code) {
 }
 
 /**
+ * Each row's depth in the tree, and its title.
+ * @param {Viewer} viewer
+ */
+function rowsWithLevels(viewer) {
+  return viewer.page.$$eval(".row", (rows) =>
+    rows.map((row) => `${row.ariaLevel} ${row.querySelector(".title")?.textContent}`),
+  );
+}
+
+/**
  * Steps through all frames, and compares the page with the snapshots that it was made from.
  * @param {Viewer} viewer
  * @param {Snapshot[]} snapshots
@@ -234,10 +244,7 @@ testPage("rollback", "a saveable script keeps its row when a load gives it other
 
 testPage("lair", "a saveable script is one row under its parent, through all its states", async (viewer) => {
   const shaman = `#3 Enemy::Chant("<img src=x onerror='window.injected = 1'>")`;
-  const rows = await viewer.page.$$eval(".row", (rows) =>
-    rows.map((row) => `${row.ariaLevel} ${row.querySelector(".title")?.textContent}`),
-  );
-  assert.deepEqual(rows, [
+  assert.deepEqual(await rowsWithLevels(viewer), [
     "1 everything",
     "2 #0 Enemy::Lair",
     "3 dripping",
@@ -275,6 +282,23 @@ testPage("lair", "a saveable script is one row under its parent, through all its
   await viewer.press(".");
   assert.equal(await viewer.frame(), 50);
   assert.match(await viewer.text("#chosen"), /Flee { id: 77 } from \S+to the exitCx::tween at \S+ 1.00 s left/);
+});
+
+testPage("plugin", "saveable scripts of two types have the same ids, and are kept apart", async (viewer) => {
+  assert.deepEqual(await rowsWithLevels(viewer), [
+    "1 everything",
+    "2 music",
+    "2 imps, orcs",
+    "3 imps",
+    "4 imp #0 Enemy::Patrol",
+    "5 imp #1 Enemy::Doze",
+    "3 orcs",
+    "4 orc #0 Enemy::Patrol",
+    "5 orc #1 Enemy::Doze",
+  ]);
+  await viewer.scrubTo(30);
+  await viewer.row("orc #1").locator(".name").click();
+  assert.match(await viewer.text("#chosen"), /^script orc #1 Enemy::Doze .*wait_seconds at .*, 99.50 s left/);
 });
 
 testPage("troubles", "each other kind of likely bug is listed", async (viewer) => {

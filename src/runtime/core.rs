@@ -20,7 +20,7 @@ use std::{hint, mem};
 
 use crate::cells::bump;
 use crate::raw::{Current, Hooks, Pool, RefusalMask, WakerTable};
-use crate::runtime::ledger::Ledgers;
+use crate::runtime::inspect::Ledgers;
 use crate::runtime::lifecycle;
 use crate::runtime::lifecycle::Exits;
 use crate::runtime::lifecycle::guards::Guards;

@@ -27,8 +27,7 @@
 //! | [`lifecycle`] | Spawning and ending coroutines, joins, exit guards, and closing scopes |
 //! | [`run`] | A run: one call of `tick`, `tick_scope`, `flush` or `run_phase` |
 //! | [`skip`] | The extra frames of a scope that skips or fast-forwards |
-//! | [`inspect`] | Reading waits for snapshots, and checking invariants |
-//! | [`ledger`] | Lists of holds, permits and subscriptions, which only snapshots read |
+//! | [`inspect`] | What snapshots read: waits, holds, permits and subscriptions. Also the check of invariants. |
 //! | `manual` | The one interface through which saveable scripts drive the runtime |
 //!
 //! [`core`] holds the state of all parts side by side, in the struct `Core`. `tests.rs` tests
@@ -88,7 +87,6 @@
 
 pub(crate) mod core;
 pub(crate) mod inspect;
-pub(crate) mod ledger;
 pub(crate) mod lifecycle;
 pub(crate) mod limits;
 // Only `save/` calls this module. It is compiled either way, so that what only it calls needs no `cfg`.

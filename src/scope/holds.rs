@@ -4,7 +4,7 @@
 use std::panic::Location;
 use std::rc::Rc;
 
-use crate::runtime::ledger::Hold;
+use crate::runtime::inspect::Hold;
 use crate::runtime::pause::change_scope_settings;
 use crate::runtime::scope::node::Node;
 use crate::runtime::skip::{count_skip_hold, format_1, stop_skips_here_and_above};

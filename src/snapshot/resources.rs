@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::info::{CoroutineInfo, ScopeInfo};
 use crate::runtime::core::Core;
-use crate::runtime::ledger::{TakenPermit, with_subscriptions};
+use crate::runtime::inspect::{TakenPermit, with_subscriptions};
 use crate::runtime::wait::State;
 use crate::values::{CoroutineId, HoldKind, Name, Site, WaitKind};
 

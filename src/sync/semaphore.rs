@@ -11,7 +11,7 @@ use futures::future::FusedFuture;
 
 use crate::observer::{self, Call};
 use crate::runtime::core::Core;
-use crate::runtime::ledger::{Ledger, PermitWait, TakenPermit};
+use crate::runtime::inspect::{Ledger, PermitWait, TakenPermit};
 use crate::runtime::limits::instant;
 use crate::runtime::limits::instant::task_being_resumed;
 use crate::runtime::pause::permission::pause_that_denies_permits;

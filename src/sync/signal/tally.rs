@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::task::Waker;
 
-use crate::runtime::ledger::{CoroutineKey, Progress, with_subscriptions};
+use crate::runtime::inspect::{CoroutineKey, Progress, with_subscriptions};
 use crate::runtime::task::{Task, current};
 use crate::values::Site;
 

@@ -163,8 +163,9 @@ impl<H: Hooks> Slot<H> {
         self.pointer.addr().get()
     }
 
+    /// Whether the slot is from the pool, and not in the header of a task.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn is_pooled(&self) -> bool {
+    pub fn is_pooled(&self) -> bool {
         self.data().body_state.get() == BodyState::Pooled
     }
 

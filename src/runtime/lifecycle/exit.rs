@@ -94,14 +94,15 @@ fn record_end(task: &Task, outcome: u8, stamp: u32) {
     task.set(outcome);
     task.end_stamp().set(stamp);
     if task.scope().remove_task(task) {
-        became_empty(task);
+        became_empty(task.clone());
     }
 }
 
 /// Ends the skips and fires the `wait_empty` waits of the scope that `last` has just left empty,
-/// and of each ancestor that is now empty too.
+/// and of each ancestor that is now empty too. `last` is passed by value, so that the caller can keep
+/// its own reference in a register.
 #[inline(never)]
-fn became_empty(last: &Task) {
+fn became_empty(last: Task) {
     let scope = last.scope();
     // Find all the empty scopes before firing any wait. Firing can call another crate's waker,
     // which may spawn into these scopes and so hide that they were empty.

@@ -255,24 +255,17 @@ impl Drop for Waiter {
 /// lost a race, and that path makes no further call.
 #[inline(never)]
 fn give_up(wait: Lease) {
+    // A skip may be running extra frames only to reach this wait. The slow path tells that skip.
+    if unlikely(wait.scope().core().tree.has_watched_scenes()) {
+        return give_up_slow(wait);
+    }
     let Some(reference) = deadlines::try_remove_timer(&wait) else {
         return give_up_slow(wait);
     };
-    if wait.target().is_some() || unlikely(wait.bits().get() & bit::REDIRECTED != 0) {
-        return give_up_timer_slow(wait, reference);
-    }
-    if unlikely(wait.scope().core().tree.has_watched_scenes()) {
-        return give_up_timer_slow(wait, reference);
+    if wait.is_pooled() || unlikely(wait.bits().get() & bit::REDIRECTED != 0) {
+        return give_up_with_target(wait, reference);
     }
     wait.end_and_drop(reference);
-}
-
-/// Frees the slot of a timer that has left its queue. A skip may have been running extra frames
-/// only to reach that timer, so the skip is checked again.
-#[inline(never)]
-fn give_up_timer_slow(wait: Lease, reference: Wait) {
-    wait.scope().recheck_skips();
-    give_up_with_target(wait, reference);
 }
 
 /// Gives up a wait in any state. A `Fired` wait is in no list, and has nothing to leave.

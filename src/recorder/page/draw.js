@@ -6,8 +6,11 @@
  */
 
 /**
- * For each position, how many lanes of a fold had each colour. `most` is the greatest total.
- * @typedef {{ counts: Map<Family, Int32Array>, most: number }} Crowd
+ * @typedef {object} Crowd
+ * @property {Map<Family, Int32Array>} counts For each position, how many lanes of a fold had each colour.
+ * @property {number} most The greatest total.
+ * @property {Stretch & { text: string }} caption What the scripts waited for, if that was always the
+ *   same, and the first stretch in which any of them was there.
  */
 
 /**
@@ -20,6 +23,8 @@ const INK = "#1c2430";
 const FAINT = "#5d6878";
 /** The colour of the marks at which a clock has jumped. */
 const JUMP = "#d9a400";
+const NOTE = "#1d5fd1";
+const MOST_NOTES_WITH_LINES = 6;
 /** A narrower bar gets no gap before it, since the gaps would hide the colour. */
 const LEAST_WIDTH_WITH_GAP = 4;
 const LEAST_WIDTH_WITH_TEXT = 26;
@@ -174,8 +179,8 @@ class Painter {
     const { recording } = this;
     /** @type {Label[]} */
     const labels = [];
-    /** @type {(() => void)[]} Text comes last, so that no hatching covers it. */
-    const texts = [];
+    /** @type {{ state: ScriptState, left: number, right: number, middle: number }[]} */
+    const captions = [];
     this.eachSpan(script, (span, left, right) => {
       const state = recording.scriptState(span);
       const [top, height] = state.labels || state.isMain ? [13, 14] : [5, 19];
@@ -186,15 +191,18 @@ class Painter {
         this.box(FAMILIES[family].colour, left + gap, right, top + index * share, share);
       });
       if (state.isPausedFromOutside) this.hatch(left, right);
-      if (right - left >= LEAST_WIDTH_WITH_TEXT) {
-        texts.push(() =>
-          this.text(barText(state), troubleOf(state) ? "white" : INK, left, right, top + height / 2 + 1),
-        );
-      }
+      // Short bars that are alike, such as the beats of an interval, share one caption.
+      const last = captions.at(-1);
+      if (last?.state === state && (gap === 0 || right - left < LEAST_WIDTH_WITH_TEXT)) last.right = right;
+      else captions.push({ state, left, right, middle: top + height / 2 + 1 });
       if (state.labels && !state.isMain) addLabel(labels, { text: state.labels, left, right });
     });
     this.drawPauses(script, script.parent);
-    for (const draw of texts) draw();
+    // Text comes last, so that no hatching covers it.
+    for (const { state, left, right, middle } of captions) {
+      if (right - left < LEAST_WIDTH_WITH_TEXT) continue;
+      this.text(barText(state), troubleOf(state) ? "white" : INK, left, right, middle);
+    }
     this.drawLabels(labels);
   }
 
@@ -278,7 +286,7 @@ class Painter {
    * Draws a fold as a stack of colours, whose height is the number of its lanes that were there.
    * @param {Crowd} crowd
    */
-  drawCrowd({ counts, most }) {
+  drawCrowd({ counts, most, caption }) {
     const fullHeight = 21;
     for (let left = 0, right = 0; left < this.width; left = right) {
       const first = this.positionAt(left + 0.5);
@@ -293,6 +301,19 @@ class Painter {
         const height = Math.max((sum / (end - first) / most) * fullHeight, family === "bug" ? 4 : 1);
         this.box(FAMILIES[family].colour, left, right, (bottom -= height), height);
       }
+    }
+    this.text(caption.text, INK, this.x(caption.start), this.x(caption.end), 15);
+  }
+
+  /** Draws a dotted line below each note, to show what each row was doing then. Many lines would hide the bars. */
+  drawLinesOfNotes() {
+    const { notes } = this.recording;
+    const from = (/** @type {number} */ at) => firstIndex(0, notes.length, (index) => notes[index].position >= at);
+    const [first, end] = [from(this.view.start), from(this.view.start + this.view.length)];
+    if (end - first > MOST_NOTES_WITH_LINES) return;
+    for (const { position } of notes.slice(first, end)) {
+      const x = this.x(position) + 1;
+      for (let top = 0; top < this.height; top += 5) this.box(`${NOTE}80`, x, x + 1, top, 2);
     }
   }
 
@@ -319,7 +340,7 @@ class Painter {
       const next = index + 1 < events.length ? this.x(events[index + 1].start) : this.width;
       if (end - start > 1) this.box("#e3e7ee", left, this.x(end), 31, 16);
       if (next === left) return;
-      this.box(isNote ? "#1d5fd1" : JUMP, left, left + 3, 31, 16);
+      this.box(isNote ? NOTE : JUMP, left, left + 3, 31, 16);
       this.text(text, INK, left + 2, next, 40);
     });
   }
@@ -372,9 +393,15 @@ function crowdOf(recording, lanes) {
   // Each column first holds the changes of its count, which are then summed.
   const families = /** @type {Family[]} */ (Object.keys(FAMILIES));
   const counts = new Map(families.map((family) => [family, new Int32Array(length + 1)]));
-  /** @param {number} span */
+  /** @type {Set<string>} */
+  const barTexts = new Set();
+  /** @param {number} span Only one span of each state is looked at. */
   const familyOf = (span) => {
-    if (!lanes[0].isScope || lanes[0].saveable) return familiesOf(recording.scriptState(span))[0];
+    if (!lanes[0].isScope || lanes[0].saveable) {
+      const state = recording.scriptState(span);
+      if (barTexts.size < 2) barTexts.add(troubleOf(state) ? "" : barText(state));
+      return familiesOf(state)[0];
+    }
     const { skipGaveUp, isPaused, isSkipping } = recording.scopeState(span);
     return skipGaveUp ? "bug" : isPaused ? "paused" : isSkipping ? "skip" : "idle";
   };
@@ -396,5 +423,7 @@ function crowdOf(recording, lanes) {
     }
     if (!column.some(Boolean)) counts.delete(family);
   }
-  return { counts, most: totals.reduce((a, b) => Math.max(a, b)) };
+  const start = totals.findIndex(Boolean);
+  const caption = { text: barTexts.size === 1 ? [...barTexts][0] : "", start, end: totals.indexOf(0, start) };
+  return { counts, most: totals.reduce((a, b) => Math.max(a, b)), caption };
 }

@@ -271,7 +271,7 @@ class Findings {
           ]),
       ".",
       place.kind === "Signal::wait" && start >= 0
-        ? ` The wait began in frame ${recording.frames[start]}, and misses any earlier emit.`
+        ? ` It began to listen in frame ${recording.frames[start]}. Was the signal emitted before that?`
         : "",
     ]);
   }

@@ -52,7 +52,8 @@ class Page {
       button.onclick = () => this.goTo(position, tracks.values().next().value);
       return button;
     });
-    byId("findings").append(element("h2", "", findings.length > 0 ? "Likely bugs" : "No likely bugs"), ...buttons);
+    const heading = findings.length > 0 ? counted(findings.length, "likely bug") : "No likely bugs";
+    byId("findings").append(element("h2", "", heading), ...buttons);
     const rest = findings.length - buttons.length;
     if (rest > 0) byId("findings").append(element("div", "faint", `… and ${rest} more, whose rows are marked.`));
   }

@@ -139,14 +139,23 @@ class Timeline {
    */
   drawRow(row, canvas, width) {
     const painter = new Painter(canvas, this.recording, this.view, width, ROW_HEIGHT);
-    if (row.lanes.length === 1) return painter.drawLane(row.lanes[0]);
+    if (row.lanes.length === 1) painter.drawLane(row.lanes[0]);
+    else this.drawFold(row, painter);
+    painter.drawLinesOfNotes();
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Painter} painter
+   */
+  drawFold(row, painter) {
     const crowd = this.crowds.get(row) ?? crowdOf(this.recording, row.lanes);
     this.crowds.set(row, crowd);
     painter.drawCrowd(crowd);
-    const { parent } = row.lanes[0];
-    if (row.lanes.every((lane) => lane.parent === parent)) {
-      for (const scope of parent?.tracks ?? []) painter.drawPauses(scope, scope);
-    }
+    // A fold shows the pauses of the nearest scope that contains all its lanes. They are all equally deep.
+    let above = new Set(row.lanes.map((lane) => lane.parent));
+    while (above.size > 1) above = new Set([...above].map((lane) => lane?.parent ?? null));
+    for (const scope of [...above][0]?.tracks ?? []) painter.drawPauses(scope, scope);
   }
 }
 

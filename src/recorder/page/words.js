@@ -41,8 +41,8 @@ function shortLine(place) {
 
 /** @param {Family} family */
 function swatch(family) {
-  const made = element("span", "swatch");
-  made.style.background = FAMILIES[family].colour;
+  const made = element("span", family === "paused" ? "swatch hatched" : "swatch");
+  made.style.backgroundColor = FAMILIES[family].colour;
   return made;
 }
 
@@ -91,7 +91,7 @@ function scriptTitle(id, name) {
 function troubleOf(state) {
   if (state.activity === "own permit") return "stuck: it waits for its own permit";
   if (state.deadlock) return "deadlock";
-  if (state.activity === "deferred") return "runaway: deferred by a limit";
+  if (state.activity === "deferred") return "runaway: stopped so that the tick could end";
   return state.activity === "stuck" ? "stuck: nothing can wake it" : "";
 }
 
@@ -131,7 +131,8 @@ function barText(state) {
   });
   // The line above a saveable script's bar has the script's state, so its labels go on the bar.
   const labels = state.isMain && state.labels ? `${state.labels}: ` : "";
-  return labels + [activityOf(state), ...waits].filter(Boolean).join(" | ");
+  const unread = state.backlogs.length > 0 ? ", with unread values" : "";
+  return labels + [activityOf(state), ...waits].filter(Boolean).join(" | ") + unread;
 }
 
 /**

@@ -97,12 +97,12 @@ async function compareEveryFrame(viewer, snapshots) {
 }
 
 testPage("inspect", "each planted bug is listed and drawn, and leads to its row and frame", async (viewer) => {
-  const findings = await viewer.texts(".finding");
-  assert.deepEqual(findings, [
+  assert.equal(await viewer.text("#findings h2"), "4 likely bugs");
+  assert.deepEqual(await viewer.texts(".finding"), [
     `!Deadlock. “left guard” waits at ${lineInLevel("join(other)")} for “right guard”, which waits for “left guard”.`,
     `!Runaway. “echo”, spawned at ${lineInLevel("spawn(echo())")}, would not let the tick end. Look for a loop that never waits for a frame.`,
     `!Waits for its own permit. “quest” took a permit at ${lineInLevel("_whole_talk")}, and asks again at ${lineInLevel("_turn")}.`,
-    `?Still waiting. “gate” has waited 7.98 s for Signal::wait at ${lineInLevel("lever.wait()")}. The wait began in frame 121, and misses any earlier emit.`,
+    `?Still waiting. “gate” has waited 7.98 s for Signal::wait at ${lineInLevel("lever.wait()")}. It began to listen in frame 121. Was the signal emitted before that?`,
   ]);
   for (const name of [/^!left guard/, /^!right guard/, "echo", "quest"]) {
     assert.equal(await viewer.colourOf(name, 0.9), "likely bug");
@@ -208,6 +208,9 @@ testPage(
 
 testPage("boss", "a healthy fight has no findings, and shows its notes, labels and pause", async (viewer) => {
   assert.equal(await viewer.text("#findings"), "No likely bugs");
+  // These scripts are in four scopes, all below the level that is paused. Hatching changes their colour.
+  assert.equal(await viewer.colourOf("8 ×", 0.53), "every frame");
+  assert.match(await viewer.colourOf("8 ×", 0.65), /^rgb/);
   await viewer.search("paused");
   await viewer.page.locator(".note").click();
   await viewer.search("");

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::mem;
 use std::sync::Arc;
 
 use slab::Slab;
@@ -110,8 +111,21 @@ impl States {
             uses: 1,
             successor: 0,
         });
+        if self.numbers.len() == self.numbers.capacity() {
+            self.rebuild_numbers();
+        }
         self.numbers.insert(bytes, number);
         number
+    }
+
+    /// Moves `numbers` to a new map with room for a quarter more. Removed entries use up a map's room
+    /// too. Left to itself, a map that is over half full would then double, although the number of
+    /// states has not grown.
+    #[cold]
+    fn rebuild_numbers(&mut self) {
+        let len = self.numbers.len();
+        let old = mem::replace(&mut self.numbers, HashMap::with_capacity(len + len / 4 + 1));
+        self.numbers.extend(old);
     }
 
     /// As [`Self::add`], for a span that follows one with the state `earlier`.

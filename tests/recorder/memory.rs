@@ -69,6 +69,20 @@ fn memory_stays_flat_while_names_labels_notes_and_scripts_come_and_go() {
     );
 }
 
+/// 700 states fill most of a hash table, which is when a table doubles to make up for removed entries.
+#[test]
+fn memory_takes_no_late_step_while_the_number_of_states_stays_the_same() {
+    let (mut executor, mut recorder) = (Executor::new(), Recorder::with_capacity(700));
+    executor.spawn(async {
+        for lap in 0_u64.. {
+            label(format!("label {lap:07}"), next_frame()).await;
+        }
+    });
+    play(&mut executor, &mut recorder, 800);
+    let later = growth(|| play(&mut executor, &mut recorder, 20_000));
+    assert!(later < 2_000, "{later} B more");
+}
+
 #[test]
 fn a_recorder_frees_all_that_it_took() {
     let mut executor = Executor::new();

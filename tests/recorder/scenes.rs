@@ -135,7 +135,7 @@ fn clocks() {
             90 => level.pause(),
             120 => level.resume(),
             130..150 => level.set_time_scale(f32::from(frame - 130) / 7.0),
-            160 => _ = room.fast_forward(2.0),
+            160 => room.fast_forward(2.0),
             180 => executor.set_time_scale(0.5),
             200 => _ = level.spawn(wait_frames(30)).named("visitor"),
             _ if frame % 37 == 0 => bell.emit(()),
@@ -167,7 +167,7 @@ fn breaks() {
             match frame {
                 10 if !is_loaded => level.pause(),
                 20 => level.resume(),
-                30 if !is_loaded => _ = level.fast_forward(1.0),
+                30 if !is_loaded => level.fast_forward(1.0),
                 _ => {}
             }
             executor.tick(DT);

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 use std::rc::Rc;
 
 use crate::cells::{cloned, look};
@@ -280,10 +280,12 @@ impl Context {
         clock: ClosureClock,
         f: impl FnOnce() -> R,
     ) -> R {
-        self.closure_scope.set(scope.take());
+        // Both cells are empty when they are written. Forgetting the old `None` saves the test that a
+        // drop would make.
+        mem::forget(self.closure_scope.replace(scope.take()));
         self.closure_clock.set(clock);
         let result = self.in_closure(f);
-        scope.set(self.closure_scope.take());
+        mem::forget(scope.replace(self.closure_scope.take()));
         result
     }
 

@@ -75,7 +75,7 @@ impl<S: Saveable> Script<S> {
             reading: present.reading(),
             seconds: present.seconds,
         };
-        let look = || watcher.body.look(present.frame, present.now);
+        let look = || watcher.body.look(clock.reading.frame, clock.reading.now);
         match self.context.in_closure_with(&lone.scope, clock, look) {
             true => Called::AndEnded(watcher),
             false => Called::AndGoesOn,

@@ -170,10 +170,6 @@ impl<S: Saveable, T: Serialize + DeserializeOwned + 'static> EachFrame<S, T> {
         let site = Location::caller();
         let context = cx.context("cx.each_frame", site);
         context.note(Entry::EachFrame, site);
-        #[expect(
-            clippy::redundant_closure,
-            reason = "a call through `&effect` is not inlined"
-        )]
         let shared = context.registry.add_numbered(Seeker {
             site,
             found: Cell::new(None),

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 use crate::runtime::lifecycle;
 use crate::runtime::task::{Claim, current};
+pub use crate::values::UnclaimedOutput;
 use crate::values::WaitKind;
 use crate::{
     AsScope, Executor, Handle, PanicReport, Phase, ScopeId, Signal, Subscription, TickReport,
@@ -64,7 +65,7 @@ pub fn on_panic_with_payload(
 /// coroutine, as destructors do. An output whose type has no destructor is left out.
 pub fn on_unclaimed_output(
     executor: &mut Executor,
-    handler: impl Fn(&mut dyn Any, &'static Location<'static>) + 'static,
+    handler: impl Fn(UnclaimedOutput, &'static Location<'static>) + 'static,
 ) {
     (executor.0.core.exits.output_handler).set(Some(Rc::new(handler)));
 }

@@ -25,7 +25,6 @@
 //! whoever gives up the last unit.
 
 use std::alloc::Layout;
-use std::any::Any;
 use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe, Location};
@@ -41,6 +40,7 @@ use super::inbox::Inbox;
 use super::pool::Home;
 use super::slot::{Pointer, SlotData};
 use super::sync::AtomicU32;
+use crate::values::AnyOutput;
 
 /// A bit of `shared`. While it is set, a wake from another thread is in the inbox, so further
 /// threads need post none. The home thread clears the bit before it queues the task.
@@ -108,7 +108,7 @@ pub(super) struct Vtable<H: Hooks> {
     pub drop_future: unsafe fn(Pointer<H>),
     pub drop_output: unsafe fn(Pointer<H>),
     /// Gives the address of the body, as a pointer to the output's type.
-    pub output: fn(Pointer<H>) -> *mut dyn Any,
+    pub output: fn(Pointer<H>) -> *mut dyn AnyOutput,
     /// The distance in bytes from the header's slot to the body.
     pub body_offset: usize,
     pub layout: Layout,

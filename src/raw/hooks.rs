@@ -1,12 +1,12 @@
 //! What the runtime stores in the memory that `raw` manages, and the events that it must handle.
 
-use std::any::Any;
 use std::rc::Rc;
 use std::thread::LocalKey;
 
 use super::current::Current;
 use super::task::Task;
 use super::waker::WakerTable;
+use crate::values::AnyOutput;
 
 /// Implemented by the runtime's record of a coroutine. One value of the type is stored in each
 /// header.
@@ -46,7 +46,7 @@ pub(crate) trait Hooks: Sized + 'static {
     fn output_unclaimed(task: &Task<Self>);
 
     /// Called just before such an output is dropped. If this panics, the output is leaked.
-    fn dropping_output(_task: &Task<Self>, _output: &mut dyn Any) {}
+    fn dropping_output(_task: &Task<Self>, _output: &mut dyn AnyOutput) {}
 
     /// Called when the last reference to a task is gone, with the contents of its header. Returns
     /// an `Rc` that keeps the pool alive. If that `Rc` is the last of its clones, `raw` drops it

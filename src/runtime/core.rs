@@ -12,7 +12,6 @@
 //! is the public function that borrows state which the host has lent, such as its `World`. The
 //! destructors of cancelled coroutines wait until `with` returns, because they may need that state.
 
-use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
 use std::thread::LocalKey;
@@ -38,7 +37,7 @@ use crate::runtime::wait::list::Phases;
 use crate::runtime::wait::next_frame::list_marked_wait;
 use crate::runtime::wait::target::{Target, wake};
 use crate::runtime::wait::{State, WaitData, order};
-use crate::values::WaitKind;
+use crate::values::{AnyOutput, UnclaimedOutput, WaitKind};
 
 /// The state of each part of the runtime, and the few flags that several parts share.
 #[derive(Default)]
@@ -236,9 +235,9 @@ impl Hooks for Record {
         }
     }
 
-    fn dropping_output(task: &Task, output: &mut dyn Any) {
+    fn dropping_output(task: &Task, output: &mut dyn AnyOutput) {
         if let Some(handler) = crate::cells::cloned(&task.core().exits.output_handler) {
-            handler(output, task.spawned_at());
+            handler(UnclaimedOutput(output), task.spawned_at());
         }
     }
 

@@ -3,6 +3,7 @@
 mod hold_kind;
 mod id;
 mod outcome;
+mod output;
 mod phase;
 mod report;
 mod wait_kind;
@@ -10,6 +11,8 @@ mod wait_kind;
 pub use hold_kind::HoldKind;
 pub use id::{CoroutineId, ScopeId};
 pub use outcome::{JoinError, PanicReport, Status};
+pub(crate) use output::AnyOutput;
+pub use output::UnclaimedOutput;
 pub use phase::Phase;
 pub use report::{NextWake, TickReport};
 pub use wait_kind::WaitKind;

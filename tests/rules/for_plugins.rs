@@ -130,7 +130,7 @@ fn a_handler_can_have_the_payload_until_it_is_replaced() {
 fn an_output_is_shown_to_the_handler_once_no_handle_can_take_it() {
     let (mut executor, scope) = start_with_scope();
     let scopes = [scope.id(), executor.root_scope().id()];
-    plugin::on_unclaimed_output(&mut executor, move |output, site| {
+    plugin::on_unclaimed_output(&mut executor, move |mut output, site| {
         assert_eq!(
             (site.file(), plugin::current_scopes()),
             (file!(), scopes.into())
@@ -145,6 +145,33 @@ fn an_output_is_shown_to_the_handler_once_no_handle_can_take_it() {
     assert_eq!(taken.try_take(), Some(Ok("taken".into())));
     drop((kept, taken));
     assert_trace("kept");
+}
+
+#[test]
+fn the_handler_can_tell_an_err_whatever_the_type_of_the_ok_value() {
+    fn leave(executor: &mut Executor, output: impl Sized + 'static) {
+        executor.spawn(async { output });
+        executor.flush();
+    }
+    let (mut executor, _scope) = start_with_scope();
+    plugin::on_unclaimed_output(&mut executor, |output, _| {
+        log(output.is_err_of::<String>());
+    });
+    let text = String::new;
+    leave(&mut executor, Err::<(), _>(text()));
+    leave(&mut executor, Err::<(u8, [u64; 9]), _>(text()));
+    leave(&mut executor, Err::<std::convert::Infallible, _>(text()));
+    assert_trace("true true true");
+    leave(&mut executor, Ok::<_, String>(7));
+    leave(&mut executor, Ok::<_, String>(Err::<(), _>(text())));
+    leave(&mut executor, Err::<String, _>(7));
+    leave(&mut executor, Err::<(), _>(vec![text()]));
+    leave(
+        &mut executor,
+        std::ops::ControlFlow::<(), _>::Continue(text()),
+    );
+    leave(&mut executor, Some(text()));
+    assert_trace("false false false false false false");
 }
 
 #[test]

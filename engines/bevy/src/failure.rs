@@ -9,6 +9,7 @@ use std::rc::Rc;
 use bevy_ecs::error::ErrorContext;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
+use corotick::plugin::UnclaimedOutput;
 use corotick::{Executor, ScopeId, plugin};
 
 /// A line of the user's code.
@@ -53,9 +54,7 @@ impl Failures {
             for_panics.push(report.scopes(), error);
         });
         plugin::on_unclaimed_output(executor, move |output, site| {
-            if let Some(result) = output.downcast_mut::<Result>()
-                && let Err(error) = mem::replace(result, Ok(()))
-            {
+            if let Some(error) = take_error(output) {
                 let text = format!("nobody joined the coroutine spawned at {site}");
                 for_outputs.push(&plugin::current_scopes(), with_context(error, text));
             }
@@ -93,6 +92,18 @@ impl Failures {
             }
         }
     }
+}
+
+/// The error in the output of a coroutine, if that output is one of Bevy's `Result`s.
+///
+/// Only a plain `Result` can be downcast. Of a `Result<T>` with an unknown `T`, one can tell only that
+/// it is an `Err`.
+fn take_error(mut output: UnclaimedOutput) -> Option<BevyError> {
+    if let Some(result) = output.downcast_mut::<Result>() {
+        return mem::replace(result, Ok(())).err();
+    }
+    let text = "it returned an `Err`: join it, or let it return a plain `Result`, to see the error";
+    (output.is_err_of::<BevyError>()).then(|| BevyError::error(text))
 }
 
 /// An `ErrorContext` has no room for an entity, so the origin goes into the error's text.

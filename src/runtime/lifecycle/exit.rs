@@ -16,7 +16,6 @@
 //! The cold functions take a clone of the `Task` by value. Passing them a reference would force the
 //! usual path to store the task on the stack.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -36,9 +35,9 @@ use crate::runtime::task::{Task, bit, current, panics};
 use crate::runtime::wait::next_frame::unlist_frame_wait;
 use crate::runtime::wait::order;
 use crate::runtime::wait::target::fire_all;
-use crate::values::{Site, Status};
+use crate::values::{Site, Status, UnclaimedOutput};
 
-type OutputHandler = Rc<dyn Fn(&mut dyn Any, Site)>;
+type OutputHandler = Rc<dyn Fn(UnclaimedOutput, Site)>;
 
 /// One executor's queue of coroutines to destroy.
 #[derive(Default)]

@@ -253,6 +253,25 @@ fn a_childs_err_that_nobody_joins_goes_to_the_handler_once() {
 }
 
 #[test]
+fn an_unjoined_err_is_reported_whatever_the_type_of_the_value() {
+    async fn toll(is_open: bool) -> Result<u32> {
+        Ok(is_open.then_some(5).ok_or("closed")?)
+    }
+    let mut app = lenient_app();
+    app.start(async {
+        spawn(toll(true));
+        // An error of another type is an ordinary value, and may be dropped.
+        spawn(async { Err::<u32, _>(String::from("no matter")) });
+        assert!(spawn(toll(false)).await.unwrap().is_err());
+    });
+    assert!(errors().is_empty());
+    let line = line!() + 1;
+    app.start(async { drop(spawn(toll(false))) });
+    let error = one_error(&["returned an `Err`", &format!("spawned at {}", here(line))]);
+    assert_eq!(error.severity(), Severity::Error);
+}
+
+#[test]
 fn a_childs_err_that_is_joined_goes_only_to_its_joiner_however_late() {
     let mut app = lenient_app();
     app.start(async {

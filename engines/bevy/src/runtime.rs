@@ -22,7 +22,7 @@ pub(crate) struct Runtime {
     scripts: Scope,
     clocks: [Scope; 3],
     pub failures: Rc<Failures>,
-    warnings: Warnings,
+    pub warnings: Warnings,
 }
 
 impl Runtime {

@@ -1,4 +1,4 @@
-//! Logs the scripts that corotick has had to stop, so that a frame could end.
+//! Logs likely mistakes in scripts, such as a loop that had to be stopped so that a frame could end.
 
 use std::cell::{Cell, RefCell};
 
@@ -33,6 +33,17 @@ impl Warnings {
         }
         if report.long_journals != 0 {
             self.log_long_journals(&snapshot());
+        }
+    }
+
+    /// `system`, which was given to `poll_system` at `site`, may have acted on an old message.
+    pub fn log_old_messages(&self, system: &str, site: Site) {
+        if self.logged.borrow_mut().insert(site) {
+            log::warn!(
+                "`{system}`, given to `poll_system` at {site}, ended its wait at once, perhaps on a \
+                 message from before the call: let it return the message and change nothing, or use \
+                 `messages`"
+            );
         }
     }
 

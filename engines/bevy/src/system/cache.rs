@@ -4,7 +4,6 @@
 //! asked it about `Changed<Health>`, only the first would see the change. Here the callers share one
 //! instance, whose queries are costly to set up, and each caller keeps its own tick.
 
-use std::any::type_name;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -14,13 +13,14 @@ use bevy_ecs::system::RunSystemError;
 use bevy_platform::collections::HashMap;
 use corotick::{CoroutineId, Handle, plugin};
 
-use super::reads_messages;
+use super::readers::{reads_messages, reads_removals};
 use super::time::{self, Reading};
 
 /// All that is kept for the system `S`. It is in the `World` as an `Rc<RefCell<Cache<S>>>`.
 struct Cache<S> {
     /// True if each caller needs an instance of its own, because `S` has a cursor into messages.
-    is_per_caller: bool,
+    /// It is `None` until the first instance has been initialized.
+    is_per_caller: Option<bool>,
     /// The instance that callers share. It is taken out while it runs, so a panic drops it.
     shared: Option<Box<S>>,
     /// The key `None` stands for all calls from outside a coroutine.
@@ -40,8 +40,7 @@ impl<S: System> Cache<S> {
     fn of(world: &mut World) -> Rc<RefCell<Self>> {
         world.get_non_send().cloned().unwrap_or_else(|| {
             let cache = Rc::new(RefCell::new(Self {
-                is_per_caller: reads_messages::<S>()
-                    || type_name::<S>().contains("RemovedComponents<"),
+                is_per_caller: None,
                 shared: None,
                 callers: HashMap::new(),
                 sweep_at: 0,
@@ -66,8 +65,8 @@ impl<S: System> Cache<S> {
             own: None,
         });
         match self.is_per_caller {
-            true => (&mut caller.own, &mut caller.last_run),
-            false => (&mut self.shared, &mut caller.last_run),
+            Some(true) => (&mut caller.own, &mut caller.last_run),
+            _ => (&mut self.shared, &mut caller.last_run),
         }
     }
 }
@@ -86,12 +85,19 @@ pub(super) fn run_cached<I: SystemInput, O, M, S: IntoSystem<I, O, M>>(
     let cache = Cache::<S::System>::of(world);
     // No system can come here again while this one runs, since the `World` is borrowed.
     let mut cache = cache.borrow_mut();
-    let (place, last_run) = cache.for_caller(world.change_tick());
-    let mut instance = place.take().unwrap_or_else(|| {
-        let mut instance = Box::new(IntoSystem::into_system(system));
-        instance.initialize(world);
-        instance
-    });
+    let (mut place, mut last_run) = cache.for_caller(world.change_tick());
+    let mut instance = match place.take() {
+        Some(instance) => instance,
+        None => {
+            let mut instance = Box::new(IntoSystem::into_system(system));
+            let access = instance.initialize(world);
+            cache.is_per_caller.get_or_insert_with(|| {
+                reads_messages::<S::System>(world, &access) || reads_removals::<S::System>()
+            });
+            (place, last_run) = cache.for_caller(world.change_tick());
+            instance
+        }
+    };
     instance.set_last_run(*last_run);
     let outcome = time::run_at(Reading::of_script(), &mut *instance, input, world);
     *last_run = instance.get_last_run();

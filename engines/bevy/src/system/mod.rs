@@ -3,6 +3,7 @@
 mod cache;
 mod engine;
 mod poll;
+mod readers;
 mod time;
 
 use std::any::type_name;
@@ -124,13 +125,4 @@ fn output_or_report<O>(
 
 fn with_name(name: &str, site: Site, error: BevyError) -> BevyError {
     failure::with_context(error, format!("`{name}`, run at {site}, failed"))
-}
-
-/// Whether a system has a parameter that remembers which messages it has read.
-///
-/// Bevy offers no way to ask, so this reads the names of the parameters from the system's type. A
-/// reader inside a `SystemParam` struct of the game's own is not found.
-fn reads_messages<S: System>() -> bool {
-    let readers = ["MessageReader<", "MessageMutator<"];
-    (readers.iter()).any(|reader| type_name::<S>().contains(reader))
 }

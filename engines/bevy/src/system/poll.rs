@@ -1,15 +1,17 @@
 //! A wait that runs a system in every frame.
 
 use std::any::type_name;
+use std::mem;
 use std::panic::Location;
 
 use bevy_ecs::prelude::*;
-use bevy_ecs::system::SystemAccess;
 use corotick::{PollEveryFrame, WaitFor, try_with};
 
+use super::output_or_report;
+use super::readers::reads_messages;
 use super::time::{self, Reading};
-use super::{output_or_report, reads_messages};
 use crate::failure::Site;
+use crate::runtime::Runtime;
 use crate::world::{self, wait_on_bevy};
 
 /// Runs a system at once and then in each frame, with a clone of `input`, until it gives `Some`.
@@ -31,15 +33,16 @@ use crate::world::{self, wait_on_bevy};
 /// past older ones, so the call runs such a system until it gives `None`, and drops the results. To
 /// wait for a message alone, [`messages`](crate::messages) is simpler and costs nothing meanwhile.
 ///
+/// A system that can also change the `World`, as with `Commands`, gets no such extra runs, since their
+/// effects could not be dropped. Like any new system, it reads the messages that Bevy still has. If it
+/// ends the wait in its first run, a warning is logged.
+///
 /// No skip hurries this wait. For a condition that the engine of a skip brings about, use
 /// `wait_until(|| system(..))`.
 ///
 /// # Panics
 ///
-/// - If the system fails with `Severity::Panic`.
-/// - If the system has a `MessageReader` and can also change the `World`, since it would then act on
-///   old messages. Return the message, and act on it in the script.
-/// - Inside [`with_world`](crate::with_world).
+/// If the system fails with `Severity::Panic`, and inside [`with_world`](crate::with_world).
 #[track_caller]
 pub fn poll_system<I, T, M, S>(
     system: S,
@@ -57,6 +60,7 @@ where
         name: type_name::<S>(),
         site: Location::caller(),
         is_initialized: false,
+        may_see_old_messages: false,
     });
     // A wait that is built outside a script is initialized at its first poll instead.
     try_with(|world: &mut World| polled.initialize(world)).ok();
@@ -73,29 +77,30 @@ struct Polled<S: System> {
     name: &'static str,
     site: Site,
     is_initialized: bool,
+    /// True until the first run of a system whose reader could not be moved past old messages.
+    may_see_old_messages: bool,
 }
 
 impl<T, S: System<In: SystemInput<Inner<'static>: Clone>, Out = Option<T>>> Polled<S> {
     fn initialize(&mut self, world: &mut World) {
         self.is_initialized = true;
         let access = self.system.initialize(world);
-        if reads_messages::<S>() {
-            self.pass_old_messages(world, &access);
+        if reads_messages::<S>(world, &access) {
+            let can_write = (access.to_filtered_access_set().combined_access()).has_any_write();
+            self.may_see_old_messages = can_write || self.system.has_deferred();
+            if !self.may_see_old_messages {
+                self.pass_old_messages(world);
+            }
         }
     }
 
-    fn pass_old_messages(&mut self, world: &mut World, access: &SystemAccess) {
-        let can_write = (access.to_filtered_access_set().combined_access()).has_any_write();
-        assert!(
-            !can_write && !self.system.has_deferred(),
-            "`{}`, given to `poll_system` at {}, would act on messages from before the call: let it \
-             return the message and change nothing, or use `messages`",
-            self.name,
-            self.site,
-        );
+    fn pass_old_messages(&mut self, world: &mut World) {
+        // No time passes in these runs, so that a timer in a `Local` does not end early.
+        let reading = Reading::of_script().map(|now| Reading { delta: 0.0, ..now });
         let last_run = self.system.get_last_run();
         for _ in 0..MOST_RUNS_PAST_OLD_MESSAGES {
-            if !matches!(self.system.run(self.input.clone(), world), Ok(Some(_))) {
+            let outcome = time::run_at(reading, &mut self.system, self.input.clone(), world);
+            if !matches!(outcome, Ok(Some(_))) {
                 break;
             }
         }
@@ -113,6 +118,10 @@ impl<T, S: System<In: SystemInput<Inner<'static>: Clone>, Out = Option<T>>> Poll
             self.input.clone(),
             world,
         );
-        output_or_report(world, (self.name, self.site), outcome).flatten()
+        let output = output_or_report(world, (self.name, self.site), outcome).flatten();
+        if mem::take(&mut self.may_see_old_messages) && output.is_some() {
+            (Runtime::of(world).warnings).log_old_messages(self.name, self.site);
+        }
+        output
     }
 }

@@ -1,4 +1,4 @@
-use bevy_ecs::system::SystemParamValidationError;
+use bevy_ecs::system::{SystemParam, SystemParamValidationError};
 
 use crate::support::*;
 
@@ -318,17 +318,106 @@ fn a_poll_system_that_reads_messages_may_end_at_once_for_another_reason() {
 }
 
 #[test]
-fn a_poll_system_that_would_act_on_old_messages_is_refused() {
-    let mut app = lenient_app();
+fn the_runs_that_pass_old_messages_take_no_time() {
+    fn half_a_second(_: MessageReader<Score>, time: Res<Time>, mut sum: Local<f32>) -> Option<()> {
+        *sum += time.delta_secs();
+        (*sum >= 0.5).then(|| note("over"))
+    }
+    let mut app = app();
+    app.add_message::<Score>()
+        .set_dt(Duration::from_millis(125));
+    app.start(poll_system(half_a_second, ()));
+    assert_eq!(app.frames_to_note(), 3);
+}
+
+fn pay(mut scores: MessageReader<Score>, mut commands: Commands) -> Option<()> {
+    let score = scores.read().next()?;
+    commands.spawn(Health(score.0));
+    Some(())
+}
+
+fn paid(app: &mut App) -> Vec<u32> {
+    let mut query = app.world_mut().query::<&Health>();
+    query.iter(app.world()).map(|it| it.0).collect()
+}
+
+#[test]
+fn a_poll_system_may_read_messages_and_change_the_world() {
+    let mut app = app();
     app.add_message::<Score>();
-    app.start(poll_system(
-        |_: MessageReader<Score>, _: Commands| Some(()),
-        (),
-    ));
-    one_error(&["messages from before the call", file!()]);
-    app.start(poll_system(
-        |_: MessageReader<Score>, _: Query<&mut Health>| Some(()),
-        (),
-    ));
-    one_error(&["messages from before the call"]);
+    let handle = app.start(poll_system(pay, ()));
+    app.frames(3);
+    assert!(!handle.is_done());
+    app.world_mut().write_message(Score(7));
+    app.update();
+    assert!(handle.is_done());
+    assert_eq!((paid(&mut app), logs()), (vec![7], vec![]));
+}
+
+#[test]
+fn one_that_acts_on_an_old_message_acts_once_and_is_logged_once() {
+    let mut app = app();
+    app.add_message::<Score>()
+        .world_mut()
+        .write_message(Score(7));
+    let line = line!() + 2;
+    for _ in 0..2 {
+        let wait = poll_system(pay, ());
+        app.world_mut().run_script(|| wait);
+    }
+    app.frames(3);
+    assert_eq!(paid(&mut app), [7, 7]);
+    let logs = logs();
+    assert!(logs.len() == 1 && logs[0].contains(&here(line)), "{logs:?}");
+}
+
+#[derive(SystemParam)]
+struct Inbox<'w, 's>(MessageReader<'w, 's, Score>);
+
+#[test]
+fn a_reader_inside_a_struct_is_each_scripts_own_and_passes_old_messages() {
+    fn read(inbox: Option<Inbox>) -> Option<u32> {
+        Some(inbox?.0.read().next()?.0)
+    }
+    let mut app = app();
+    app.add_message::<Score>()
+        .world_mut()
+        .write_message(Score(1));
+    for _ in 0..2 {
+        app.world_mut().run_script(|| async {
+            let seen: Option<u32> = system(read, ());
+            note(format!("{seen:?}"));
+            let next: u32 = poll_system(read, ()).await;
+            note(next);
+        });
+    }
+    app.update();
+    assert_eq!(notes(), ["Some(1)", "Some(1)"]);
+    app.world_mut().write_message(Score(2));
+    app.update();
+    assert_eq!(notes(), ["2", "2"]);
+}
+
+#[test]
+fn callers_share_the_locals_of_a_system_that_only_resembles_a_reader() {
+    #[derive(SystemParam)]
+    struct Counter<'w, 's>(Local<'s, u32>, Res<'w, Time>);
+
+    fn in_a_struct(mut counter: Counter) -> u32 {
+        *counter.0 += u32::from(!counter.1.delta().is_zero());
+        *counter.0
+    }
+    fn without_a_cursor(_: Option<Res<Messages<Score>>>, mut count: Local<u32>) -> Health {
+        *count += 1;
+        Health(*count)
+    }
+    let mut app = app();
+    app.add_message::<Score>();
+    for _ in 0..2 {
+        app.start(async {
+            note(system(in_a_struct, ()));
+            note(system(without_a_cursor, ()).0);
+        });
+    }
+    assert_eq!(notes(), ["1", "1", "2", "2"]);
 }

@@ -39,6 +39,12 @@ pub fn run_phase_in(executor: &mut Executor, scope: &impl AsScope, phase: Phase)
     executor.0.run_phase_in(node, phase)
 }
 
+/// Whether any coroutine of `executor` has ever waited for `phase`. Until one has, a plugin can spare
+/// its engine the work of running that phase.
+pub fn is_phase_in_use(executor: &Executor, phase: Phase) -> bool {
+    executor.0.core.phases.queue(phase).is_some()
+}
+
 /// From now on, [`real_delta`](crate::real_delta) in a [step](Executor::tick_scope) gives the `dt`
 /// of the last tick, and not 0.
 ///

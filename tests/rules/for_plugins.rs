@@ -175,6 +175,17 @@ fn the_handler_can_tell_an_err_whatever_the_type_of_the_ok_value() {
 }
 
 #[test]
+fn a_phase_is_in_use_from_the_first_wait_for_it() {
+    let (mut executor, scope) = start_with_scope();
+    let in_use =
+        |it: &Executor| [Phase::LATE, Phase::FIXED].map(|p| plugin::is_phase_in_use(it, p));
+    scope.spawn(wait_phase(Phase::LATE));
+    assert_eq!(in_use(&executor), [false, false]);
+    executor.flush();
+    assert_eq!(in_use(&executor), [true, false]);
+}
+
+#[test]
 fn fail_ends_a_coroutine_as_a_panic_would_and_raises_nothing() {
     let (mut executor, _scope) = start_with_scope();
     let failing = executor.spawn(async {

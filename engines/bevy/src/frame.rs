@@ -7,7 +7,8 @@
 //! | [`LatePhase`], just before `PostUpdate` | `Phase::LATE` |
 //! | `Last` | `Phase::END_OF_FRAME`, guards, and the tidying of streams |
 
-use std::mem;
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bevy_app::prelude::*;
@@ -21,10 +22,13 @@ use crate::clock::Clock;
 use crate::entity::{self, SpeedWatcher};
 use crate::plugin::{ClockSystems, ScriptBudget, ScriptSystems};
 use crate::runtime::Runtime;
-use crate::{script, stream};
+use crate::{main_thread, script, stream};
 
 /// A schedule of its own puts `Phase::LATE` before all of `PostUpdate`. So a camera that a script
 /// moves there is in time for the propagation of transforms.
+///
+/// Bevy passes over a schedule that does not exist. So this one is made only once a script has waited
+/// for the phase, and a game that does not use the phase does not pay for it.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct LatePhase;
 
@@ -44,109 +48,111 @@ pub(crate) fn add_systems(app: &mut App) {
         step_virtual_clock.in_set(ClockSystems(Clock::Virtual)),
     );
     let before_update = forget_update_gates.in_set(RunFixedMainLoopSystems::AfterFixedMainLoop);
-    app.init_resource::<FrameState>()
-        .add_systems(FixedFirst, forget_fixed_gate.ambiguous_with_all())
+    let before_fixed = forget_fixed_gate.before(ScriptSystems);
+    app.add_systems(FixedUpdate, before_fixed.ambiguous_with_all())
         .add_systems(FixedUpdate, fixed.chain().in_set(ScriptSystems))
         .add_systems(RunFixedMainLoop, before_update.ambiguous_with_all())
         .add_systems(
             Update,
             update.chain().in_set(ScriptSystems).in_set(StepSystems),
         )
-        .add_systems(LatePhase, run_late_phase)
-        .edit_schedule(LatePhase, |it| {
-            _ = it.set_executor(SingleThreadedExecutor::new())
-        })
         .add_systems(Last, end_frame.ambiguous_with_all());
     if let Some(mut order) = app.world_mut().get_resource_mut::<MainScheduleOrder>() {
         order.insert_before(PostUpdate, LatePhase);
     }
 }
 
-/// What the systems in this file tell each other.
-#[derive(Resource, Default)]
-struct FrameState {
+/// What the systems in this file tell each other. It is a part of [`Runtime`].
+#[derive(Default)]
+pub(crate) struct FrameState {
     /// True once the executor's real time has been moved in this frame.
-    has_moved_real_time: bool,
+    has_moved_real_time: Cell<bool>,
     /// For each clock: true if no run condition stopped its system at the system's last chance to run.
-    is_open: [bool; 3],
+    is_open: [Cell<bool>; 3],
     /// The elapsed time of `Time<Virtual>` that the virtual clock has caught up with. It is `None`
     /// before the first frame.
-    virtual_elapsed: Option<Duration>,
+    virtual_elapsed: Cell<Option<Duration>>,
     /// True if the virtual clock has had a step in this frame.
-    has_stepped_virtual: bool,
+    has_stepped_virtual: Cell<bool>,
+    /// True once the schedule [`LatePhase`] has been made.
+    has_late_phase: Cell<bool>,
 }
 
-fn forget_fixed_gate(mut state: ResMut<FrameState>) {
-    state.is_open[Clock::Fixed.index()] = false;
+fn forget_fixed_gate(runtime: NonSend<Rc<Runtime>>) {
+    runtime.frame.is_open[Clock::Fixed.index()].set(false);
 }
 
-fn forget_update_gates(mut state: ResMut<FrameState>) {
-    state.is_open[Clock::Real.index()] = false;
-    state.is_open[Clock::Virtual.index()] = false;
+fn forget_update_gates(runtime: NonSend<Rc<Runtime>>) {
+    runtime.frame.is_open[Clock::Real.index()].set(false);
+    runtime.frame.is_open[Clock::Virtual.index()].set(false);
 }
 
 fn step_fixed_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    enter_set(world, Clock::Fixed);
-    step(
-        world,
-        &mut speeds,
-        Clock::Fixed,
-        time::<Fixed>(world).delta(),
-    );
+    let runtime = enter_set(world, Clock::Fixed);
+    let dt = time::<Fixed>(world).delta();
+    step(world, &runtime, &mut speeds, Clock::Fixed, dt);
 }
 
 fn step_real_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    enter_set(world, Clock::Real);
-    step(world, &mut speeds, Clock::Real, time::<Real>(world).delta());
+    let runtime = enter_set(world, Clock::Real);
+    let dt = time::<Real>(world).delta();
+    step(world, &runtime, &mut speeds, Clock::Real, dt);
 }
 
 /// The step is the growth of the elapsed time, and not `delta`. So it includes a call of `advance_by`
 /// on a paused `Time<Virtual>`, wherever in a frame that call was made.
 fn step_virtual_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    enter_set(world, Clock::Virtual);
+    let runtime = enter_set(world, Clock::Virtual);
     let game = *time::<Virtual>(world);
-    let mut state = world.resource_mut::<FrameState>();
-    let before = state.virtual_elapsed.replace(game.elapsed());
+    let before = runtime.frame.virtual_elapsed.replace(Some(game.elapsed()));
     let dt = (before.and_then(|it| game.elapsed().checked_sub(it))).unwrap_or(game.delta());
     if !game.was_paused() || !dt.is_zero() {
-        state.has_stepped_virtual = true;
-        step(world, &mut speeds, Clock::Virtual, dt);
+        runtime.frame.has_stepped_virtual.set(true);
+        step(world, &runtime, &mut speeds, Clock::Virtual, dt);
     }
 }
 
 /// Notes that the clock's set is not gated off.
-fn enter_set(world: &mut World, clock: Clock) {
-    world.resource_mut::<FrameState>().is_open[clock.index()] = true;
-    move_real_time(world);
+fn enter_set(world: &mut World, clock: Clock) -> Rc<Runtime> {
+    let runtime = Rc::clone(Runtime::of(world));
+    runtime.frame.is_open[clock.index()].set(true);
+    move_real_time(world, &runtime);
+    runtime
 }
 
 /// Moves the executor's real time, unless that has been done in this frame.
 ///
 /// If real time waited for `Update`, a real-time wait begun in a fixed step would be credited with time
 /// that had already passed.
-fn move_real_time(world: &mut World) {
-    let mut state = world.resource_mut::<FrameState>();
-    if mem::replace(&mut state.has_moved_real_time, true) {
+fn move_real_time(world: &mut World, runtime: &Runtime) {
+    if runtime.frame.has_moved_real_time.replace(true) {
         return;
     }
     let dt = time::<Real>(world).delta();
     let budget = world.get_resource::<ScriptBudget>().copied();
-    Runtime::run(world, |executor, _| {
+    main_thread::catch_up(world);
+    runtime.run(world, |executor| {
         executor.set_budget(budget.unwrap_or_default().0);
         executor.tick(dt);
     });
 }
 
-fn step(world: &mut World, speeds: &mut SpeedWatcher, clock: Clock, dt: Duration) {
+fn step(
+    world: &mut World,
+    runtime: &Runtime,
+    speeds: &mut SpeedWatcher,
+    clock: Clock,
+    dt: Duration,
+) {
     stream::update_relays(world);
     entity::keep_disabling_observers(world);
     speeds.apply_changes(world);
     script::start_new(world, clock);
-    Runtime::run(world, |executor, runtime| {
+    runtime.run(world, |executor| {
         executor.set_skip_step(extra_frame_dt(clock, dt));
         runtime.warn_of(executor.tick_scope(runtime.scope(clock), dt));
     });
-    report_failures(world);
+    finish_run(world, runtime);
 }
 
 /// The length of a skip's extra frames, after a step of `dt`. It is corotick's usual choice, except
@@ -160,47 +166,65 @@ fn extra_frame_dt(clock: Clock, dt: Duration) -> Duration {
 }
 
 pub(crate) fn run_fixed_phase(world: &mut World) {
-    move_real_time(world);
-    run_phase(world, Phase::FIXED);
-    report_failures(world);
+    let runtime = Rc::clone(Runtime::of(world));
+    move_real_time(world, &runtime);
+    run_phase(world, &runtime, Phase::FIXED);
+    finish_run(world, &runtime);
 }
 
 fn run_late_phase(world: &mut World) {
-    run_phase(world, Phase::LATE);
-    report_failures(world);
+    let runtime = Rc::clone(Runtime::of(world));
+    run_phase(world, &runtime, Phase::LATE);
+    finish_run(world, &runtime);
 }
 
 /// Outside [`ScriptSystems`], so that no gate holds up `on_exit` guards or loses a message.
 fn end_frame(world: &mut World) {
-    run_phase(world, Phase::END_OF_FRAME);
+    let runtime = Rc::clone(Runtime::of(world));
+    run_phase(world, &runtime, Phase::END_OF_FRAME);
     stream::end_frame_of_relays(world);
-    let elapsed = time::<Virtual>(world).elapsed();
-    let mut state = world.resource_mut::<FrameState>();
-    (state.has_moved_real_time, state.has_stepped_virtual) = (false, false);
-    if !state.is_open[Clock::Virtual.index()] {
+    let state = &runtime.frame;
+    state.has_moved_real_time.set(false);
+    state.has_stepped_virtual.set(false);
+    if !state.is_open[Clock::Virtual.index()].get() {
         // The time that passes while the clock is gated off is not made up for later.
-        state.virtual_elapsed = Some(elapsed);
+        (state.virtual_elapsed).set(Some(time::<Virtual>(world).elapsed()));
     }
-    report_failures(world);
+    finish_run(world, &runtime);
 }
 
 /// Runs `phase` for each clock that is neither gated off nor paused.
-fn run_phase(world: &mut World, phase: Phase) {
-    let state = world.resource::<FrameState>();
-    let game_goes_on = !time::<Virtual>(world).was_paused() || state.has_stepped_virtual;
-    let runs =
-        |clock: &Clock| state.is_open[clock.index()] && (*clock == Clock::Real || game_goes_on);
-    let clocks = Clock::ALL.map(|clock| Some(clock).filter(runs));
+fn run_phase(world: &mut World, runtime: &Runtime, phase: Phase) {
+    // The last phase always has a run, for the guards of the scripts that systems have ended.
+    if phase != Phase::END_OF_FRAME && !runtime.is_phase_in_use(phase) {
+        return;
+    }
+    let state = &runtime.frame;
+    let game_goes_on = state.has_stepped_virtual.get() || !time::<Virtual>(world).was_paused();
+    let runs = |clock: &Clock| {
+        state.is_open[clock.index()].get() && (*clock == Clock::Real || game_goes_on)
+    };
     entity::keep_disabling_observers(world);
-    Runtime::run(world, |executor, runtime| {
-        for clock in clocks.into_iter().flatten() {
-            runtime.warn_of(plugin::run_phase_in(executor, runtime.scope(clock), phase));
+    main_thread::catch_up(world);
+    runtime.run(world, |executor| {
+        if plugin::is_phase_in_use(executor, phase) {
+            for clock in Clock::ALL.into_iter().filter(runs) {
+                runtime.warn_of(plugin::run_phase_in(executor, runtime.scope(clock), phase));
+            }
         }
     });
 }
 
-fn report_failures(world: &World) {
-    Runtime::of(world).failures.report(world);
+/// Call this after scripts have run.
+fn finish_run(world: &mut World, runtime: &Runtime) {
+    if !runtime.frame.has_late_phase.get() && runtime.is_phase_in_use(Phase::LATE) {
+        runtime.frame.has_late_phase.set(true);
+        let mut schedule = Schedule::new(LatePhase);
+        schedule.set_executor(SingleThreadedExecutor::new());
+        schedule.add_systems(run_late_phase);
+        world.add_schedule(schedule);
+    }
+    runtime.failures.report(world);
 }
 
 pub(crate) fn time<T: Default + Send + Sync + 'static>(world: &World) -> &Time<T> {

@@ -1,15 +1,16 @@
 //! The executor and its scopes, which never leave the `World`.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
-use corotick::{Executor, Scope, ScopeHandle, Snapshot, TickReport, lend, plugin};
+use corotick::{Executor, Phase, Scope, ScopeHandle, Snapshot, TickReport, lend, plugin};
 
 use crate::clock::Clock;
 use crate::failure::Failures;
-use crate::main_thread::{self, NO_PLUGIN};
+use crate::frame::FrameState;
+use crate::main_thread::NO_PLUGIN;
 use crate::warnings::Warnings;
 
 /// The tree is: root, `scripts`, a scope for each clock, a scope for each script.
@@ -21,6 +22,7 @@ pub(crate) struct Runtime {
     pub root: ScopeHandle,
     scripts: Scope,
     clocks: [Scope; 3],
+    pub frame: FrameState,
     pub failures: Rc<Failures>,
     pub warnings: Warnings,
 }
@@ -42,6 +44,7 @@ impl Runtime {
             executor: RefCell::new(executor),
             scripts,
             clocks,
+            frame: FrameState::default(),
             failures,
             warnings: Warnings::default(),
         }));
@@ -54,16 +57,25 @@ impl Runtime {
 
     /// Lends the world to `runs`, and then to the guards and the tidying of scripts that have ended.
     /// Failures are only stored: [`Failures::report`] hands them to Bevy.
-    pub fn run(world: &mut World, runs: impl FnOnce(&mut Executor, &Self)) {
-        main_thread::catch_up(world);
+    ///
+    /// Call `main_thread::catch_up` first, so that the run heeds what other threads have done.
+    pub fn run(&self, world: &mut World, runs: impl FnOnce(&mut Executor)) {
         world.flush();
-        let runtime = Rc::clone(Self::of(world));
-        let mut executor = (runtime.executor.try_borrow_mut())
-            .expect("a script cannot run `Update`, `FixedUpdate` or `Last`, which run scripts");
+        let mut executor = self.executor();
         lend(world, || {
-            runs(&mut executor, &runtime);
+            runs(&mut executor);
             executor.flush();
         });
+    }
+
+    /// Whether any script has ever waited for `phase`.
+    pub fn is_phase_in_use(&self, phase: Phase) -> bool {
+        plugin::is_phase_in_use(&self.executor(), phase)
+    }
+
+    fn executor(&self) -> RefMut<'_, Executor> {
+        (self.executor.try_borrow_mut())
+            .expect("a script cannot run `Update`, `FixedUpdate` or `Last`, which run scripts")
     }
 
     /// Whether the caller is inside [`Self::run`].

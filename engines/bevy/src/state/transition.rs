@@ -1,5 +1,7 @@
 //! The plugin's systems in Bevy's schedule `StateTransition`.
 
+use std::rc::Rc;
+
 use bevy_app::App;
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::prelude::*;
@@ -45,8 +47,9 @@ fn end_old_scripts(world: &mut World) {
     #[cfg(feature = "save")]
     crate::save::end_scripts_of_old_state(world);
     // A script may run the schedule itself. The guards then run when its `with_world` returns.
-    if !Runtime::of(world).is_running() {
-        Runtime::run(world, |_, _| {});
+    let runtime = Rc::clone(Runtime::of(world));
+    if !runtime.is_running() {
+        runtime.run(world, |_| {});
     }
 }
 

@@ -41,6 +41,14 @@ fn the_three_phases_run_at_their_places_for_scripts_of_any_clock() {
 }
 
 #[test]
+fn the_first_wait_for_a_phase_ends_in_the_same_frame() {
+    for phase in [Phase::LATE, Phase::END_OF_FRAME] {
+        app().start(note_each(phase));
+        assert_eq!(notes(), [phase.name()]);
+    }
+}
+
+#[test]
 fn a_clock_that_is_paused_or_gated_off_gets_no_phase() {
     for clock in CLOCKS {
         let mut app = app();

@@ -47,6 +47,9 @@ pub(in crate::runtime) fn of_own_frame_list(
     turns: &mut Vec<Entry>,
     frame_list: &FrameList,
 ) {
+    if unlikely(are_many_and_guarded(core, turns)) {
+        return take_guarded(core, turns, Some(frame_list));
+    }
     take_all(
         core,
         turns,
@@ -76,7 +79,17 @@ pub(in crate::runtime) fn of_any(core: &Core, base: &Node, turns: &mut Vec<Entry
 /// any frame list.
 #[inline(never)]
 fn take_in_nearest_frame_lists(core: &Core, turns: &mut Vec<Entry>) {
+    if unlikely(are_many_and_guarded(core, turns)) {
+        return take_guarded(core, turns, None);
+    }
     take_all(core, turns, TimerAhead, None, &core.slow_paths.of_unblocked);
+}
+
+/// Takes the turns of a step, with [`GuardAhead`].
+#[inline(never)]
+fn take_guarded(core: &Core, turns: &mut Vec<Entry>, frame_list: Option<&FrameList>) {
+    let refusals = &core.slow_paths.of_unblocked;
+    take_all(core, turns, GuardAhead, frame_list, refusals);
 }
 
 /// Chooses how to prefetch, and takes the turns. A coroutine that `refusals` accepts must belong to
@@ -265,6 +278,13 @@ struct GuardAhead;
 fn are_guarded(core: &Core, turns: &[Entry]) -> bool {
     (turns.first()).is_some_and(|first| first.slot.scope().has_pooled_waits())
         && core.tree.coroutine_count() > MANY_COROUTINES
+}
+
+/// [`are_guarded`] for a step. The step of a saveable script has too few turns to look ahead in, and
+/// is spared the rest of the test.
+#[inline]
+fn are_many_and_guarded(core: &Core, turns: &[Entry]) -> bool {
+    turns.len() > 8 && are_guarded(core, turns)
 }
 
 impl Lookahead<Record> for FrameWaitAhead {

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use corotick::{Signal, Subscription, plugin};
 use futures::future::{FusedFuture, LocalBoxFuture};
-use futures::stream::{FusedStream, Stream, StreamExt};
+use futures::stream::{FusedStream, Stream};
 
 use crate::failure::Site;
 
@@ -49,6 +49,11 @@ impl<T: Clone> ScriptStream<T> {
         Self { _guard, ..self }
     }
 
+    #[inline(never)]
+    fn poll_look(&mut self, cx: &mut Context<'_>) {
+        self.look.take_if(|look| look.as_mut().poll(cx).is_ready());
+    }
+
     /// Waits for the next value, or gives `None` once the stream has ended.
     ///
     /// Dropping this wait, as a lost race does, loses no value.
@@ -63,14 +68,13 @@ impl<T> Unpin for ScriptStream<T> {}
 impl<T: Clone> Stream for ScriptStream<T> {
     type Item = T;
 
-    #[inline]
+    // A script under `unless(stream.next(), ..)` polls this at each resume, nearly always in vain.
+    #[inline(always)]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        if let Some(look) = &mut self.look
-            && look.as_mut().poll(cx).is_ready()
-        {
-            self.look = None;
+        if self.look.is_some() {
+            self.poll_look(cx);
         }
-        self.values.poll_next_unpin(cx)
+        Pin::new(&mut self.values).poll_next(cx)
     }
 }
 
@@ -94,9 +98,9 @@ pub struct NextValue<'a, T>(&'a mut ScriptStream<T>);
 impl<T: Clone> Future for NextValue<'_, T> {
     type Output = Option<T>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        self.0.poll_next_unpin(cx)
+        Pin::new(&mut *self.0).poll_next(cx)
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use corotick::*;
 
+use crate::pause::start_with_scope;
 use crate::support::*;
 
 const CROWD: usize = 3_000;
@@ -74,6 +75,25 @@ fn a_crowd_of_frame_waits_keeps_its_order_across_a_pause() {
     crate::pause::pause_for_ticks(&mut executor, &scope, 77);
     run_out(&mut executor, DT);
     assert_sorted_trace(due.collect());
+}
+
+#[test]
+fn a_crowd_of_guarded_scripts_keeps_its_order_in_the_steps_of_a_manual_scope() {
+    let (mut executor, clock) = start_with_scope();
+    clock.set_manual(true);
+    let scopes = Vec::from_iter((0..CROWD).map(|_| clock.new_child()));
+    for (index, scope) in scopes.iter().enumerate() {
+        scope.spawn(unless(wait_seconds(100.0), async move {
+            say_after(wait_seconds(0.5), index).await;
+            say_after(next_frame(), index).await;
+        }));
+    }
+    executor.tick_scope(&clock, 1.0);
+    for _ in 0..2 {
+        executor.tick_scope(&clock, 1.0);
+        assert_trace(&Vec::from_iter((0..CROWD).map(|index| index.to_string())).join(" "));
+    }
+    assert!(executor.is_empty());
 }
 
 #[test]

@@ -66,8 +66,9 @@ pub(crate) struct Node {
     /// The work that is parked here, and the links that lead to descendants with parked work. Empty until
     /// there is such work.
     ///
-    /// It is not part of the `Detail`, because a scope with a `Detail` has to compute a clock of its own
-    /// in each frame. Under a manual scope, every spawn and wake between two steps is parked.
+    /// It is not part of the `Detail`, because a scope with a `Detail` has to compute a clock of
+    /// its own in each frame. Many plain scopes would pay that cost: below a manual scope, every
+    /// spawn and wake between two steps is parked.
     pub(in crate::runtime) parked: OnceCell<Box<ParkedWork>>,
 }
 

@@ -126,8 +126,9 @@ pub(crate) struct Extra {
     /// timer that was polled with another crate's waker, say inside a `Shared`, can outlive that
     /// coroutine and wake others.
     ///
-    /// This field has one ticket for each such timer that is ignored because of this coroutine. The
-    /// coroutine's end returns the tickets, which makes `next_wake` consider the timers again.
+    /// This field lists each such timer that is ignored because of this coroutine. (A *ticket*
+    /// names one timer that `next_wake` has set aside.) When the coroutine ends,
+    /// `Tickets::return_all` puts those timers back, so that `next_wake` considers them again.
     pub real_timers: Tickets<Entry>,
 }
 

@@ -15,7 +15,8 @@ fn variant_of(value: &impl Serialize, depth: usize) -> Vec<u8> {
     postcard::to_allocvec(value).unwrap()[..depth].to_vec()
 }
 
-/// Zeros make a value of any variant that exists.
+/// Appends zeros to the variant numbers in `numbers`. Zeros are valid bytes for any variant's
+/// fields, so the result decodes exactly if that variant exists.
 fn padded(numbers: &[u8]) -> Vec<u8> {
     [numbers, &[0; 16]].concat()
 }

@@ -233,8 +233,10 @@ impl<'de> SeqAccess<'de> for Reader<'de> {
 /// The fields of a tuple struct that has just been written.
 ///
 /// If both fields of `Pair(Option<u8>, Option<u8>)` are skipped when they are `None`, then
-/// `Pair(None, Some(9))` and `Pair(Some(9), None)` have equal tokens. No comparison could notice
-/// the wrong one, so a missing field of the same type as the last field that was read is refused.
+/// `Pair(None, Some(9))` and `Pair(Some(9), None)` have equal tokens. Both are read back as
+/// `Pair(Some(9), None)`, and writing that again gives the same tokens, so `encode` could not
+/// notice the change. Reading therefore fails if a field is missing, and has the same type as the
+/// last field that was read.
 struct NewFields<'a, 'de> {
     reader: &'a mut Reader<'de>,
     /// The type of the last field that was read.

@@ -50,9 +50,15 @@ pub(crate) struct OpenWait {
 }
 
 impl Wait {
-    /// Tells this wait from the other waits of the thread. It stays the same while the wait goes
-    /// on, and a wait that was begun later has a higher number. This does not hold for waits that
-    /// look again in every frame, nor for a signal's, which get their numbers when they are made.
+    /// A number that tells this wait from the other waits of the thread. As a rule, the number
+    /// stays the same while the wait goes on, and a wait that began later has a higher number.
+    /// There are three exceptions:
+    ///
+    /// - A wait that is polled in every frame, such as `wait_until`, may be renumbered each time.
+    /// - A signal's wait gets its number when its future or subscription is made, and not when the
+    ///   wait begins. So all the waits of one subscription have the same number.
+    /// - The first join of a coroutine has a very high number, which is made from the address of
+    ///   that coroutine: see `number_of_first` in `lifecycle/joiners.rs`.
     #[inline]
     pub fn number(&self) -> u64 {
         order::unrevised(self.order())
@@ -260,7 +266,8 @@ pub(crate) fn with_subscriptions<R>(f: impl FnOnce(&Ledger<Rc<Progress>>) -> R) 
 pub(crate) fn check_invariants(root: &Rc<Node>) {
     let core = root.core();
     let nodes = root.subtree(|_| true);
-    // Collect every pending wake, and every due wait whose turn is parked.
+    // Collect every pending wake. Also collect every due wait that is *parked*: set aside because
+    // its scope could not run.
     let (mut woken_ids, mut parked_turns) = (Vec::new(), Vec::new());
     core.queue.any(|task| {
         woken_ids.push(task.id);

@@ -172,7 +172,8 @@ impl<S: Saveable> Scripts<S> {
     pub(super) fn run_flush(&mut self, tally: &mut Tally) {
         self.stop_orphans();
         self.apply_orders(tally);
-        // A load lists a script that has yet to begin, or that has unread events, for the next frame.
+        // A flush must visit the scripts that have yet to begin, and those with unread events. A
+        // load lists such scripts only for the next frame, so the flush uses that list too.
         self.schedule.begin_flush();
         self.is_flushing = true;
         self.run_round(Round::Later, tally);

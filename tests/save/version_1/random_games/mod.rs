@@ -124,7 +124,7 @@ fn each_game_plays_on_and_then_saves_and_loads_again() {
 #[ignore = "for `.ci/long saves`"]
 fn long_form_of_playing_on() {
     let first = number_from_env("COROTICK_SAVE_SEED", 0) / 4_000;
-    let count = number_from_env("COROTICK_SAVE_CASES", 4_000) / 4_000;
+    let count = number_from_env("COROTICK_SAVE_CASES", 4_000).div_ceil(4_000);
     (first..first + count).for_each(|luck| play_on_and_load_again(luck, 5));
     println!("{} games of format 1 have played on", 400 * count);
 }

@@ -58,6 +58,10 @@ impl<T: Placed> Queue<T> {
     }
 
     /// Adds an item with a deadline from `now` up to, but not including, [`NEVER`].
+    ///
+    /// Other items may be overdue. For example, a saveable script that is stopped gets the present
+    /// time for its guards, and its timers are removed only afterwards. A wheel must not move past an
+    /// overdue item, so it is never told of a time after `earliest`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert(&mut self, deadline: u64, item: T, now: u64, grid: Grid) {
         debug_assert!(now <= deadline && deadline < NEVER);
@@ -66,7 +70,7 @@ impl<T: Placed> Queue<T> {
                 item.set_position(0);
                 *entry = Some(item);
             }
-            Store::Many(wheel) => wheel.insert(deadline, item, now),
+            Store::Many(wheel) => wheel.insert(deadline, item, now.min(self.earliest)),
             _ => self.insert_among_few(deadline, item, now, grid),
         }
         self.earliest = self.earliest.min(deadline);
@@ -96,6 +100,7 @@ impl<T: Placed> Queue<T> {
     /// Moves all entries to the next larger store, and then inserts the item.
     #[cold]
     fn outgrow(&mut self, deadline: u64, item: T, now: u64, grid: Grid) {
+        let now = now.min(self.earliest);
         let larger = match self.store {
             Store::One(_) => Store::Few(Box::default()),
             _ => Store::Many(Box::new(Wheel::new(grid, now))),
@@ -209,6 +214,7 @@ impl<T: Placed> Queue<T> {
 
     /// Gives back spare memory, by building the queue anew.
     pub fn shrink_to_fit(&mut self, now: u64, grid: Grid) {
+        let now = now.min(self.earliest);
         let old = mem::take(self);
         self.take_over(old, now, grid);
     }

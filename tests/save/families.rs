@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use corotick::save::ScriptId;
-use corotick::{delta, frame, next_frame, now, wait_frames};
+use corotick::{delta, frame, new_scope, next_frame, now, wait_frames, wait_seconds};
 
 use crate::support::*;
 
@@ -177,5 +177,39 @@ fn a_rollback_brings_a_stopped_family_back() {
         play.scripts.stop(root);
         assert_eq!(play.hear(1), ["#0 ends", "#1 ends", "#2 ends"]);
         assert_eq!(play.roll_back(&save), 3);
+    }
+}
+
+/// The child's clock moves for its guards, although its due timers never get their turns. Closing its
+/// scopes then ends a pause, which files one more deadline among those that are overdue. The counts
+/// are those at which a queue of deadlines changes its storage.
+#[test]
+fn a_child_may_be_stopped_in_a_frame_in_which_its_timers_are_due() {
+    for count in [1, 2, 127, 128, 129, 300] {
+        let games = Play::plain_and_loaded(move |act, cx| async move {
+            if act == Act::First {
+                cx.start_under(cx.id(), Act::Second);
+                wait_seconds(60.0).await;
+                return None;
+            }
+            let _guard = cx.on_exit(|stage| stage.log.push(format!("{:?}", now())));
+            let scopes: Vec<_> = (0..=count).map(|_| new_scope()).collect();
+            for scope in &scopes {
+                scope.set_time_scale(2.0);
+                scope.spawn(async move {
+                    wait_seconds(20.0).await;
+                    say(cx, "too late");
+                });
+            }
+            next_frame().await;
+            scopes[0].pause();
+            pending().await
+        });
+        for mut play in games {
+            play.start();
+            play.hear(2);
+            play.tick_by(100.0);
+            assert_eq!(play.hear(0), ["100.25s"], "{count}");
+        }
     }
 }

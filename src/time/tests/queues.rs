@@ -139,6 +139,20 @@ fn the_queue_agrees_with_a_sorted_list() {
 }
 
 #[test]
+fn overdue_items_stay_due_while_the_queue_grows_and_shrinks() {
+    for count in [1, 128, 300] {
+        let mut pair = Pair::with_grain(24);
+        pair.fill(count, 1 << 34);
+        pair.now = 1 << 40;
+        pair.fill(2, 5);
+        pair.queue.shrink_to_fit(pair.now, pair.grid);
+        pair.advance(0);
+        assert_eq!(pair.sorted.len(), 2);
+        pair.advance(5);
+    }
+}
+
+#[test]
 fn without_removals_the_earliest_deadline_is_exact() {
     let (mut random, mut pair) = (Random(7), Pair::with_grain(24));
     (0..2000).for_each(|_| _ = pair.insert(random.sized(62)));

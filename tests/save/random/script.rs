@@ -157,7 +157,10 @@ impl Actor {
             12 => {
                 // A timer whose turn resumes nobody.
                 let mut forgotten = wait_seconds(secs);
-                _ = (&mut forgotten).now_or_never();
+                if (&mut forgotten).now_or_never().is_some() {
+                    // Only a wait that `load_anyway` has passed ends at its first poll.
+                    return;
+                }
                 wait_frames(frames).await;
                 self.report(forgotten.now_or_never().is_some());
             }

@@ -152,10 +152,9 @@ fn with_holder<R>(wait: &Wait, f: impl FnOnce(&Rc<Node>, Axis) -> R) -> Option<R
 pub(crate) fn left(wait: &Wait) -> Option<(Axis, u64)> {
     with_holder(wait, |node, axis| {
         let waits = node.deadlines(axis).waits.borrow();
-        (
-            axis,
-            waits.deadline(wait.position()) - axis.of(node.read()).0,
-        )
+        let deadline = waits.deadline(wait.position());
+        // A wait can be overdue while a saveable script is being stopped.
+        (axis, deadline.saturating_sub(axis.of(node.read()).0))
     })
 }
 

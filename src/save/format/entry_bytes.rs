@@ -126,7 +126,7 @@ fn push_all<const P: usize, const N: usize>(
     let (mut room, mut len) = ([0; ROOM], P);
     room[..P].copy_from_slice(&positions);
     for mut number in numbers {
-        while number >= MORE.into() {
+        while number >= u64::from(MORE) {
             room[len % ROOM] = number as u8 | MORE;
             (number, len) = (number >> 7, len + 1);
         }

@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 
 use corotick::{Executor, Recorder, interval, label, next_frame, race, wait_frames};
-use corotick::{wait_seconds, with};
+use corotick::{Signal, spawn, wait_seconds, with};
 use serde_json::{Value, json};
 
 use crate::scenes::AWKWARD_TEXTS;
@@ -173,4 +173,27 @@ fn a_recorder_can_go_to_another_thread() {
             .unwrap()
             == page
     );
+}
+
+#[test]
+fn each_wait_of_a_loop_is_a_span_also_after_a_join() {
+    let spans_of_five_rings = |joins_first: bool| {
+        let (mut executor, mut recorder) = (Executor::new(), Recorder::new());
+        let bell = Signal::new();
+        let heard = bell.clone();
+        executor.spawn(async move {
+            if joins_first {
+                spawn(wait_frames(3)).await.unwrap();
+            }
+            while heard.wait().await.is_some() {}
+        });
+        play(&mut executor, &mut recorder, 10);
+        let before = spans(&recorder);
+        for _ in 0..5 {
+            bell.emit(());
+            play(&mut executor, &mut recorder, 3);
+        }
+        spans(&recorder) - before
+    };
+    assert_eq!([false, true].map(spans_of_five_rings), [5, 5]);
 }

@@ -18,8 +18,11 @@ pub(in crate::recorder) struct WaitsMemo {
     /// The wrapping sum of the deadlines of the waits, and of the counts of unread values. It stays
     /// the same while the readings move as the page will assume.
     deadlines: i64,
-    /// The highest number of any wait so far. A wait with a higher number has begun since.
+    /// The highest number of any wait so far. A wait with a higher number has begun since. Only the
+    /// waits for which [`is_numbered_in_order`] holds count.
     newest: u64,
+    /// The coroutines that are being joined, sorted. A join of any other coroutine has begun since.
+    joined: Vec<CoroutineId>,
     /// The wrapping sum of how far the coroutine's subscriptions have read.
     values_read: u64,
 }
@@ -97,6 +100,7 @@ impl Subjects for Coroutines<'_> {
         let mut now = WaitsMemo {
             deadlines: 0,
             newest: before.newest,
+            joined: Vec::new(),
             values_read: (subscriptions.iter()).fold(0, |sum, it| sum.wrapping_add(it.read)),
         };
         let mut change = Change::default();
@@ -112,13 +116,20 @@ impl Subjects for Coroutines<'_> {
             draft.text(first.phase().map_or("", |phase| phase.name()));
             write_permits(first, draft, places);
 
-            let numbers = alike.iter().filter(|it| !is_every_frame(it.kind()));
+            let numbers = alike.iter().filter(|it| is_numbered_in_order(it.kind()));
             let newest = numbers.map(|it| it.number.0).max().unwrap_or(0);
             now.newest = now.newest.max(newest);
+            let mut has_new_join = false;
+            if first.kind() == WaitKind::Join {
+                for target in alike.iter().filter_map(WaitInfo::joins) {
+                    has_new_join |= before.joined.binary_search(&target).is_err();
+                    now.joined.push(target);
+                }
+            }
             // A subscription's waits all have one number, so its new wait shows by what it has read.
             let has_read = now.values_read != before.values_read
                 && (subscriptions.iter()).any(|it| Some(it.location()) == first.location());
-            if newest > before.newest || has_read {
+            if newest > before.newest || has_new_join || has_read {
                 change.begins_span = true;
             } else {
                 change.old_waits |= 1_u32.checked_shl(index as u32).unwrap_or(0);
@@ -127,9 +138,17 @@ impl Subjects for Coroutines<'_> {
         let unread = write_backlogs(subscriptions, draft, places);
         now.deadlines = now.deadlines.wrapping_add(unread as i64);
         change.begins_span |= now.deadlines != before.deadlines;
+        now.joined.sort_unstable();
         *before = now;
         change
     }
+}
+
+/// Whether a wait of this `kind` keeps its number, and has a higher one than the waits that began
+/// before it. `Wait::number` explains the exceptions.
+#[inline]
+fn is_numbered_in_order(kind: WaitKind) -> bool {
+    !is_every_frame(kind) && kind != WaitKind::Join
 }
 
 #[inline]

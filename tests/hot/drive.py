@@ -16,9 +16,9 @@ sys.dont_write_bytecode = True
 from game import TARGET, Edit, Failure, Game, Run, running  # noqa: E402
 
 RUNS = {
-    "opt-3": Run("examples/live", "hot", opt_level=3),
-    "opt-0": Run("examples/live", "hot", opt_level=0),
-    "bevy": Run("tests/hot/bevy", "hot", opt_level=3, owns_world=False),
+    "opt-3": Run("examples/live", opt_level=3),
+    "opt-0": Run("examples/live", opt_level=0),
+    "bevy": Run("tests/hot/bevy", opt_level=3, is_bevy=True),
 }
 
 APPLIED = "^corotick: 1000 scripts run the new code$"
@@ -125,8 +125,8 @@ def check(game: Game, run: Run) -> None:
     kick = "15.00 s | wounds 107 | heat 0 | The hero kicks"
     claw = "15.50 s | wounds 117 | heat 0 | Claw hits for 10"
     # The hero's loop is in the executable, so an attack that may not use the patch has the first code.
-    blow_at_18 = "The hero swings a sword" if run.owns_world else "The hero kicks"
-    if run.owns_world:
+    blow_at_18 = "The hero kicks" if run.is_bevy else "The hero swings a sword"
+    if not run.is_bevy:
         case("a field added to the world")
         armor: Edit = ("game.rs", "pub wounds: u32,", "pub armor: [u64; 4],\n    pub wounds: u32,")
         game.patch(armor)
@@ -146,7 +146,7 @@ def check(game: Game, run: Run) -> None:
         "16.50 s | wounds 135 | heat 0 | Roar hits for 2",
         "16.50 s | wounds 135 | heat 0 | The boss raises a shield, and draws breath",
         f"18.00 s | wounds 135 | heat 10 | {blow_at_18}",
-        *([] if run.owns_world else ["18.00 s | wounds 135 | heat 10 | The shield blocks blow 1"]),
+        *(["18.00 s | wounds 135 | heat 10 | The shield blocks blow 1"] if run.is_bevy else []),
         "18.50 s | wounds 225 | heat 16 | Fire hits for 90",
         "19.00 s | wounds 237 | heat 20 | Embers hits for 12",
     ]
@@ -162,6 +162,26 @@ def check(game: Game, run: Run) -> None:
         f"20.25 s | wounds 249 | heat 30 | Round 3, after {20 * 999} wingbeats",
     ]
     expect(game, 20.5, went_back, [APPLIED, f"^script #0 .*{line}.*; it went back"])
+
+    if run.is_bevy:
+        case("a system that despawns the boss, and spawns a saveable and a plain script")
+        opening = [
+            "21.00 s | wounds 249 | heat 30 | The hero kicks",
+            "21.25 s | wounds 259 | heat 30 | Claw hits for 10",
+            "22.25 s | wounds 275 | heat 30 | Tail hits for 16",
+            "22.25 s | wounds 277 | heat 30 | Roar hits for 2",
+            "22.25 s | wounds 277 | heat 30 | The boss raises a shield, and draws breath",
+        ]
+        expect(game, 22.25, opening, [])
+        # Bevy's systems take a patch one frame after the scripts do.
+        game.patch(("main.rs", "is_due = false", "is_due = true"))
+        new_boss = [
+            "22.50 s | wounds 277 | heat 2 | The shield shatters",
+            f"22.75 s | wounds 277 | heat 2 | Round 10, after {22 * 999} wingbeats",
+            "23.25 s | wounds 277 | heat 2 | The hero laughs",
+            "23.75 s | wounds 287 | heat 2 | Claw hits for 10",
+        ]
+        expect(game, 23.75, new_boss, [APPLIED])
 
 
 def measure(game: Game) -> None:

@@ -18,7 +18,8 @@ from tempfile import TemporaryDirectory
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / "target/hot"
 FRAMES_PER_SECOND = 4
-BUILD_SECONDS, PATCH_SECONDS = 3600, 300
+# These only end a run that hangs. Every wait is for a line of output, so no check depends on speed.
+BUILD_SECONDS, PATCH_SECONDS = 3600, 900
 
 # The file in src/, the text that it has once, and the text to put there.
 Edit = tuple[str, str, str]
@@ -29,10 +30,9 @@ class Run:
     """One way to host the fight of examples/live. The package's own files replace the example's."""
 
     package: str
-    features: str
     opt_level: int
-    # False if the scripts' world is the engine's, which has no field that the game could edit.
-    owns_world: bool = True
+    # There the scripts' world is Bevy's, which has no field that the game could edit.
+    is_bevy: bool = False
 
 
 @dataclass
@@ -91,7 +91,11 @@ class Game:
     def patch(self, *edits: Edit) -> None:
         """Makes the edits, and waits until the process has the patch. No frame runs meanwhile."""
         self.save(*edits)
-        self.read_until("pace: patched", fail_on="Build failed|pace: started")
+        too_early = "Is the client connected"
+        while too_early in self.read_until(f"pace: patched|{too_early}", fail_on="Build failed|pace: started")[-1]:
+            # `dx` drops an edit that comes before the game has connected, so make one that changes nothing.
+            path = self.folder / "src/pace.rs"
+            replace_file(path, path.read_text() + "const _: () = ();\n", self.folder)
 
     def line_of(self, file: str, text: str) -> str:
         """The place of `text`, as a mismatch displays it."""
@@ -116,7 +120,7 @@ class Game:
 
 
 def apply(folder: Path, *edits: Edit) -> None:
-    """Writes each file once, as an editor would."""
+    """Writes each file once."""
     sources: dict[Path, str] = {}
     for name, old, new in edits:
         path = folder / "src" / name
@@ -125,7 +129,17 @@ def apply(folder: Path, *edits: Edit) -> None:
             raise Failure(f"{name} has `{old}` {source.count(old)} times, and not once")
         sources[path] = source.replace(old, new)
     for path, source in sources.items():
-        path.write_text(source)
+        replace_file(path, source, folder)
+
+
+def replace_file(path: Path, text: str, folder: Path) -> None:
+    """Renames a file from outside the game's `folder`, which `dx` sees as one event.
+
+    A plain write is two events, and on a busy machine `dx` may look at the file between them.
+    """
+    draft = folder.parent / "draft"
+    draft.write_text(text)
+    draft.replace(path)
 
 
 def copy_package(run: Run, folder: Path) -> None:
@@ -134,6 +148,8 @@ def copy_package(run: Run, folder: Path) -> None:
         shutil.copytree(source, folder / "src", dirs_exist_ok=True, copy_function=shutil.copy)
     shutil.copy(ROOT / "tests/hot/pace.rs", folder / "src")
     apply(folder, ("bats.rs", "COUNT: u32 = 3;", "COUNT: u32 = 999;"))
+    if run.is_bevy:
+        apply(folder, *((file, "use corotick::save::Cx;", "use crate::cx::Cx;") for file in ("bats.rs", "boss.rs")))
     manifest = (package / "Cargo.toml").read_text()
     manifest = re.sub(r'path = "(\.[^"]*)"', lambda it: f'path = "{(package / it[1]).resolve()}"', manifest)
     manifest, count = re.subn(r"(package\.corotick\]\nopt-level = )\d", rf"\g<1>{run.opt_level}", manifest)
@@ -164,7 +180,7 @@ def running(run: Run, log: Path) -> Iterator[Game]:
         # A patch is compiled as on a developer's machine.
         environment.pop("CARGO_INCREMENTAL", None)
         command = f"""dx serve --hot-patch --platform linux --addr 127.0.0.1 --port {free_port()}
-            --interactive false --open false --features {run.features}"""
+            --interactive false --open false --features hot"""
         dx = subprocess.Popen(
             command.split(),
             cwd=folder,

@@ -12,6 +12,7 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// Call this after making an executor. corotick then knows of a patch before the driver does.
     pub fn new() -> Self {
         dioxus_devtools::subsecond::register_handler(Arc::new(|| println!("pace: patched")));
         println!("pace: started");

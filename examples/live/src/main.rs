@@ -49,7 +49,7 @@ fn main() {
     #[cfg(feature = "hot")]
     dioxus_devtools::connect_subsecond();
 
-    let (mut game, mut pace) = (Game::default(), Pace::new());
+    let mut game = Game::default();
     let mut executor = Executor::new();
     executor.spawn(hero::fight());
     let mut scripts = Scripts::new();
@@ -58,6 +58,7 @@ fn main() {
         scripts.start(Enemy::Bat);
     }
 
+    let mut pace = Pace::new();
     loop {
         let dt = pace.next_frame();
         executor.tick_with(dt, &mut game);

@@ -1,17 +1,19 @@
-//! The fight of `examples/live` in Bevy. Bevy patches the system that ticks the scripts, so here the
-//! caller of `tick` is new code too.
+//! The fight of `examples/live` in Bevy, with an entity for each script.
 
 mod bats;
 mod boss;
+mod cx;
 mod game;
 mod hero;
 mod pace;
 
+use std::time::Duration;
+
 use bevy_app::hotpatch::HotPatchPlugin;
 use bevy_app::{App, Update};
-use bevy_ecs::prelude::{NonSendMut, Res, Resource};
-use corotick::Executor;
-use corotick::save::{Cx, Saveable, Scripts};
+use bevy_corotick::prelude::*;
+use bevy_ecs::prelude::*;
+use bevy_time::{TimePlugin, TimeUpdateStrategy};
 use serde::{Deserialize, Serialize};
 
 use crate::game::{Event, Game};
@@ -24,10 +26,11 @@ enum Enemy {
 }
 
 impl Saveable for Enemy {
-    type World = Game;
+    type World = World;
     type Event = Event;
 
     async fn run(self, cx: Cx<Self>) -> Option<Self> {
+        let cx = cx::Cx(cx);
         match self {
             Self::Boss { round } => {
                 boss::fight(cx, round).await;
@@ -41,39 +44,55 @@ impl Saveable for Enemy {
     }
 }
 
-#[derive(Resource)]
-struct Dt(f32);
+#[derive(Component)]
+struct Boss;
 
-fn play(
-    dt: Res<Dt>,
-    mut game: NonSendMut<Game>,
-    mut executor: NonSendMut<Executor>,
-    mut scripts: NonSendMut<Scripts<Enemy>>,
-) {
-    executor.tick_with(dt.0, &mut *game);
-    for event in game.events.drain(..) {
-        scripts.broadcast(event);
+/// Does nothing until a patch. Then it is new code that despawns one entity and spawns others.
+fn replace_boss(mut commands: Commands, boss: Single<Entity, With<Boss>>) {
+    let is_due = false;
+    if is_due {
+        commands.entity(*boss).despawn();
+        commands.spawn(SavedScript::new(Enemy::Boss { round: 10 }));
+        commands.spawn(Script::new(|_| hero::taunt()));
     }
-    scripts.tick(dt.0, &mut game);
+}
+
+/// Prints the plugin's log in the way that corotick prints its reports outside Bevy.
+struct Logger;
+
+impl log::Log for Logger {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        let text = record.args().to_string();
+        eprintln!("corotick: {}", text.trim_start_matches("`live::Enemy`: "));
+    }
+
+    fn flush(&self) {}
 }
 
 fn main() {
-    let executor = Executor::new();
-    executor.spawn(hero::fight());
-    let mut scripts = Scripts::new();
-    scripts.start(Enemy::Boss { round: 1 });
-    for _ in 0..bats::COUNT {
-        scripts.start(Enemy::Bat);
-    }
+    log::set_logger(&Logger).expect("this is the only logger");
+    log::set_max_level(log::LevelFilter::Info);
 
     let mut app = App::new();
-    app.add_plugins(HotPatchPlugin)
+    app.add_plugins((HotPatchPlugin, TimePlugin, CorotickPlugin))
+        .add_saveable::<Enemy>(Update)
         .insert_non_send(Game::default())
-        .insert_non_send(executor)
-        .insert_non_send(scripts)
-        .add_systems(Update, play);
+        .add_systems(Update, replace_boss.before(ScriptSystems));
+    let world = app.world_mut();
+    world.spawn(Script::new(|_| hero::fight()));
+    world.spawn((Boss, SavedScript::new(Enemy::Boss { round: 1 })));
+    for _ in 0..bats::COUNT {
+        world.spawn(SavedScript::new(Enemy::Bat));
+    }
+
     let mut pace = Pace::new();
     loop {
-        app.insert_resource(Dt(pace.next_frame())).update();
+        let dt = Duration::from_secs_f32(pace.next_frame());
+        app.insert_resource(TimeUpdateStrategy::ManualDuration(dt));
+        app.update();
     }
 }

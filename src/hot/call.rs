@@ -29,7 +29,8 @@ use std::marker::PhantomData;
 ///
 /// The caller's own version runs, and a message on standard error says to restart, if the patch has
 /// changed the function's name or signature. The same holds if the patch has changed the size or the
-/// alignment of the arguments, of the output, or of a type that is [lent](crate::lend).
+/// alignment of the arguments or of the output, or the fields or the size of a type that is
+/// [lent](crate::lend).
 ///
 /// `function` has up to eight parameters. It cannot be a closure that captures, because an edit could
 /// change what is captured:

@@ -6,6 +6,8 @@ mod call;
 mod newest;
 
 pub use call::hot_call;
+#[cfg(all(feature = "hot", debug_assertions))]
+pub(crate) use newest::crates_in;
 
 /// A `thread_local!` that the code of a hot patch shares with the executable. Every thread-local of
 /// this crate must be declared with this macro.

@@ -71,10 +71,17 @@ fn choose<F, Arguments, Output>(
             "the type of an argument or of its output has changed: restart the game".into(),
         );
     }
-    match loan::resized_type() {
+    // A patch compiles the crate of `F` again, so the types of that crate are the ones that can change.
+    match loan::changed_type(crates_in(type_name::<F>()).next()) {
         Some(name) => Err(format!("the type `{name}` has changed: restart the game")),
         None => Ok(newest),
     }
+}
+
+/// The crate of each path in a type's name, such as `alloc` and `live` in `alloc::vec::Vec<live::Bat>`.
+pub(crate) fn crates_in(type_name: &str) -> impl Iterator<Item = &str> {
+    let paths = type_name.split(|it: char| !(it.is_alphanumeric() || it == '_' || it == ':'));
+    paths.filter_map(|path| Some(path.split_once("::")?.0))
 }
 
 /// Prints `message`, unless it has been printed since the last patch.
@@ -90,7 +97,7 @@ fn warn_once(message: String) {
 mod tests {
     use super::*;
     use crate::raw::patches::by_hand::Patch;
-    use crate::{Executor, Handle, hot_call, next_frame};
+    use crate::{Executor, Handle, hot_call, lend, next_frame};
 
     async fn attack(power: u32) -> String {
         next_frame().await;
@@ -178,9 +185,29 @@ mod tests {
 
     #[test]
     fn a_patch_that_resizes_a_lent_type_is_not_used() {
-        loan::enlarge::<u16>(patch(attack, build::<_, 1>)).apply();
+        patch(attack, build::<_, 1>).with_larger::<u16>().apply();
         assert_eq!(attack_now(), "7 of build 1");
-        loan::enlarge::<u8>(patch(attack, build::<_, 2>)).apply();
+        patch(attack, build::<_, 2>).with_larger::<u8>().apply();
         assert_eq!(attack_now(), "7 of build 0");
+    }
+
+    #[test]
+    fn a_patch_that_gives_a_lent_type_another_id_is_not_used() {
+        let renamed = patch(attack, build::<_, 1>).with_renamed_field::<u8>();
+        renamed.apply();
+        assert_eq!(attack_now(), "7 of build 0");
+    }
+
+    #[test]
+    fn a_patch_that_lacks_a_lent_type_of_the_edited_crate_is_not_used() {
+        struct Game;
+
+        let mut games = vec![Game];
+        patch(attack, build::<_, 1>).apply();
+        assert_eq!(lend(&mut Game, attack_now), "7 of build 0");
+        assert_eq!(lend(&mut games, attack_now), "7 of build 0");
+        assert_eq!(lend(&mut String::new(), attack_now), "7 of build 1");
+        patch(attack, build::<_, 2>).with_same::<Game>().apply();
+        assert_eq!(lend(&mut Game, attack_now), "7 of build 2");
     }
 }

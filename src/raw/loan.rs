@@ -263,41 +263,66 @@ pub(crate) fn lent_types<Hidden: 'static>() -> Vec<&'static str> {
     (0..).map_while(name).collect()
 }
 
-/// Gives the layout of a loan's state. The loan must be of the type that the function was made for,
-/// and must not be borrowed.
+/// What one version of the game's code takes a lent type to be.
 #[cfg(all(feature = "hot", debug_assertions))]
-type Measure = unsafe fn(&Loan) -> std::alloc::Layout;
+struct Measure {
+    /// An edit that adds, removes or renames a field or a variant gives the type another id.
+    type_id: TypeId,
+    /// Gives the layout of a loan's state. The loan must be of `type_id`, and must not be borrowed.
+    layout: unsafe fn(&Loan) -> std::alloc::Layout,
+}
 
 #[cfg(all(feature = "hot", debug_assertions))]
 #[inline(never)]
 fn measure_of<S: ?Sized + 'static>() -> Measure {
-    // SAFETY: the caller promises that `state` holds a `*mut S`, and that nothing has borrowed the
-    // state. No byte of the state is read.
-    |loan| std::alloc::Layout::for_value(unsafe { &**loan.state.as_ptr().cast::<*mut S>() })
+    Measure {
+        type_id: TypeId::of::<S>(),
+        layout: |loan| {
+            // SAFETY: the caller promises that `state` holds a `*mut S`, and that nothing has borrowed
+            // the state. No byte of the state is read.
+            std::alloc::Layout::for_value(unsafe { &**loan.state.as_ptr().cast::<*mut S>() })
+        },
+    }
 }
 
-/// The name of a lent type to which the newest hot patch gives another size or alignment, if there is
-/// such a type. The patch's code would reach the wrong memory through `with`.
+/// The name of a lent type that the newest hot patch has changed, if there is such a type. In the
+/// patch's code, `with` would not find the loan, or would reach the wrong memory.
+///
+/// The symbol of `measure_of` may change with the type's id, and the patch then lacks that function.
+/// But a patch also lacks it if an engine has lent a type of its own. So such a type counts as
+/// changed only if its name mentions `edited_crate`.
 #[cfg(all(feature = "hot", debug_assertions))]
-pub(crate) fn resized_type() -> Option<&'static str> {
+pub(crate) fn changed_type(edited_crate: Option<&str>) -> Option<&'static str> {
     let patches = super::patches::lock();
-    let is_resized = |loan: &&Loan| {
-        // SAFETY: both functions are for the loan's type, and the loan is not borrowed.
-        let layout = |measure: fn() -> Measure| unsafe { measure()(loan) };
-        let newest = patches.newest(loan.measure).filter(|_| !loan.is_borrowed());
-        newest.is_some_and(|newest| layout(newest) != layout(loan.measure))
+    let has_changed = |loan: &&Loan| {
+        let Some(new) = patches.newest(loan.measure).map(|measure| measure()) else {
+            return crate::hot::crates_in((loan.type_name)()).any(|it| Some(it) == edited_crate);
+        };
+        // SAFETY: this is called below only for the loan's type id, and if the loan is not borrowed.
+        let layout = |measure: Measure| unsafe { (measure.layout)(loan) };
+        new.type_id != loan.type_id
+            || !loan.is_borrowed() && layout(new) != layout((loan.measure)())
     };
     // SAFETY: no user code runs here.
-    let resized = unsafe { loans() }.find(is_resized);
-    resized.map(|loan| (loan.type_name)())
+    let changed = unsafe { loans() }.find(has_changed);
+    changed.map(|loan| (loan.type_name)())
 }
 
-/// Adds to `patch` that the type `S` has become larger.
+/// Adds to a patch what an edit has done to the lent type `S`.
 #[cfg(all(test, feature = "hot", debug_assertions))]
-pub(crate) fn enlarge<S: 'static>(
-    patch: super::patches::by_hand::Patch,
-) -> super::patches::by_hand::Patch {
-    patch.with(measure_of::<S>, || {
-        |_| std::alloc::Layout::new::<(S, u64)>()
-    })
+impl super::patches::by_hand::Patch {
+    pub fn with_same<S: 'static>(self) -> Self {
+        self.with(measure_of::<S>, measure_of::<S>)
+    }
+
+    pub fn with_larger<S: 'static>(self) -> Self {
+        self.with(measure_of::<S>, || Measure {
+            layout: |_| std::alloc::Layout::new::<(S, u64)>(),
+            ..measure_of::<S>()
+        })
+    }
+
+    pub fn with_renamed_field<S: 'static>(self) -> Self {
+        self.with(measure_of::<S>, measure_of::<(S,)>)
+    }
 }

@@ -4,6 +4,9 @@
 //! stay in memory, and old code goes on calling them. With each patch comes a *jump table*, which maps
 //! the address of each function in the executable to its address in that patch.
 //!
+//! Functions are paired by symbol. The symbol of a generic function may depend on the names of the fields
+//! and variants of its type arguments. So after such an edit, the patch may have no version of the function.
+//!
 //! `subsecond::HotFn` looks only in the newest jump table. So it fails for a caller that is itself
 //! the code of an earlier patch, such as a coroutine that began between two edits. This file also
 //! remembers the way back from every patch to the executable.

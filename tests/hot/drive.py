@@ -101,7 +101,8 @@ def check(game: Game, run: Run) -> None:
     third_attack = [
         "12.00 s | wounds 13 | heat 78 | The hero kicks",
         "12.00 s | wounds 13 | heat 78 | The shield blocks blow 3",
-        "12.00 s | wounds 99 | heat 80 | Fire hits for 86",
+        # The boss began its wait before the tween began, so the tween makes its last call after this.
+        "12.00 s | wounds 99 | heat 78 | Fire hits for 86",
     ]
     expect(game, 12, third_attack, [APPLIED])
 
@@ -110,7 +111,7 @@ def check(game: Game, run: Run) -> None:
     ghost_code: Edit = ("main.rs", "Self::Bat => {", "Self::Ghost | Self::Bat => {")
     game.patch(ghost, ghost_code)
     refusal = "^corotick: the scripts cannot use the patch, because the {}. Undo .* restart the game$"
-    other_variants = refusal.format("state type `.*Enemy` has other variants or fields")
+    other_variants = refusal.format("state type `.*Enemy` has other variants or fields.*")
     expect(game, 12.5, ["12.50 s | wounds 107 | heat 80 | Embers hits for 8"], [other_variants])
 
     case("that edit undone")
@@ -126,13 +127,13 @@ def check(game: Game, run: Run) -> None:
     claw = "15.50 s | wounds 117 | heat 0 | Claw hits for 10"
     # The hero's loop is in the executable, so an attack that may not use the patch has the first code.
     blow_at_18 = "The hero kicks" if run.is_bevy else "The hero swings a sword"
+    plain = "^corotick: `.*attack` keeps its old code, because the type `.*Game` has changed: restart"
     if not run.is_bevy:
         case("a field added to the world")
         armor: Edit = ("game.rs", "pub wounds: u32,", "pub armor: [u64; 4],\n    pub wounds: u32,")
         game.patch(armor)
-        larger = refusal.format(r"world type `.*Game` has changed its size from \d+ to \d+ bytes")
-        plain = "^corotick: `.*attack` keeps its old code, because the type `.*Game` has changed: restart"
-        expect(game, 15.5, [kick, claw], [larger, plain])
+        other_fields = refusal.format("world type `.*Game` has other variants or fields.*")
+        expect(game, 15.5, [kick, claw], [other_fields, plain])
 
         case("that edit undone")
         game.patch(*undo(armor))
@@ -163,7 +164,16 @@ def check(game: Game, run: Run) -> None:
     ]
     expect(game, 20.5, went_back, [APPLIED, f"^script #0 .*{line}.*; it went back"])
 
-    if run.is_bevy:
+    if not run.is_bevy:
+        case("a larger type for a field of the world")
+        game.patch(("game.rs", "pub wingbeats: u32,", "pub wingbeats: u128,"))
+        larger = refusal.format(r"world type `.*Game` has changed its size from \d+ to \d+ bytes")
+        round_3 = [
+            "21.00 s | wounds 249 | heat 30 | The hero kicks",
+            "21.25 s | wounds 259 | heat 30 | Claw hits for 10",
+        ]
+        expect(game, 21.25, round_3, [larger, plain])
+    else:
         case("a system that despawns the boss, and spawns a saveable and a plain script")
         opening = [
             "21.00 s | wounds 249 | heat 30 | The hero kicks",

@@ -170,9 +170,11 @@ def running(run: Run, log: Path) -> Iterator[Game]:
         folder, frames = Path(temporary, "game"), Path(temporary, "frames")
         copy_package(run, folder)
         frames.write_text("0")
+        # `dx` links all of a dependency's code, for later patches, only if it is built inside the workspace.
+        (folder / "target").symlink_to(TARGET)
         environment = os.environ | {
             "LIVE_FRAMES": str(frames),
-            "CARGO_TARGET_DIR": str(TARGET),
+            "CARGO_TARGET_DIR": str(folder / "target"),
             "DX_HOME": str(TARGET / "dx-home"),
             "DX_TELEMETRY_ENABLED": "false",
             "NO_DOWNLOADS": "1",

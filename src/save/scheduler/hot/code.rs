@@ -80,8 +80,9 @@ impl DataType {
     }
 }
 
+/// A type also gets another id from an edit that adds, removes or renames a field or a variant.
 fn change_of_identity(old: fn() -> TypeId, new: fn() -> TypeId) -> Option<String> {
-    (old() != new()).then(|| "has been replaced by another type".into())
+    (old() != new()).then(|| "has other variants or fields, or has been replaced".into())
 }
 
 fn change_of_layout(old: Layout, new: Layout) -> Option<String> {
@@ -105,18 +106,16 @@ impl<S: Saveable> Code<S> {
         new: Option<Self>,
         world: Option<&S::World>,
     ) -> Result<Self, String> {
-        let Some(new) = new else {
-            return Err(format!(
-                "it has no code for `{}`. If that type is new, or was renamed or moved, restart \
-                 the game",
-                type_name::<S>()
-            ));
+        let reason = |role: &str, name: &str, change: &str| {
+            format!("the {role} type `{name}` {change}. Undo that edit, or restart the game")
         };
-        let refuse = |role: &str, name: &str, change: Option<String>| match change {
-            Some(change) => Err(format!(
-                "the {role} type `{name}` {change}. Undo that edit, or restart the game"
-            )),
-            None => Ok(()),
+        let refuse = |role, name, change: Option<String>| {
+            change.map_or(Ok(()), |change| Err(reason(role, name, &change)))
+        };
+        // The symbol of `code_of` may change with the id of `S`, and the patch then lacks that function.
+        let Some(new) = new else {
+            let change = "has other variants or fields, or is new, renamed or moved";
+            return Err(reason("state", type_name::<S>(), change));
         };
         refuse("state", type_name::<S>(), self.state.change_to(&new.state))?;
         let event_change = self.event.change_to(&new.event);

@@ -341,7 +341,7 @@ fn a_changed_type_is_refused_until_the_edit_is_undone() {
                 ..build_of::<2>()
             },
             "world type",
-            "replaced by another type",
+            "or has been replaced",
         ),
         (
             || Code {
@@ -349,7 +349,7 @@ fn a_changed_type_is_refused_until_the_edit_is_undone() {
                 ..build_of::<2>()
             },
             "event type `u32`",
-            "replaced by another type",
+            "or has been replaced",
         ),
         (
             || {
@@ -408,7 +408,7 @@ fn a_patch_that_lacks_the_state_type_leaves_the_last_patch_running() {
     assert_eq!(game.play(2), "| fire 1/1 shield/1 |");
     assert!(
         game.only_report()
-            .contains("renamed or moved, restart the game")
+            .contains("renamed or moved. Undo that edit")
     );
 }
 

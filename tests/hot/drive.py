@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
-"""Edits examples/live while it runs under `dx`, which must be on PATH.
+"""Edits examples/live while it runs under `dx`, which must be on PATH. `.ci/long hot` builds it in target/tools/bin.
 
     drive.py check [RUN...]   makes each kind of edit, and compares all that the game prints
     drive.py measure [RUN]    times an edit's way into the game, and the frame that replays 1,000 scripts
+
+The edits are made in a copy under target/hot. `dx` watches corotick's source too, so leave that alone meanwhile.
 """
 
 import re

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / "target/hot"
@@ -143,7 +142,9 @@ def replace_file(path: Path, text: str, folder: Path) -> None:
 
 
 def copy_package(run: Run, folder: Path) -> None:
+    """Replaces the source in `folder`, and keeps what earlier runs have built there."""
     package = ROOT / run.package
+    shutil.rmtree(folder / "src", ignore_errors=True)
     for source in (ROOT / "examples/live/src", package / "src"):
         shutil.copytree(source, folder / "src", dirs_exist_ok=True, copy_function=shutil.copy)
     shutil.copy(ROOT / "tests/hot/pace.rs", folder / "src")
@@ -165,40 +166,38 @@ def free_port() -> int:
 @contextmanager
 def running(run: Run, log: Path) -> Iterator[Game]:
     """The game, before its first frame. It has the boss and 999 bats."""
-    # `dx` watches no file below a folder that is named `target`.
-    with TemporaryDirectory(prefix="corotick-hot-") as temporary:
-        folder, frames = Path(temporary, "game"), Path(temporary, "frames")
-        copy_package(run, folder)
-        frames.write_text("0")
+    folder, frames = TARGET / "game", TARGET / "frames"
+    copy_package(run, folder)
+    frames.write_text("0")
+    environment = os.environ | {
+        "LIVE_FRAMES": str(frames),
         # `dx` links all of a dependency's code, for later patches, only if it is built inside the workspace.
-        (folder / "target").symlink_to(TARGET)
-        environment = os.environ | {
-            "LIVE_FRAMES": str(frames),
-            "CARGO_TARGET_DIR": str(folder / "target"),
-            "DX_HOME": str(TARGET / "dx-home"),
-            "DX_TELEMETRY_ENABLED": "false",
-            "NO_DOWNLOADS": "1",
-        }
-        # A patch is compiled as on a developer's machine.
-        environment.pop("CARGO_INCREMENTAL", None)
-        command = f"""dx serve --hot-patch --platform linux --addr 127.0.0.1 --port {free_port()}
-            --interactive false --open false --features hot"""
-        dx = subprocess.Popen(
-            command.split(),
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            start_new_session=True,
-        )
-        try:
-            game = Game(folder, dx, log)
-            game.read_until("pace: started", seconds=BUILD_SECONDS, fail_on="Build failed")
-            yield game
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(dx.pid, signal.SIGKILL)
-            dx.wait()
+        "CARGO_TARGET_DIR": str(folder / "target"),
+        "DX_HOME": str(TARGET / "dx-home"),
+        "DX_TELEMETRY_ENABLED": "false",
+        "NO_DOWNLOADS": "1",
+    }
+    # A patch is compiled as on a developer's machine.
+    environment.pop("CARGO_INCREMENTAL", None)
+    command = f"""dx serve --hot-patch --platform linux --addr 127.0.0.1 --port {free_port()}
+        --interactive false --open false --features hot"""
+    dx = subprocess.Popen(
+        command.split(),
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    )
+    try:
+        game = Game(folder, dx, log)
+        game.read_until("pace: started", seconds=BUILD_SECONDS, fail_on="Build failed")
+        yield game
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(dx.pid, signal.SIGKILL)
+        dx.wait()
+        frames.unlink()

@@ -35,7 +35,7 @@ impl Pace {
             match fs::read_to_string(&path).map(|text| text.parse::<u32>()) {
                 Ok(Ok(allowed)) if allowed > self.next => break,
                 Ok(_) => thread::sleep(Duration::from_millis(2)),
-                // The driver has gone, and has removed its folder.
+                // The driver has gone, and has removed the file.
                 Err(_) => process::exit(0),
             }
         }

@@ -173,3 +173,22 @@ fn a_fast_forward_never_gives_up_and_does_not_use_the_hour_of_a_skip() {
     assert_eq!(executor.tick(0.0).skips_given_up, 0);
     assert!(scene.is_empty());
 }
+
+/// The ambient loop has the scene searched for a main coroutine in every frame.
+#[test]
+fn sleepers_that_nobody_joins_add_no_allocations_to_a_frame_of_a_waiting_skip() {
+    let allocations = |sleepers: u32| {
+        let (mut executor, scene) = start_with_scope();
+        let ambient = scene.new_child();
+        for _ in 0..sleepers {
+            ambient.spawn(wait_seconds(HOUR));
+        }
+        ambient.spawn(instant_waits_each_frame(0));
+        scene.spawn(ambient.spawn(forever()));
+        scene.skip();
+        let mut tick = || assert_eq!(extra_frames(&mut executor, &scene), 0);
+        (0..3).for_each(|_| tick());
+        allocation_counter::measure(tick).count_total
+    };
+    assert_eq!(allocations(1_000), allocations(10));
+}

@@ -140,6 +140,14 @@ pub(in crate::runtime) fn wake_later(target: Task) {
     fire_all(&joiners);
 }
 
+/// Whether `target` has a live joiner.
+#[inline]
+pub(crate) fn has_any(target: &Task) -> bool {
+    let mut has_any = false;
+    for_each(target, |_| has_any = true);
+    has_any
+}
+
 /// Visits the live joiners of `target`. `visit` must not use any `Extra`, or drop a wait.
 #[inline]
 pub(crate) fn for_each(target: &Task, mut visit: impl FnMut(&Wait)) {

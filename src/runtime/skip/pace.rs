@@ -183,8 +183,21 @@ impl<'a> SkipOf<'a> {
             return own;
         }
         let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
-        (scopes[1..].iter())
-            .find_map(|scope| find_wait_of(scope, |wait| self.hurries_for(wait, &mut not_main)))
+        scopes[1..].iter().find_map(|scope| {
+            let is_wanted = |wait: &Wait| self.hurries_for(wait, &mut not_main);
+            match self.may_wait_for_all_of(scope) {
+                true => find_wait_of(scope, is_wanted),
+                false => find_wait_of_joined(scope, is_wanted),
+            }
+        })
+    }
+
+    /// Whether a coroutine of `scope` may be a main one although nobody joins it. If not, a search
+    /// can pass over most of the scope, such as a crowd of ambient loops.
+    fn may_wait_for_all_of(self, scope: &Node) -> bool {
+        let is_scene = |node: &Node| ptr::eq(node, &**self.scope);
+        scopes_of_which_main(scope)
+            .any(|node| is_scene(node) || !node.is_plain() && !node.empty_waiters().is_empty())
     }
 
     /// Whether a slot shows that a main coroutine waits on the scene's own time. `not_main` has the
@@ -228,10 +241,7 @@ fn is_main(skip: SkipOf, task: Task, not_main: &mut BTreeSet<u64>) -> bool {
     let (mut next, mut waits_for_it) = (Some(task), Vec::new());
     loop {
         if let Some(task) = next.filter(|task| skip.reaches(task.scope(), |_| true)) {
-            let own_scope = &**task.scope();
-            let is_main_in =
-                |scope: &&Node| ptr::eq(*scope, own_scope) || scope.tasks().next().is_none();
-            let main_in = || own_scope.path_to_root().take_while(is_main_in);
+            let main_in = || scopes_of_which_main(task.scope());
             let is_scene = |scope: &Node| ptr::eq(scope, &**skip.scope);
             if (skip.main).map_or_else(|| main_in().any(is_scene), |main| *main == task) {
                 return true;
@@ -251,21 +261,40 @@ fn is_main(skip: SkipOf, task: Task, not_main: &mut BTreeSet<u64>) -> bool {
     }
 }
 
+/// The scopes whose main coroutines include those of `scope`: `scope` itself, and the scopes above
+/// it for as long as they have no coroutines of their own.
+fn scopes_of_which_main(scope: &Node) -> impl Iterator<Item = &Node> {
+    (scope.path_to_root())
+        .take_while(move |node| ptr::eq(*node, scope) || node.tasks().next().is_none())
+}
+
 /// Searches the slots that the coroutines of one scope may be waiting with: those on the scope's clock,
 /// and those that have been moved to its coroutines from elsewhere.
 #[inline]
 fn find_wait_of(scope: &Node, mut is_wanted: impl FnMut(&Wait) -> bool) -> Option<Wait> {
-    for task in scope.tasks() {
-        if is_wanted(task.slot()) {
-            return Some(task.into_slot());
-        }
-        if task.has(bit::EXTRA) {
-            if let Some(moved) = task.adopted_waits().into_iter().find(&mut is_wanted) {
-                return Some(moved);
-            }
-        }
+    (scope.tasks())
+        .find_map(|task| find_unpooled_wait_of(task, &mut is_wanted))
+        .or_else(|| scope.pooled_waits().find(is_wanted))
+}
+
+/// As [`find_wait_of`], but only for the coroutines that somebody joins.
+fn find_wait_of_joined(scope: &Node, mut is_wanted: impl FnMut(&Wait) -> bool) -> Option<Wait> {
+    let mut joined = scope.tasks().filter(joiners::has_any).peekable();
+    joined.peek()?;
+    let is_of_joined = |wait: &Wait| wait.live_poller().is_some_and(|it| joiners::has_any(&it));
+    joined
+        .find_map(|task| find_unpooled_wait_of(task, &mut is_wanted))
+        .or_else(|| scope.pooled_waits().filter(is_of_joined).find(is_wanted))
+}
+
+/// Searches the slot in the header of `task`, and the waits that have been moved to `task`.
+#[inline]
+fn find_unpooled_wait_of(task: Task, mut is_wanted: impl FnMut(&Wait) -> bool) -> Option<Wait> {
+    if is_wanted(task.slot()) {
+        return Some(task.into_slot());
     }
-    scope.pooled_waits().find(is_wanted)
+    let moved = task.has(bit::EXTRA).then(|| task.adopted_waits())?;
+    moved.into_iter().find(is_wanted)
 }
 
 /// Whether a wait of this kind tests a condition of the game once a frame.

@@ -338,6 +338,23 @@ impl Registry {
         });
     }
 
+    /// The lowest id, from `first` on, of a script that has a `join` for which `is_wanted` holds.
+    pub fn find_joined_from(
+        &self,
+        first: ScriptId,
+        is_wanted: impl Fn(&AnyWatcher) -> bool,
+    ) -> Option<ScriptId> {
+        let (mut joins, mut from) = (self.joins.borrow_mut(), (first, 0));
+        loop {
+            let (target, number) = *joins.range(from..).next()?;
+            match self.watcher(number) {
+                Some(join) if is_wanted(&join) => return Some(target),
+                Some(_) => from = (target, number + 1),
+                None => _ = joins.remove(&(target, number)),
+            }
+        }
+    }
+
     /// Whether a `join` of `target` has neither ended nor been dropped.
     pub fn has_join_of(&self, target: ScriptId) -> bool {
         let joins = self.joins.borrow();

@@ -227,3 +227,50 @@ fn a_hold_in_a_child_ends_the_skip_of_its_parent_and_shows_are_heard_from_then_o
         );
     }
 }
+
+#[test]
+fn a_skip_finds_the_one_timer_among_many_joined_scripts() {
+    for actor in 0..4 {
+        let games = Play::plain_and_loaded(move |act, cx| async move {
+            let join_new = |act| cx.join(cx.start_under(cx.id(), act));
+            match act {
+                Act::First => {
+                    // Neither a join that is dropped nor one that is not awaited makes a script main.
+                    drop(join_new(Act::Second));
+                    let _kept = join_new(Act::Second);
+                    let joins = (0..3).map(|number| join_new(Act::Count(number)));
+                    futures::future::select_all(joins).await;
+                }
+                Act::Second => wait_seconds(20.0).await,
+                Act::Count(number) if number == actor => join_new(Act::Second).await,
+                Act::Count(_) => cx.join(nth_id(0)).await,
+            }
+            None
+        });
+        for mut play in games {
+            play.start_skipped(Act::First);
+            play.play_frame();
+            assert_eq!(play.scripts.is_empty(), actor < 3, "{actor}");
+        }
+    }
+}
+
+#[test]
+fn poll_every_frame_lets_another_script_answer_during_the_skip_of_an_inner_scope() {
+    let games = Play::plain_and_loaded(async |act, cx| {
+        if act == Act::First {
+            let inner = new_scope();
+            inner.spawn(async move {
+                let helper = poll_every_frame(cx.join(cx.start(Act::Second)));
+                say(cx, corotick::timeout(30.0, helper).await.is_ok());
+            });
+            inner.skip();
+            inner.wait_empty().await;
+        }
+        None
+    });
+    for mut play in games {
+        play.start();
+        assert_eq!(play.hear(2), ["true"]);
+    }
+}

@@ -72,31 +72,38 @@ impl<S: Saveable> Scripts<S> {
         self.has_main_script_on_own_time(id)
     }
 
+    /// The search follows one join at a time, and stops at the first main script that it finds to
+    /// wait on its own time. So a scene that joins a thousand actors usually looks at one of them.
     fn has_main_script_on_own_time(&self, scene: ScriptId) -> bool {
-        let (mut next, mut joined, mut seen) = (Some(scene), Vec::new(), BTreeSet::new());
-        while let Some(id) = next {
-            let moving = (self.scripts.get(id))
-                .filter(|script| !script.clock.is_paused() && script.clock.scale() != 0.0);
-            let is_in_scene = self.with_ancestors(id).any(|script| script.id() == scene);
-            if let Some(script) = moving.filter(|_| is_in_scene) {
-                // A state that has not begun is waiting for the next frame.
-                let Some(skip) = self
-                    .skip_in(script)
-                    .filter(|skip| !skip.waits_on_own_time())
-                else {
-                    return true;
-                };
-                script.context.registry.for_each_join(|target, join| {
-                    let is_main = join
-                        .open_wait()
-                        .is_some_and(|wait| skip.is_waiting_for(&wait));
-                    if is_main && seen.insert(target) {
-                        joined.push(target);
+        // The main scripts that have joins left to follow, each with the lowest target to try.
+        let (mut joiners, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut next = Some(scene);
+        loop {
+            if let Some(script) = next.and_then(|id| self.moving_script_in(scene, id)) {
+                match self.skip_in(script) {
+                    Some(skip) if !skip.waits_on_own_time() => {
+                        joiners.push((script, skip, ScriptId(0)));
                     }
-                });
+                    // A state that has not begun is waiting for the next frame.
+                    _ => return true,
+                }
             }
-            next = joined.pop();
+            let Some((script, skip, first)) = joiners.pop() else {
+                return false;
+            };
+            let target = script.context.registry.find_joined_from(first, |join| {
+                (join.open_wait()).is_some_and(|wait| skip.is_waiting_for(&wait))
+            });
+            let after = target.and_then(|target| target.0.checked_add(1));
+            joiners.extend(after.map(|after| (script, skip, ScriptId(after))));
+            next = target.filter(|&target| seen.insert(target));
         }
-        false
+    }
+
+    /// Script `id`, if it is in `scene` and its clock moves.
+    fn moving_script_in(&self, scene: ScriptId, id: ScriptId) -> Option<&Script<S>> {
+        let script = self.scripts.get(id)?;
+        let is_moving = !script.clock.is_paused() && script.clock.scale() != 0.0;
+        (is_moving && self.with_ancestors(id).any(|it| it.id() == scene)).then_some(&**script)
     }
 }

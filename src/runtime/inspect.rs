@@ -65,7 +65,8 @@ impl Wait {
     }
 }
 
-/// The open waits that `tasks` polled last, sorted by coroutine and then by source location.
+/// The open waits whose poller is one of `tasks`. A wait's *poller* is the coroutine that most
+/// recently polled it. The result is sorted by coroutine and then by source location.
 /// `tasks` must be the live coroutines of `scopes`.
 ///
 /// Each wait is found in exactly one of three places: among the pooled waits of its poller's scope,
@@ -177,7 +178,7 @@ impl<T: Clone> Ledger<T> {
 /// The ledgers of one executor.
 #[derive(Default)]
 pub(crate) struct Ledgers {
-    /// The holds on this executor's scopes.
+    /// The live guards, such as those of `hold_pause`, on this executor's scopes.
     pub holds: Ledger<Hold>,
     /// The waits in a semaphore's queue, and those that have been given a permit and have not been
     /// polled since.

@@ -78,8 +78,8 @@ pub(crate) struct Record {
     pub id: u64,
 }
 
-/// A `label(name, future)` that this coroutine polled last, and that has not ended. Snapshots show
-/// it.
+/// A `label(name, future)` that has not ended. It is stored with the coroutine that most recently
+/// polled it. Snapshots show it.
 pub(crate) struct OpenLabel {
     pub name: Name,
     /// Identifies the label. A label that was opened later has a higher number.

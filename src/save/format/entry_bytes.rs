@@ -48,7 +48,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Returns `None` for anything that is left to postcard, which includes all faults.
+    /// Reads one of the common entries. Returns `None` for any other entry, and for invalid bytes.
+    /// The caller then tries postcard.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_by_hand(bytes: &mut &'a [u8]) -> Option<Self> {
         Some(match take_byte(bytes)? {

@@ -41,8 +41,9 @@ impl<S: Saveable> Script<S> {
         if !self.saved.get().is_some_and(|own| Arc::ptr_eq(own, saved)) {
             return false;
         }
-        // A step that left no trace in the journal still moved the clock of the script's scope, and
-        // a scope's clock cannot go back.
+        // Since the save, the clock of the script's scope may have moved without adding anything to
+        // the journal. A scope's clock cannot go back, so the script cannot be kept if that clock
+        // is ahead of the loaded time.
         let present = self.clock.read(outer);
         !self.context.scope.shown().is_after(present) && !self.may_have_overslept(present)
     }

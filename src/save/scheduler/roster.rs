@@ -56,7 +56,7 @@ impl<T> Roster<T> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get_mut(&mut self, id: ScriptId) -> Option<&mut T> {
-        // Not by `place_of`, so that a right guess needs only one test of the bounds.
+        // This does not call `place_of`, so that a correct guess costs only one bounds check.
         let guess = self.guess_for(id);
         if self.entries.get(guess).is_some_and(|entry| entry.0 == id) {
             return self.entries[guess].1.as_mut();

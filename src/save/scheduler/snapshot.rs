@@ -29,8 +29,8 @@ impl<S: Saveable> Scripts<S> {
 
     fn report_on(&self, script: &Script<S>) -> ScriptReport {
         let (scope, registry) = (&script.context.scope, &script.context.registry);
-        // `load_anyway` may have left a late script with waits that are already due. Only a step
-        // may move the clock past a due wait.
+        // `is_late` means that `load_anyway` may have left the script with waits that are already
+        // due. The scope's clock may pass a due wait only when the scope is run, so leave it.
         if !script.is_late {
             scope.set_clock(script.clock.read(self.present));
         }

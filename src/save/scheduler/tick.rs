@@ -105,7 +105,9 @@ impl<S: Saveable> Script<S> {
     }
 }
 
-/// The parts of `Scripts` that a full visit needs, apart from the script and the lent orders.
+/// The parts of `Scripts` that a *full visit* needs, which is one that calls [`Script::visit`]. (A
+/// script whose only work is one `cx.each_frame` or `cx.tween` usually just has that closure
+/// called.) The queue of orders is not here, because it is lent to the scripts during visits.
 struct Visitor<'a, S: Saveable> {
     executor: &'a mut ManualExecutor,
     schedule: &'a mut Schedule,
@@ -124,8 +126,8 @@ impl<S: Saveable> Visitor<'_, S> {
     /// the script has ended or [`Script::has_news`]. `woken` is as in [`Script::visit`].
     #[inline(never)]
     fn visit(&mut self, script: &mut Script<S>, woken: Option<Rc<AnyWatcher>>) -> Option<Outcome> {
-        // `load_anyway` may have left a late script with waits that are already due. They must not
-        // end in a flush, which moves no clock.
+        // `is_late` means that `load_anyway` may have left the script with waits that are already
+        // due. Those waits must not end in a flush, which moves no clock.
         if script.is_late && self.is_flushing {
             return None;
         }

@@ -80,7 +80,8 @@ impl DataType {
     }
 }
 
-/// A type also gets another id from an edit that adds, removes or renames a field or a variant.
+/// Describes the change if the two `TypeId`s differ. They differ if the type has been replaced, and
+/// also if an edit has added, removed or renamed a field or a variant.
 fn change_of_identity(old: fn() -> TypeId, new: fn() -> TypeId) -> Option<String> {
     (old() != new()).then(|| "has other variants or fields, or has been replaced".into())
 }
@@ -112,7 +113,8 @@ impl<S: Saveable> Code<S> {
         let refuse = |role, name, change: Option<String>| {
             change.map_or(Ok(()), |change| Err(reason(role, name, &change)))
         };
-        // The symbol of `code_of` may change with the id of `S`, and the patch then lacks that function.
+        // An edit that changes the `TypeId` of `S` may also change the linker symbol of
+        // `code_of::<S>`. That function is then not found in the patch, and `new` is `None`.
         let Some(new) = new else {
             let change = "has other variants or fields, or is new, renamed or moved";
             return Err(reason("state", type_name::<S>(), change));

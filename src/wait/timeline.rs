@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::FusedFuture;
 
-use super::tolerance::shortened_total;
+use super::tolerance::{shortened_beginning, shortened_total};
 use crate::observer::{self, Call};
 use crate::runtime::poller::Poller;
 use crate::runtime::scope::node::Node;
@@ -110,7 +110,7 @@ impl Timeline {
     #[inline]
     pub(super) fn beginning(&self, length: u64) -> u64 {
         self.started_at()
-            .saturating_add(shortened_total(self.total, length))
+            .saturating_add(shortened_beginning(self.total, length))
     }
 
     /// Adds a leg of `length` that has ended to the total, and gives how long ago its deadline was.

@@ -26,19 +26,31 @@ pub(crate) fn shortened(length: u64) -> u64 {
 /// and `total` is the sum of the timeline's lengths up to and including it.
 #[inline]
 pub(super) fn shortened_total(total: u64, length: u64) -> u64 {
-    #[inline(never)]
-    fn long(total: u64, length: u64) -> u64 {
-        match total {
-            PASSED | NEVER => NEVER,
-            _ if format_1::is_in_force_here() => less_a_millionth(total),
-            _ => total - largest_allowance(length),
-        }
-    }
-
     if total > TEN_MINUTES {
-        return long(total, length);
+        return shortened_long(total, length);
     }
     less_a_millionth(total)
+}
+
+/// How long after the start of a timeline one of its tweens begins. `length` is the length of that
+/// tween, and `before` is the sum of the timeline's earlier lengths. A tween of over ten minutes does
+/// not end early, so it does not begin early either.
+#[inline]
+pub(super) fn shortened_beginning(before: u64, length: u64) -> u64 {
+    if before.max(length) > TEN_MINUTES {
+        return shortened_long(before, length);
+    }
+    less_a_millionth(before)
+}
+
+/// Takes the allowance off `total`, if `total` or `length` is over ten minutes.
+#[inline(never)]
+fn shortened_long(total: u64, length: u64) -> u64 {
+    match total {
+        PASSED | NEVER => NEVER,
+        _ if format_1::is_in_force_here() => less_a_millionth(total),
+        _ => total - largest_allowance(length),
+    }
 }
 
 /// The inverse of [`shortened_total`]: the largest total at which a wait of `length` has ended,

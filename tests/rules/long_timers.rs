@@ -216,3 +216,20 @@ fn a_long_length_that_its_float_overstates_takes_one_more_frame_and_a_duration_d
         assert_eq!(game.assert_resume_in(frame), 0);
     }
 }
+
+#[test]
+fn a_long_tween_on_a_timeline_begins_at_0_after_a_shorter_wait() {
+    let mut executor = start();
+    let mut shares = executor.spawn(async {
+        let (mut line, mut shares) = (timeline(), Vec::new());
+        line.wait(TEN_MINUTES).await;
+        line.tween(TEN_MINUTES * 2, |share| shares.push(share))
+            .await;
+        shares
+    });
+    executor.flush();
+    for _ in 0..3 {
+        executor.tick(TEN_MINUTES);
+    }
+    assert_eq!(shares.try_take(), Some(Ok(vec![0.0, 0.5, 1.0])));
+}

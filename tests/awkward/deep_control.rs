@@ -48,6 +48,22 @@ fn a_skip_at_either_end_ends_the_innermost_script() {
 }
 
 #[test]
+fn a_skip_finds_its_timer_behind_an_idle_script_beside_each_level() {
+    on_a_small_stack(|executor, _| {
+        let scopes = nested_scopes(executor);
+        let leaves: Vec<_> = scopes.iter().map(Scope::new_child).collect();
+        for leaf in &leaves[..DEPTH - 1] {
+            leaf.spawn(forever());
+        }
+        let script = leaves[DEPTH - 1].spawn(wait_seconds(60.0).map(|()| now()));
+        scopes[0].skip();
+        executor.flush();
+        executor.tick(DT);
+        assert!(output(script) >= ms(60_000));
+    });
+}
+
+#[test]
 fn a_skip_hold_on_the_innermost_reaches_the_outermost() {
     on_a_small_stack(|executor, token| {
         let scopes = nested_scopes(executor);

@@ -182,22 +182,34 @@ impl<'a> SkipOf<'a> {
         if own.is_some() || !waits_for_others && self.scope.tasks().next().is_some() {
             return own;
         }
-        let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
-        scopes[1..].iter().find_map(|scope| {
-            let is_wanted = |wait: &Wait| self.hurries_for(wait, &mut not_main);
-            match self.may_wait_for_all_of(scope) {
-                true => find_wait_of(scope, is_wanted),
-                false => find_wait_of_joined(scope, is_wanted),
-            }
-        })
+        self.find_wait_on_time_below(&mut not_main)
     }
 
-    /// Whether a coroutine of `scope` may be a main one although nobody joins it. If not, a search
-    /// can pass over most of the scope, such as a crowd of ambient loops.
-    fn may_wait_for_all_of(self, scope: &Node) -> bool {
-        let is_scene = |node: &Node| ptr::eq(node, &**self.scope);
-        scopes_of_which_main(scope)
-            .any(|node| is_scene(node) || !node.is_plain() && !node.empty_waiters().is_empty())
+    /// As [`Self::find_wait_on_time`], in the scopes below the scene.
+    ///
+    /// A scope is *awaited* if its coroutines may be main ones although nobody joins them. In any other
+    /// scope, the search looks only at the coroutines that somebody joins. So it passes over a crowd
+    /// of ambient loops.
+    fn find_wait_on_time_below(self, not_main: &mut BTreeSet<u64>) -> Option<Wait> {
+        let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
+        // The awaited scopes that have no coroutines of their own. Their children are awaited too.
+        let mut awaited_parents = BTreeSet::new();
+        let is_bare = |scope: &Node| scope.tasks().next().is_none();
+        if is_bare(self.scope) {
+            awaited_parents.insert(self.scope.id());
+        }
+        scopes[1..].iter().find_map(|scope| {
+            let is_wanted = |wait: &Wait| self.hurries_for(wait, not_main);
+            let is_awaited = (scope.parent_id()).is_some_and(|id| awaited_parents.contains(&id))
+                || !scope.is_plain() && !scope.empty_waiters().is_empty();
+            if !is_awaited {
+                return find_wait_of_joined(scope, is_wanted);
+            }
+            if is_bare(scope) {
+                awaited_parents.insert(scope.id());
+            }
+            find_wait_of(scope, is_wanted)
+        })
     }
 
     /// Whether a slot shows that a main coroutine waits on the scene's own time. `not_main` has the

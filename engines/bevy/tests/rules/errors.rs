@@ -139,12 +139,12 @@ fn a_handler_that_panics_loses_no_other_error_and_no_script() {
     // Bevy catches the handler's panic, and hands it to the handler.
     let mut app = app_with(|app| {
         app.set_error_handler(|error, _| {
-            assert!(!error.to_string().contains("first"));
-            note(error.to_string().contains("second"));
+            assert!(!error.to_string().contains("no door"));
+            note(error.to_string().contains("no key"));
         });
     });
-    app.spawn(Script::new(|_| async { Err("first".into()) }));
-    app.spawn(Script::new(|_| async { Err("second".into()) }));
+    app.spawn(Script::new(|_| async { Err("no door".into()) }));
+    app.spawn(Script::new(|_| async { Err("no key".into()) }));
     app.spawn(Script::new(|_| chatter("on")));
     app.frames(2);
     assert_eq!(notes(), ["on", "false", "true", "on"]);

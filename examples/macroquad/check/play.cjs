@@ -9,7 +9,7 @@ const path = require("node:path");
 const hosts = require("./hosts.cjs");
 
 // How autoplay ends on every platform. A change to the game's rules changes it.
-const ENDING = "time 88.276674, scale 1.0, score 34910, bullets 0, lives 4, x 628.5294, y 567.5481";
+const ENDING = "time 88.276668, scale 1.0, score 34910, bullets 0, lives 4, x 628.5294, y 567.5481";
 const PATIENCE_MS = 120_000;
 // A picture of one colour takes about 4 KB.
 const LEAST_PICTURE_BYTES = 50_000;

@@ -343,6 +343,12 @@ fn clock_by_formulas(scope: &Node, manual: &Node, above: (Reading, f32)) -> Opti
 }
 
 impl SkipOf<'_> {
+    /// Whether a coroutine waits on the game, and so keeps the skip at normal speed: see
+    /// `skip/pace.rs`. This searches the scope.
+    pub fn is_held_back(self) -> bool {
+        self.has_wait(|wait| self.is_held_back_by(wait))
+    }
+
     /// Whether a *main* coroutine, which is one that the skip is waiting for, waits on a timer, on
     /// frames or on a tween: see `skip/pace.rs`. This searches the scope.
     pub fn waits_on_own_time(self) -> bool {

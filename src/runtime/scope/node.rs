@@ -362,6 +362,29 @@ impl Node {
         nodes
     }
 
+    /// Whether `is_wanted` holds for any node that [`Self::subtree`] would list. This allocates only
+    /// where the search enters more than one child of a node.
+    pub fn any_in_subtree(
+        self: &Rc<Self>,
+        enter: impl Fn(&Self) -> bool,
+        mut is_wanted: impl FnMut(&Self) -> bool,
+    ) -> bool {
+        let (mut next, mut later) = (Some(Rc::clone(self)), Vec::new());
+        while let Some(node) = next.take().or_else(|| later.pop()) {
+            if is_wanted(&node) {
+                return true;
+            }
+            if let Some(detail) = node.any_detail() {
+                let children = detail.children.borrow();
+                let children = children.iter().filter_map(|(_, child)| child.upgrade());
+                for child in children.filter(|child| enter(child)) {
+                    later.extend(next.replace(child));
+                }
+            }
+        }
+        false
+    }
+
     /// The live coroutines of this scope itself, oldest first.
     #[inline]
     pub fn tasks(&self) -> impl Iterator<Item = Task> + use<> {

@@ -138,18 +138,24 @@ impl<'a> SkipOf<'a> {
 
     fn possible_waits_on_game(self) -> Vec<Wait> {
         let mut waits = Vec::new();
-        for scope in self.scope.subtree(|child| !child.is_empty()).iter() {
-            find_wait_of(scope, |wait| {
-                if may_wait_on_game(wait) {
-                    waits.push(wait.clone());
-                }
-                false
-            });
-        }
+        self.has_wait(|wait| {
+            if may_wait_on_game(wait) {
+                waits.push(wait.clone());
+            }
+            false
+        });
         waits
     }
 
-    fn is_held_back_by(self, wait: &Wait) -> bool {
+    /// Whether `is_wanted` holds for any slot in the scene.
+    pub(in crate::runtime) fn has_wait(self, mut is_wanted: impl FnMut(&Wait) -> bool) -> bool {
+        self.scope.any_in_subtree(
+            |child| !child.is_empty(),
+            |scope| find_wait_of(scope, &mut is_wanted).is_some(),
+        )
+    }
+
+    pub(in crate::runtime) fn is_held_back_by(self, wait: &Wait) -> bool {
         waits_on_game(wait.kind(), self.has_engine)
             && !matches!(wait.state(), State::Free | State::Fired)
             && (wait.live_poller()).is_some_and(|poller| self.runs(poller.scope()))

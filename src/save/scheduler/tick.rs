@@ -226,8 +226,20 @@ impl<S: Saveable> Scripts<S> {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn run_round(&mut self, round: Round, tally: &mut Tally) {
+        match round {
+            Round::OfExtraFrame => self.visit_all::<true>(round, tally),
+            Round::OfFrame | Round::Later => self.visit_all::<false>(round, tally),
+        }
+    }
+
+    /// Visits the scripts of one round.
+    ///
+    /// `IS_EXTRA_FRAME` says whether `round` is [`Round::OfExtraFrame`]. It is a constant, so that the
+    /// loop of an ordinary frame has none of the code for skips.
+    #[inline(never)]
+    fn visit_all<const IS_EXTRA_FRAME: bool>(&mut self, round: Round, tally: &mut Tally) {
         self.tell_joiners();
         let mut ids = mem::take(&mut self.round);
         self.schedule.take_round(&mut ids);
@@ -236,7 +248,8 @@ impl<S: Saveable> Scripts<S> {
             if !self.orders.halted.is_empty() {
                 self.end_halted();
             }
-            let Some(result) = self.visit_until_one_has_news(&mut left, round, tally) else {
+            let news = self.visit_until_one_has_news::<IS_EXTRA_FRAME>(&mut left, round, tally);
+            let Some(result) = news else {
                 break;
             };
             self.pass_on_news(ids[ids.len() - left.len() - 1], result);
@@ -250,7 +263,7 @@ impl<S: Saveable> Scripts<S> {
     ///
     /// Most visits have no news. So the orders are lent, and panics are caught, once for many visits.
     #[inline]
-    fn visit_until_one_has_news(
+    fn visit_until_one_has_news<const IS_EXTRA_FRAME: bool>(
         &mut self,
         ids: &mut slice::Iter<ScriptId>,
         round: Round,
@@ -268,7 +281,7 @@ impl<S: Saveable> Scripts<S> {
             outer,
             clock_version,
         };
-        let visit_all = || {
+        let visit_each = || {
             let _entered = enter_any_script();
             for &id in ids {
                 let Some(script) = self.scripts.get_mut(id).map(|script| &mut **script) else {
@@ -279,7 +292,14 @@ impl<S: Saveable> Scripts<S> {
                 }
                 script.refresh_this_frame(outer, clock_version);
                 script.context.switch_to();
-                let called = match round == Round::OfFrame && script.hurry.is_none() {
+                let has_new_frame = match IS_EXTRA_FRAME {
+                    true => script.hurry.is_some(),
+                    false => round == Round::OfFrame && script.hurry.is_none(),
+                };
+                if IS_EXTRA_FRAME {
+                    visitor.skips.bring_up_to_date(script, outer);
+                }
+                let called = match has_new_frame {
                     true => script.call_lone_closure(),
                     false => Called::No,
                 };
@@ -287,6 +307,9 @@ impl<S: Saveable> Scripts<S> {
                 let news = match called {
                     Called::AndGoesOn => {
                         script.list_for_next_frame(id, visitor.schedule);
+                        if IS_EXTRA_FRAME {
+                            visitor.skips.list_for_next_extra_frame(script);
+                        }
                         None
                     }
                     Called::AndEnded(watcher) => visitor.visit(script, Some(watcher)),
@@ -299,7 +322,7 @@ impl<S: Saveable> Scripts<S> {
             }
             None
         };
-        lend(&mut self.orders, || catch(visit_all)).transpose()
+        lend(&mut self.orders, || catch(visit_each)).transpose()
     }
 
     /// Finishes a visit to script `id` that has had news.

@@ -95,6 +95,8 @@ pub(crate) struct Script<S: Saveable> {
     pub controls: Controls,
     /// The script or one of its ancestors is being skipped.
     pub is_in_scene: bool,
+    /// The script is in the list of those whose scenes must be checked again.
+    pub is_listed_as_changed: bool,
     /// `Some` while a skip is running extra frames that move this script's clock.
     pub hurry: Option<Hurry>,
     /// What the script's clock showed at the journal's last trigger.
@@ -193,6 +195,7 @@ impl<S: Saveable> Script<S> {
             clock: ScriptClock::default(),
             controls: Controls::default(),
             is_in_scene: false,
+            is_listed_as_changed: false,
             hurry: None,
             has_long_journal: false,
             ended_targets: Vec::new(),

@@ -110,6 +110,15 @@ impl<W: ?Sized> Skips<W> {
         script.hurry = Some(Hurry { due, ..hurry });
     }
 
+    /// [`Self::reschedule`] for a script that is known to have work in its very next frame.
+    #[inline]
+    pub fn list_for_next_extra_frame<S: Saveable>(&mut self, script: &mut Script<S>) {
+        let (id, next) = (script.id(), self.group.frames + 1);
+        if let Some(hurry) = &mut script.hurry {
+            (self.group).refile(id, mem::replace(&mut hurry.due, next), next);
+        }
+    }
+
     /// Takes a script out of the group, if it is in the group.
     fn stop_hurrying<S: Saveable>(&mut self, script: &mut Script<S>, outer: Moment) {
         self.bring_up_to_date(script, outer);
@@ -231,7 +240,7 @@ impl<S: Saveable> Scripts<S> {
             tally.report.skips_given_up += 1;
             hurries = false;
         }
-        let depth = hurries.then(|| self.scenes_around(id).len());
+        let depth = hurries.then(|| self.scenes_around(id).count());
         if let Some(scene) = self
             .skips
             .scenes

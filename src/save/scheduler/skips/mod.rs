@@ -37,6 +37,7 @@ mod extra_frames;
 mod pace;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use self::extra_frames::Group;
 use crate::runtime::manual::LONGEST_SKIP;
@@ -54,8 +55,9 @@ type Engine<W> = Box<dyn FnMut(&mut W, f32)>;
 pub(super) struct Skips<W: ?Sized> {
     /// Each scene, by the id of the script that is being skipped.
     scenes: BTreeMap<ScriptId, Scene>,
-    /// The scripts in scenes that have changed since their scenes were last checked.
-    changed: BTreeSet<ScriptId>,
+    /// The scripts in scenes that have changed since their scenes were last checked. Some may have
+    /// ended. `Script::is_listed_as_changed` keeps a script from being listed twice.
+    changed: Vec<ScriptId>,
     /// Scenes that must be checked again, besides those around the `changed` scripts. Some may have
     /// ended.
     to_check: BTreeSet<ScriptId>,
@@ -78,7 +80,7 @@ impl<W: ?Sized> Skips<W> {
     pub fn new() -> Self {
         Self {
             scenes: BTreeMap::new(),
-            changed: BTreeSet::new(),
+            changed: Vec::new(),
             to_check: BTreeSet::new(),
             hurrying: BTreeSet::new(),
             group: Group::default(),
@@ -98,9 +100,9 @@ impl<W: ?Sized> Skips<W> {
 
     /// Notes that the scenes that the script is in must be checked again, if there are any.
     #[inline]
-    pub fn note_change<S: Saveable>(&mut self, script: &Script<S>) {
-        if script.is_in_scene {
-            self.changed.insert(script.id());
+    pub fn note_change<S: Saveable>(&mut self, script: &mut Script<S>) {
+        if script.is_in_scene && !mem::replace(&mut script.is_listed_as_changed, true) {
+            self.changed.push(script.id());
         }
     }
 
@@ -145,29 +147,26 @@ impl<S: Saveable> Scripts<S> {
     }
 
     /// The scenes that script `id` is in, innermost first.
-    fn scenes_around(&self, id: ScriptId) -> Vec<ScriptId> {
-        let in_scenes = self
-            .with_ancestors(id)
-            .take_while(|script| script.is_in_scene);
-        (in_scenes
+    fn scenes_around(&self, id: ScriptId) -> impl Iterator<Item = ScriptId> {
+        self.with_ancestors(id)
+            .take_while(|script| script.is_in_scene)
             .filter(|script| script.controls.skip_left.is_some())
-            .map(Script::id))
-        .collect()
+            .map(Script::id)
     }
 
     /// Ends the skips of a script and of its ancestors, because the script has asked for that.
     #[cold]
     pub(super) fn stop_skips_around(&mut self, id: ScriptId) {
-        self.scenes_around(id)
-            .into_iter()
-            .for_each(|scene| self.end_skip(scene));
+        for scene in Vec::from_iter(self.scenes_around(id)) {
+            self.end_skip(scene);
+        }
     }
 
     /// Has the scenes around a script checked again, because the script is about to end.
     #[inline]
     pub(super) fn check_scenes_around(&mut self, id: ScriptId) {
         if self.skips.has_scenes() {
-            let scenes = self.scenes_around(id);
+            let scenes = Vec::from_iter(self.scenes_around(id));
             self.skips.to_check.extend(scenes);
         }
     }
@@ -191,6 +190,7 @@ impl<S: Saveable> Scripts<S> {
             self.skips
                 .scenes
                 .extend(is_scene.then(|| (id, Scene::default())));
+            script.is_listed_as_changed = false;
             self.skips.note_change(script);
         }
     }

@@ -7,7 +7,6 @@
 //! The runtime answers both questions for the coroutines of one script.
 
 use std::collections::BTreeSet;
-use std::mem;
 
 use crate::runtime::manual::SkipOf;
 use crate::runtime::wait::Wait;
@@ -27,10 +26,9 @@ impl<S: Saveable> Scripts<S> {
         })
     }
 
-    fn wait_on_game(&self, script: &Script<S>) -> Option<Wait> {
-        self.skip_in(script)
-            .filter(|_| !script.clock.is_paused())?
-            .oldest_wait_on_game()
+    /// As [`Self::skip_in`], and `None` for a paused script, whose waits hold no skip back.
+    fn unpaused_skip_in<'a>(&self, script: &'a Script<S>) -> Option<SkipOf<'a>> {
+        self.skip_in(script).filter(|_| !script.clock.is_paused())
     }
 
     /// For a snapshot: a wait that keeps the skip of `script` at normal speed. It is the oldest such wait
@@ -38,16 +36,26 @@ impl<S: Saveable> Scripts<S> {
     pub(in crate::save) fn wait_that_holds_back(&self, script: &Script<S>) -> Option<Wait> {
         script.controls.skip_left?;
         let mut scene = self.family.with_descendants(script.id());
-        scene.find_map(|id| self.wait_on_game(self.scripts.get(id)?))
+        scene.find_map(|id| {
+            self.unpaused_skip_in(self.scripts.get(id)?)?
+                .oldest_wait_on_game()
+        })
     }
 
     /// Tells the scenes around each changed script whether that script waits on the game, and lists those
     /// scenes to be checked.
     pub(super) fn pass_on_changes(&mut self) {
-        for id in mem::take(&mut self.skips.changed) {
-            let waits_on_game =
-                (self.scripts.get(id)).is_some_and(|it| self.wait_on_game(it).is_some());
-            for scene_id in self.scenes_around(id) {
+        let mut scenes = Vec::new();
+        while let Some(id) = self.skips.changed.pop() {
+            let Some(script) = self.scripts.get_mut(id) else {
+                continue;
+            };
+            script.is_listed_as_changed = false;
+            let waits_on_game = (self.scripts.get(id))
+                .and_then(|script| self.unpaused_skip_in(script))
+                .is_some_and(SkipOf::is_held_back);
+            scenes.extend(self.scenes_around(id));
+            for scene_id in scenes.drain(..) {
                 let held_back_by = &mut self.skips.scenes.entry(scene_id).or_default().held_back_by;
                 match waits_on_game {
                     true => held_back_by.insert(id),

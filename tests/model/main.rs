@@ -7,6 +7,7 @@ mod cases;
 mod compare;
 mod coverage;
 mod difference;
+mod found;
 mod generate;
 mod on_corotick;
 mod on_reference;

@@ -79,9 +79,14 @@ impl Runner {
     }
 
     /// Ends the pass that is going on, and begins another for the same scopes. Unlike
-    /// [`Self::begin_pass`], it does not visit their frame lists.
-    pub(in crate::runtime) fn restart_pass(&mut self) {
+    /// [`Self::begin_pass`], it visits their frame lists only if a coroutine is queued.
+    pub(in crate::runtime) fn restart_pass(&mut self, base: &Rc<Node>) {
         self.core.tree.end_pass();
+        // The last pass may have paused the scope of a queued coroutine. That wake must be parked
+        // now. If it reached the front of the queue, it would be parked as overdue.
+        if !self.core.queue.is_empty() {
+            self.gather(base);
+        }
         restart_resume_limit(&self.root);
         self.core.tree.begin_pass();
     }

@@ -430,13 +430,10 @@ impl Runner {
             frame = group.frames.get() + 1;
         }
         // The engine is like the host's code between two ticks: it may have queued or unpaused anything.
-        if !core.queue.is_empty() {
-            self.gather(base);
-        }
-        self.restart_pass();
+        self.restart_pass(base);
         if core.slow_paths.has(SlowPath::Overdue) {
             self.run_only_overdue();
-            self.restart_pass();
+            self.restart_pass(base);
         }
         if core.tree.skips.must_regroup.get() {
             groups

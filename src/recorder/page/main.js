@@ -265,13 +265,23 @@ function showSection(id, heading, lines) {
   byId(id).replaceChildren(...(lines.length > 0 ? [element("h3", "", heading), ...lines] : []));
 }
 
+/** @param {string} text */
+function showInPlaceOfRows(text) {
+  byId("no-rows").hidden = false;
+  byId("no-rows").textContent = text;
+  byId("cursor").hidden = true;
+}
+
 function start() {
   const recording = new Recording(JSON.parse(byId("recording").textContent ?? ""));
   if (recording.length > 0) return void new Page(recording);
-  byId("no-rows").hidden = false;
-  byId("no-rows").textContent = "Nothing was recorded. Call Recorder::record once a frame.";
-  byId("cursor").hidden = true;
+  showInPlaceOfRows("Nothing was recorded. Call Recorder::record once a frame.");
   byId("notes").append(...recording.notes.map(({ text }) => element("div", "note", gameText(text))));
 }
 
-start();
+try {
+  start();
+} catch (error) {
+  showInPlaceOfRows(`This browser could not read the recording. It may be too old. ${error}`);
+  throw error;
+}

@@ -77,10 +77,8 @@ class ByteReader {
 
 /** @param {string} text */
 function decodeBase64(text) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-  return bytes;
+  // TypeScript's own declarations do not have `fromBase64` yet.
+  return /** @type {Uint8Array} */ (/** @type {any} */ (Uint8Array).fromBase64(text));
 }
 
 /**

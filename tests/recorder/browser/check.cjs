@@ -357,6 +357,13 @@ testPage("empty", "a page without frames says so", async (viewer) => {
   assert.equal(await viewer.text("#notes"), "too early");
 });
 
+testPage("one-frame", "a browser that cannot decode the recording says why", async (viewer) => {
+  await viewer.page.addInitScript("delete Uint8Array.fromBase64");
+  await viewer.page.reload();
+  assert.match(await viewer.text("#no-rows"), /could not read the recording.*fromBase64/);
+  assert.match(viewer.faults.pop() ?? "", /fromBase64/);
+});
+
 testPage("one-frame", "the keys do no harm", async (viewer) => {
   await viewer.press("+", "-", "ArrowLeft", "ArrowRight", "ArrowDown", "Enter", ".", ",");
   assert.equal(await viewer.text("#frame"), "Frame 0, at 0.00 s");

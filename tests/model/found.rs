@@ -1,4 +1,5 @@
-//! Programs that the long form has found, and that the short form is too short to find.
+//! Random programs on which corotick and the reference once disagreed. `.ci/long model` found them. The
+//! default run tries too few programs to generate them.
 
 use crate::compare::compare;
 use crate::program::{

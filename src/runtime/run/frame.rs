@@ -82,8 +82,9 @@ impl Runner {
     /// [`Self::begin_pass`], it visits their frame lists only if a coroutine is queued.
     pub(in crate::runtime) fn restart_pass(&mut self, base: &Rc<Node>) {
         self.core.tree.end_pass();
-        // The last pass may have paused the scope of a queued coroutine. That wake must be parked
-        // now. If it reached the front of the queue, it would be parked as overdue.
+        // The last pass may have paused the scope of a queued coroutine. Park that coroutine now.
+        // Otherwise it would be parked as overdue when it reached the front of the queue. At the end
+        // of the pause it would then run too early, before its scope's next frame.
         if !self.core.queue.is_empty() {
             self.gather(base);
         }

@@ -352,11 +352,7 @@ impl Node {
         let mut nodes = vec![Rc::clone(self)];
         let mut index = 0;
         while let Some(node) = nodes.get(index).cloned() {
-            if let Some(detail) = node.any_detail() {
-                let children = detail.children.borrow();
-                let children = children.iter().filter_map(|(_, child)| child.upgrade());
-                nodes.extend(children.filter(|child| enter(child)));
-            }
+            node.for_each_child(&enter, |child| nodes.push(child));
             index += 1;
         }
         nodes
@@ -374,15 +370,19 @@ impl Node {
             if is_wanted(&node) {
                 return true;
             }
-            if let Some(detail) = node.any_detail() {
-                let children = detail.children.borrow();
-                let children = children.iter().filter_map(|(_, child)| child.upgrade());
-                for child in children.filter(|child| enter(child)) {
-                    later.extend(next.replace(child));
-                }
-            }
+            node.for_each_child(&enter, |child| later.extend(next.replace(child)));
         }
         false
+    }
+
+    /// Calls `visit` with each child for which `enter` returns true.
+    #[inline]
+    fn for_each_child(&self, enter: impl Fn(&Self) -> bool, visit: impl FnMut(Rc<Self>)) {
+        if let Some(detail) = self.any_detail() {
+            let children = detail.children.borrow();
+            let children = children.iter().filter_map(|(_, child)| child.upgrade());
+            children.filter(|child| enter(child)).for_each(visit);
+        }
     }
 
     /// The live coroutines of this scope itself, oldest first.

@@ -147,7 +147,8 @@ impl<'a> SkipOf<'a> {
         waits
     }
 
-    /// Whether `is_wanted` holds for any slot in the scene.
+    /// Whether `is_wanted` holds for any wait in the scene. It is also asked about waits that have
+    /// ended, and about free slots, which are the memory for a later wait.
     pub(in crate::runtime) fn has_wait(self, mut is_wanted: impl FnMut(&Wait) -> bool) -> bool {
         self.scope.any_in_subtree(
             |child| !child.is_empty(),
@@ -193,9 +194,10 @@ impl<'a> SkipOf<'a> {
 
     /// As [`Self::find_wait_on_time`], in the scopes below the scene.
     ///
-    /// A scope is *awaited* if its coroutines may be main ones although nobody joins them. In any other
-    /// scope, the search looks only at the coroutines that somebody joins. So it passes over a crowd
-    /// of ambient loops.
+    /// A scope is *awaited* if something waits for it to become empty. It is also awaited if its parent
+    /// has no coroutines of its own, and is the scene or is awaited. Any coroutine of an awaited scope
+    /// may be a main one. Elsewhere only a joined coroutine can be, so the search ignores the others,
+    /// such as a crowd of ambient loops.
     fn find_wait_on_time_below(self, not_main: &mut BTreeSet<u64>) -> Option<Wait> {
         let scopes = (self.scope).subtree(|child| !child.is_empty() && !child.is_stopped());
         // The awaited scopes that have no coroutines of their own. Their children are awaited too.

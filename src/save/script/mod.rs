@@ -95,7 +95,7 @@ pub(crate) struct Script<S: Saveable> {
     pub controls: Controls,
     /// The script or one of its ancestors is being skipped.
     pub is_in_scene: bool,
-    /// The script is in the list of those whose scenes must be checked again.
+    /// The script's id is in `Skips::changed`. This keeps the id from being added twice.
     pub is_listed_as_changed: bool,
     /// `Some` while a skip is running extra frames that move this script's clock.
     pub hurry: Option<Hurry>,

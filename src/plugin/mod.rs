@@ -1,7 +1,7 @@
 //! Calls for engine plugins, such as `bevy_corotick`. A game does not need them.
 //!
 //! A plugin usually keeps its scripts in [manual](crate::Scope::set_manual) scopes, sends their
-//! failures to its engine's error handler, and turns the engine's events into waits. Each function
+//! failures to its engine's error handler, and turns the engine's events into waits. Each item
 //! here serves one of those jobs.
 
 #[cfg(feature = "save")]
@@ -12,14 +12,14 @@ use std::convert::Infallible;
 use std::future::pending;
 use std::panic::Location;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::runtime::lifecycle;
 use crate::runtime::task::{Claim, current};
+pub use crate::sync::{EngineStream, NextEvent};
+use crate::time::{Advance, length_of};
 pub use crate::values::UnclaimedOutput;
-use crate::values::WaitKind;
-use crate::{
-    AsScope, Executor, Handle, PanicReport, Phase, ScopeId, Signal, Subscription, TickReport,
-};
+use crate::{AsScope, Executor, Handle, PanicReport, Phase, ScopeId, TickReport};
 
 /// Like [`Executor::run_phase`], for `scope` and the scopes below it. `scope` may be manual.
 ///
@@ -37,6 +37,30 @@ pub fn run_phase_in(executor: &mut Executor, scope: &impl AsScope, phase: Phase)
         "`run_phase_in` was given a scope of another executor"
     );
     executor.0.run_phase_in(node, phase)
+}
+
+/// Moves the clock of a manual scope that is not in use yet by `frames` and `elapsed`, in one go.
+///
+/// So a plugin need not step a clock that has never had a script. It adds the steps up, and calls this
+/// before the first script. It may do so while the executor is running.
+///
+/// # Panics
+///
+/// If the scope is not manual, or has coroutines or child scopes.
+#[track_caller]
+pub fn advance_unused_scope(scope: &impl AsScope, frames: u64, elapsed: Duration) {
+    let node = &scope.as_scope().0;
+    assert!(
+        node.is_manual() && node.is_empty() && !node.has_children(),
+        "`advance_unused_scope` needs a manual scope with no coroutines and no child scopes"
+    );
+    node.advance_unused(Advance {
+        frames,
+        elapsed: length_of(elapsed, "advance_unused_scope"),
+        delta: 0,
+        seconds: 0.0,
+        carry: 0,
+    });
 }
 
 /// Whether any coroutine of `executor` has ever waited for `phase`. Until one has, a plugin can spare
@@ -103,33 +127,4 @@ pub fn current_scopes() -> Vec<ScopeId> {
         path.map(|scope| scope.id()).collect()
     });
     scopes.unwrap_or_default()
-}
-
-/// Like [`Signal::subscribe`], for events that only the engine's own frames can cause, such as key
-/// presses.
-///
-/// A wait on the stream sleeps for free, as any subscription's does. But it counts as a wait on the
-/// game, so a [skip](crate::Scope::skip) does not hurry past it, even with an engine. Snapshots show
-/// it as [`WaitKind::EngineEvent`], at `location`.
-pub fn subscribe_to_engine<T: Clone>(
-    signal: &Signal<T>,
-    location: &'static Location<'static>,
-) -> Subscription<T> {
-    signal.subscribe_as(WaitKind::EngineEvent, location)
-}
-
-/// Like [`Signal::subscribe`], with the `location` that snapshots are to show.
-pub fn subscribe_at<T: Clone>(
-    signal: &Signal<T>,
-    location: &'static Location<'static>,
-) -> Subscription<T> {
-    signal.subscribe_as(WaitKind::Signal, location)
-}
-
-/// Gives up the wait that the last poll of `stream` began. The stream goes on gathering values.
-///
-/// Call it when a wait for the next value is dropped, as in a lost race. Otherwise the coroutine
-/// still counts as waiting, which holds a skip back if the stream is from [`subscribe_to_engine`].
-pub fn stop_waiting<T>(stream: &mut Subscription<T>) {
-    stream.stop_waiting();
 }

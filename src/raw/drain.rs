@@ -8,7 +8,8 @@ use super::task::Task;
 /// The distance in items between the calls of a [`Lookahead`]. Just before item 0 is used, `near`
 /// is called for item 3, `midway` for item 6, and `far` for item 9.
 const STRIDE: usize = 3;
-const AHEAD: usize = 3 * STRIDE;
+/// How far ahead `far` is called. So `far` is never called for the items before this index.
+pub(crate) const AHEAD: usize = 3 * STRIDE;
 
 /// Prefetches an item's memory in three calls: `far`, `midway` and then `near`. Each call can
 /// follow pointers in the memory that the call before has prefetched.

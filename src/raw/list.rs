@@ -92,15 +92,22 @@ impl<H: Hooks> List<H> {
         self.oldest.get().is_none()
     }
 
+    #[inline]
+    pub fn oldest(&self) -> Option<Slot<H>> {
+        // SAFETY: the list's reference keeps the oldest member alive.
+        (self.oldest.get()).map(|slot| unsafe { Slot::cloned_from(slot) })
+    }
+
     /// The members, oldest first. The iterator looks one member ahead, so the caller may remove the
     /// member that it has just been given. Removing the following member ends the iteration at that
     /// member.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Slot<H>> + use<H> {
-        // SAFETY: the list's reference keeps the oldest member alive. Only a slot that is in a list
-        // has a `previous`, and that list keeps the `previous` alive.
+        // SAFETY: only a slot that is in a list has a `previous`, and that list keeps the `previous`
+        // alive.
         let cloned = |slot| unsafe { Slot::cloned_from(slot) };
-        let oldest = self.oldest.get().map(cloned);
-        iter::successors(oldest, move |slot| slot.data().previous.get().map(cloned))
+        iter::successors(self.oldest(), move |slot| {
+            slot.data().previous.get().map(cloned)
+        })
     }
 }

@@ -108,7 +108,7 @@ pub(crate) use bound::Bound;
 pub(crate) use cell_vec::CellVec;
 pub(crate) use claim::{Claim, NewClaim};
 pub(crate) use current::Current;
-pub(crate) use drain::{HeaderAhead, Lookahead, Numbered, drain_ahead};
+pub(crate) use drain::{AHEAD, HeaderAhead, Lookahead, Numbered, drain_ahead};
 pub(crate) use hooks::Hooks;
 pub(crate) use inbox::ReturnedValue;
 pub(crate) use lease::Lease;

@@ -15,5 +15,5 @@ mod signal;
 mod watch;
 
 pub use semaphore::{Acquire, Permit, Semaphore};
-pub use signal::{Signal, SignalWait, Subscription};
+pub use signal::{EngineStream, NextEvent, Signal, SignalWait, Subscription};
 pub use watch::{Watch, WatchUntil};

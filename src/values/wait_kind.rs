@@ -52,7 +52,7 @@ pub enum WaitKind {
     /// `Cx::event` or `Cx::events`, of the feature `save`.
     Event,
     /// An event that an engine's plugin waits for, such as a key press: see
-    /// [`subscribe_to_engine`](crate::plugin::subscribe_to_engine).
+    /// [`EngineStream::new`](crate::plugin::EngineStream::new).
     EngineEvent,
     /// `Cx::each_frame`, of the feature `save`.
     EachFrame,

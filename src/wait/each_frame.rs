@@ -99,6 +99,7 @@ impl EachFrame {
 
     /// Begins the wait if need be, and is `Ready` if the caller may look now. A new wait begins in
     /// the state `Fired`, so that its first look is handled like every later one.
+    #[cold]
     #[inline(never)]
     fn may_check(
         &mut self,

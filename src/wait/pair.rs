@@ -1,7 +1,6 @@
 //! Two futures that are polled until one ends. `race`, `race!`, `unless` and `timeout` are all
 //! built on this.
 
-use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -92,7 +91,7 @@ impl<A: Future, B: Future> Pair<A, B> {
             Poll::Ready(output) => Either::Left(output),
             Poll::Pending => {
                 if favored == Favored::Second {
-                    drop(mem::replace(&mut reserved, Waiter::IDLE));
+                    reserved.end();
                 }
                 Either::Right(ready!(second.poll(cx)))
             }

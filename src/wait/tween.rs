@@ -62,6 +62,7 @@ impl Progress {
         Some((elapsed as i64 as f64 / self.divisor) as f32)
     }
 
+    #[cold]
     #[inline(never)]
     fn share_at_slow(&mut self, now: u64) -> Option<f32> {
         let lasts = shortened(self.length);

@@ -212,33 +212,33 @@ fn a_coroutine_can_find_itself() {
 }
 
 #[test]
-fn a_wait_for_an_engine_event_sleeps_and_holds_a_skip_back_until_it_is_given_up() {
-    use futures::StreamExt;
-    let ((mut executor, scene), signal) = (start_with_scope(), Signal::<()>::new());
-    let place = Location::caller();
-    let mut stream = plugin::subscribe_to_engine(&signal, place);
-    let mut plain = plugin::subscribe_at(&signal, place);
-    scene.spawn(async move {
-        timeout(60.0, plain.next()).await.unwrap_err();
-        timeout(1.0, stream.next()).await.unwrap_err();
-        plugin::stop_waiting(&mut stream);
-        wait_seconds(60.0).await;
+fn an_unused_scope_can_make_up_for_its_steps_in_one_go_even_during_a_run() {
+    let (mut executor, clock) = start_with_scope();
+    clock.set_manual(true);
+    let handle = clock.handle();
+    executor.spawn(async move {
+        plugin::advance_unused_scope(&handle, 30, ms(300));
+        handle.spawn(async {
+            log(format!("{} {:?}", frame(), now()));
+            wait_seconds(ms(20)).await;
+            log_frame("due");
+        });
     });
-    scene.skip_with(|(): &mut (), _| {});
-    executor.tick_with(0.02, &mut ());
-    for _ in 0..10 {
-        executor.tick_with(0.02, &mut ());
+    executor.tick(DT);
+    (0..3).for_each(|_| _ = executor.tick_scope(&clock, DT));
+    assert_trace("31 310ms due@33");
+}
+
+#[test]
+fn only_an_unused_manual_scope_can_make_up_for_steps() {
+    let (executor, ordinary) = start_with_scope();
+    let [busy, parent] = [(); 2].map(|()| executor.new_scope());
+    busy.set_manual(true);
+    busy.spawn(async {});
+    parent.set_manual(true);
+    let _child = parent.new_child();
+    for scope in [ordinary, busy, parent] {
+        let advance = || plugin::advance_unused_scope(&scope, 1, DT);
+        assert_panics(&["advance_unused_scope", "no coroutines"], advance);
     }
-    assert_eq!(scene.now().as_secs(), 60);
-    let snapshot = scene.snapshot();
-    let wait = snapshot.scopes()[0].skip_held_back_by().unwrap();
-    assert_eq!(
-        (wait.kind(), wait.location()),
-        (WaitKind::EngineEvent, Some(place))
-    );
-    assert_eq!(executor.tick_with(0.02, &mut ()).resumed, 0);
-    for _ in 0..50 {
-        executor.tick_with(0.02, &mut ());
-    }
-    assert!(scene.is_empty());
 }

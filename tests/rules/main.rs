@@ -8,6 +8,7 @@ mod control_memory;
 mod crowds;
 mod drops;
 mod endless_loops;
+mod engine_streams;
 mod every_loop;
 mod exit_guards;
 mod fast_forward;

@@ -83,7 +83,15 @@ impl Failures {
     }
 
     /// If the handler panics, the errors after that one stay for the next call.
+    #[inline]
     pub fn report(&self, world: &World) {
+        if !self.waiting.borrow().is_empty() {
+            self.report_all(world);
+        }
+    }
+
+    #[cold]
+    fn report_all(&self, world: &World) {
         let next = || self.waiting.borrow_mut().pop_front();
         while let Some((origin, error)) = next() {
             match origin {

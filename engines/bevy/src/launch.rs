@@ -1,7 +1,11 @@
 //! Starts a script in a scope of its own, and says when that scope is empty.
 
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker, ready};
+
 use bevy_ecs::prelude::*;
 use corotick::{Handle, Scope, ScopeHandle, ScopeId, plugin};
+use pin_project_lite::pin_project;
 
 use crate::clock::Clock;
 use crate::failure::{self, Origin, Site};
@@ -9,7 +13,7 @@ use crate::output::{RunOnOutput, ScriptOutput};
 use crate::runtime::Runtime;
 use crate::world::with_world;
 
-/// Has a script's owner let go of its scope, which is now empty.
+/// Makes a script's owner drop the script's scope. It is called once that scope is empty.
 pub(crate) type Release = fn(&mut World, Option<Entity>, ScopeId);
 
 /// Lives in a script's first coroutine, and so is dropped however that ends.
@@ -25,7 +29,7 @@ impl Launch {
     #[track_caller]
     pub fn new(world: &World, clock: Clock, origin: Origin, release: Release) -> (Self, Scope) {
         let runtime = Runtime::of(world);
-        let mut scope = runtime.scope(clock).new_child_at(origin.site);
+        let mut scope = runtime.clock(clock).for_script().new_child_at(origin.site);
         if let Some(entity) = origin.entity {
             scope = scope.named(failure::entity_name(world, entity));
         }
@@ -44,26 +48,75 @@ impl Launch {
         F: IntoFuture<Output: ScriptOutput> + 'static,
     {
         let (scope, site) = (self.scope.clone(), self.site);
-        let future = async move {
-            if let Err(error) = script().await.into_result() {
-                // So that a joiner gets an `Err` too.
-                plugin::fail(self.report(error)).await;
-            }
+        let stage = Stage::New {
+            start: Some(|| script().into_future()),
         };
-        scope.spawn_at(future, site)
+        let launch = self;
+        scope.spawn_at(FirstCoroutine { stage, launch }, site)
     }
 
-    /// Stores `error` for Bevy's error handler, and returns its text.
-    fn report(&self, error: BevyError) -> String {
+    /// Stores `error` for Bevy's error handler, and ends the coroutine so that a joiner gets an `Err` too.
+    #[cold]
+    fn fail(&self, error: BevyError) -> Poll<()> {
         let text = error.to_string().trim_end().to_owned();
         with_world(|world| Runtime::of(world).failures.push(&[self.scope.id()], error));
-        text
+        // `fail` does its work in its first poll, and is never woken.
+        let cx = &mut Context::from_waker(Waker::noop());
+        pin!(plugin::fail(text))
+            .poll(cx)
+            .map(|never| match never {})
+    }
+}
+
+pin_project! {
+    /// The future of a script's first coroutine. It calls the script's function, awaits the result, and
+    /// reports an `Err`.
+    ///
+    /// An `async` block could do that, but would put its own state in front of the script's, and jump
+    /// through one more table in each resume.
+    #[repr(C)]
+    struct FirstCoroutine<S, F> {
+        #[pin]
+        stage: Stage<S, F>,
+        launch: Launch,
+    }
+}
+
+pin_project! {
+    #[project = StageRef]
+    enum Stage<S, F> {
+        New { start: Option<S> },
+        Running { #[pin] script: F },
+    }
+}
+
+impl<S: FnOnce() -> F, F: Future<Output: ScriptOutput>> Future for FirstCoroutine<S, F> {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut this = self.project();
+        loop {
+            match this.stage.as_mut().project() {
+                StageRef::Running { script } => {
+                    return match ready!(script.poll(cx)).into_result() {
+                        Ok(()) => Poll::Ready(()),
+                        Err(error) => this.launch.fail(error),
+                    };
+                }
+                StageRef::New { start } => {
+                    let start = start.take().expect("it is not polled after a panic");
+                    this.stage.set(Stage::Running { script: start() });
+                }
+            }
+        }
     }
 }
 
 impl Drop for Launch {
-    /// What the script spawned may outlive it. Waiting for that only from now on spares each
-    /// running script a second coroutine.
+    /// Coroutines that the script has spawned may outlive it. So this spawns a coroutine that tidies up
+    /// once the scope is empty. Spawning that at the launch would cost each running script a second
+    /// coroutine.
     fn drop(&mut self) {
         let (scope, release) = (self.scope.clone(), self.release);
         self.root.spawn(async move {

@@ -11,8 +11,6 @@ use crate::frame;
 use crate::main_thread::MainThread;
 use crate::run_script::WorldScripts;
 use crate::runtime::Runtime;
-use crate::script::NewScripts;
-use crate::stream::Relays;
 
 /// Runs scripts, in [`ScriptSystems`]. Add it before any call of `run_script`.
 ///
@@ -66,11 +64,9 @@ impl Plugin for CorotickPlugin {
     fn build(&self, app: &mut App) {
         Runtime::install(app.world_mut());
         app.init_resource::<MainThread>()
-            .init_resource::<NewScripts>()
             .init_resource::<DisablingObservers>()
             .init_resource::<ScriptBudget>()
             .init_non_send::<Owners>()
-            .init_non_send::<Relays>()
             .init_non_send::<WorldScripts>();
         #[cfg(feature = "save")]
         crate::save::set_up(app);

@@ -7,11 +7,14 @@ use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
 use corotick::{Executor, Phase, Scope, ScopeHandle, Snapshot, TickReport, lend, plugin};
 
-use crate::clock::Clock;
+use crate::clock::{Clock, ClockScope};
 use crate::failure::Failures;
 use crate::frame::FrameState;
 use crate::main_thread::NO_PLUGIN;
+use crate::script::NewScripts;
+use crate::stream::Relays;
 use crate::warnings::Warnings;
+use crate::world::apply_commands;
 
 /// The tree is: root, `scripts`, a scope for each clock, a scope for each script.
 ///
@@ -21,8 +24,10 @@ pub(crate) struct Runtime {
     executor: RefCell<Executor>,
     pub root: ScopeHandle,
     scripts: Scope,
-    clocks: [Scope; 3],
+    clocks: [ClockScope; 3],
     pub frame: FrameState,
+    pub new_scripts: NewScripts,
+    pub relays: Relays,
     pub failures: Rc<Failures>,
     pub warnings: Warnings,
 }
@@ -37,14 +42,15 @@ impl Runtime {
         executor.set_time_source(move || start.elapsed());
 
         let scripts = executor.new_scope().named("scripts");
-        let clocks = Clock::NAMES.map(|name| scripts.new_child().named(name));
-        clocks.iter().for_each(|clock| clock.set_manual(true));
+        let clocks = Clock::NAMES.map(|name| ClockScope::new(scripts.new_child().named(name)));
         world.insert_non_send(Rc::new(Self {
             root: executor.root_scope(),
             executor: RefCell::new(executor),
             scripts,
             clocks,
             frame: FrameState::default(),
+            new_scripts: NewScripts::find(world),
+            relays: Relays::default(),
             failures,
             warnings: Warnings::default(),
         }));
@@ -60,7 +66,7 @@ impl Runtime {
     ///
     /// Call `main_thread::catch_up` first, so that the run heeds what other threads have done.
     pub fn run(&self, world: &mut World, runs: impl FnOnce(&mut Executor)) {
-        world.flush();
+        apply_commands(world);
         let mut executor = self.executor();
         lend(world, || {
             runs(&mut executor);
@@ -85,11 +91,12 @@ impl Runtime {
     }
 
     /// Logs the scripts that a run has had to stop.
+    #[inline]
     pub fn warn_of(&self, report: TickReport) {
-        (self.warnings).check(report, self.root.frame(), || self.scripts.snapshot());
+        (self.warnings).check(report, || self.root.frame(), || self.scripts.snapshot());
     }
 
-    pub fn scope(&self, clock: Clock) -> &Scope {
+    pub fn clock(&self, clock: Clock) -> &ClockScope {
         &self.clocks[clock.index()]
     }
 }
@@ -113,8 +120,10 @@ impl Runtime {
 /// is not.
 #[track_caller]
 pub fn snapshot(world: &World) -> Snapshot {
+    let runtime = Runtime::of(world);
+    (runtime.clocks.iter()).for_each(ClockScope::make_missed_steps);
     #[cfg_attr(not(feature = "save"), expect(unused_mut))]
-    let mut snapshot = Runtime::of(world).scripts.snapshot();
+    let mut snapshot = runtime.scripts.snapshot();
     #[cfg(feature = "save")]
     crate::save::add_to_snapshot(world, &mut snapshot);
     snapshot

@@ -1,5 +1,6 @@
 //! A script as a component.
 
+use std::cell::RefCell;
 use std::panic::Location;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, mem};
@@ -13,7 +14,9 @@ use corotick::ScopeId;
 use crate::clock::Clock;
 use crate::failure::{self, Origin, Site};
 use crate::launch::Launch;
+use crate::main_thread::MainThread;
 use crate::output::ScriptOutput;
+use crate::runtime::Runtime;
 use crate::{entity, main_thread};
 
 /// An entity's behaviour, as an `async` function of that entity.
@@ -175,28 +178,41 @@ fn clone_script(source: &SourceComponent, context: &mut ComponentCloneCtx) {
 }
 
 /// For each clock, the entities that were given a `Script` since its last run.
-#[derive(Resource)]
-pub(crate) struct NewScripts([Vec<Entity>; 3]);
+pub(crate) struct NewScripts([RefCell<Vec<Entity>>; 3]);
 
-impl FromWorld for NewScripts {
+impl NewScripts {
     /// Finds the scripts that are older than the plugin. A query would leave out disabled entities.
-    fn from_world(world: &mut World) -> Self {
+    pub fn find(world: &World) -> Self {
         let mut entities = Vec::from_iter(world.iter_entities());
         entities.sort_unstable_by_key(|entity| entity.id().index_u32());
-        let mut new = Self(Default::default());
+        let new = Self(Default::default());
         for entity in entities {
             if let Some(script) = entity.get::<Script>() {
-                new.0[script.clock.index()].push(entity.id());
+                new.add(entity.id(), script.clock);
             }
         }
         new
+    }
+
+    fn add(&self, entity: Entity, clock: Clock) {
+        self.0[clock.index()].borrow_mut().push(entity);
+    }
+
+    pub fn has_any(&self, clock: Clock) -> bool {
+        !self.0[clock.index()].borrow().is_empty()
+    }
+
+    pub fn start(&self, world: &mut World, clock: Clock) {
+        for entity in self.0[clock.index()].take() {
+            start(world, entity, clock);
+        }
     }
 }
 
 fn queue_start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let clock = world.get::<Script>(entity).expect("it is there").clock;
-    if let Some(mut new) = world.get_resource_mut::<NewScripts>() {
-        new.0[clock.index()].push(entity);
+    if let Some(mut main) = world.get_resource_mut::<MainThread>() {
+        main.push(move |world| Runtime::of(world).new_scripts.add(entity, clock));
     }
 }
 
@@ -206,12 +222,6 @@ fn cancel(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         *script.stage() = Stage::Spent;
         let disown = move |world: &mut World| entity::disown(world, entity, scope);
         world.commands().queue(main_thread::command(disown));
-    }
-}
-
-pub(crate) fn start_new(world: &mut World, clock: Clock) {
-    for entity in mem::take(&mut world.resource_mut::<NewScripts>().0[clock.index()]) {
-        start(world, entity, clock);
     }
 }
 

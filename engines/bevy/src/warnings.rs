@@ -20,10 +20,15 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    /// `report` is that of a run in `frame`, and `snapshot` shows all scripts of that run.
+    /// `report` is that of a run, `frame` gives the number of its frame, and `snapshot` shows all scripts of that run.
     #[inline]
-    pub fn check(&self, report: TickReport, frame: u64, snapshot: impl Fn() -> Snapshot) {
-        if report.deferred != 0 && self.is_time_to_look(frame) {
+    pub fn check(
+        &self,
+        report: TickReport,
+        frame: impl Fn() -> u64,
+        snapshot: impl Fn() -> Snapshot,
+    ) {
+        if report.deferred != 0 && self.is_time_to_look(frame()) {
             let snapshot = snapshot();
             let deferred = snapshot.deferred().iter();
             (deferred.filter_map(|&id| snapshot.coroutine(id))).for_each(|it| self.log_limit(it));

@@ -1,6 +1,8 @@
 //! The `World`, as it is lent to scripts.
 
-use bevy_ecs::world::World;
+use std::mem::ManuallyDrop;
+
+use bevy_ecs::world::{CommandQueue, World};
 use corotick::{PollEveryFrame, StateError, WaitFor, poll_every_frame, try_with, wait_for};
 
 /// Calls `f` with the `World`, and then applies the commands that it or its observers queued.
@@ -28,13 +30,25 @@ pub fn with_world<R>(f: impl FnOnce(&mut World) -> R) -> R {
 pub(crate) fn borrow<R>(caller: &str, f: impl FnOnce(&mut World) -> R) -> R {
     let result = try_with(|world: &mut World| {
         let result = f(world);
-        world.flush();
+        apply_commands(world);
         result
     });
     match result {
         Ok(result) => result,
         Err(error) => refuse(caller, &error),
     }
+}
+
+/// Applies the commands that are queued in the `World`. Usually there are none.
+///
+/// This applies an empty `CommandQueue`, because `CommandQueue::apply` first applies the `World`'s own
+/// queue. With nothing queued, `World::flush` takes four times as many instructions, since it also looks
+/// for queued registrations of components. Out of line, this function compiles to one jump. Inlined, it
+/// would build the empty queue in each caller.
+#[inline(never)]
+pub(crate) fn apply_commands(world: &mut World) {
+    // `ManuallyDrop` saves a call of the destructor. Nothing leaks, since an empty queue owns no memory.
+    ManuallyDrop::new(CommandQueue::default()).apply(world);
 }
 
 /// For a wait, which needs the world only once it is polled, and so may be built outside a script.

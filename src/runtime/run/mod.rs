@@ -309,8 +309,15 @@ impl Runner {
         })
     }
 
-    /// Runs the queued coroutines, and moves no clock.
+    /// Runs the queued coroutines, and moves no clock. A flush with nothing to do sets up no run.
     pub fn flush(&mut self) -> TickReport {
+        let core = &*self.core;
+        if !core.has_housekeeping.get() && core.queue.is_empty() && !core.pool.inbox().has_mail() {
+            // The pass still counts: a wake in a paused scope is delayed once it has missed any pass.
+            core.tree.begin_pass();
+            core.tree.end_pass();
+            return TickReport::default();
+        }
         self.run(|runner, real_clock| {
             runner.begin_pass(real_clock, ScopeFilter::EVERYTHING);
             runner.do_housekeeping_and_run_queue();

@@ -13,7 +13,7 @@
 //!    waker.
 
 use crate::hint::unlikely;
-use crate::raw::{Lookahead, RefusalMask, drain_ahead};
+use crate::raw::{AHEAD, Lookahead, RefusalMask, drain_ahead};
 use crate::runtime::core::{Core, SlowPath, SlowPaths, UNUSUAL_BITS};
 use crate::runtime::pause::parked::park_turn;
 use crate::runtime::pause::permission::blocker_of_turn;
@@ -26,6 +26,7 @@ use crate::runtime::wait::list::{Entry, WaitList};
 use crate::runtime::wait::next_frame::FrameList;
 use crate::runtime::wait::target::{Wakes, wake_foreign};
 use crate::runtime::wait::{State, Wait};
+use crate::values::WaitKind;
 
 /// Stage 1, for waits that were taken from the main frame list.
 ///
@@ -47,6 +48,9 @@ pub(in crate::runtime) fn of_own_frame_list(
     turns: &mut Vec<Entry>,
     frame_list: &FrameList,
 ) {
+    if unlikely(turns.len() > FEW_TURNS && are_guarded_by_engine(turns)) {
+        return take_engine_scripts(core, turns, frame_list);
+    }
     if unlikely(are_many_and_guarded(core, turns)) {
         return take_guarded(core, turns, Some(frame_list));
     }
@@ -79,6 +83,10 @@ pub(in crate::runtime) fn of_any(core: &Core, base: &Node, turns: &mut Vec<Entry
 /// any frame list.
 #[inline(never)]
 fn take_in_nearest_frame_lists(core: &Core, turns: &mut Vec<Entry>) {
+    if unlikely(are_guarded_by_engine(turns)) {
+        prefetch_first_scripts(turns);
+        return take_guarded(core, turns, None);
+    }
     if unlikely(are_many_and_guarded(core, turns)) {
         return take_guarded(core, turns, None);
     }
@@ -90,6 +98,13 @@ fn take_in_nearest_frame_lists(core: &Core, turns: &mut Vec<Entry>) {
 fn take_guarded(core: &Core, turns: &mut Vec<Entry>, frame_list: Option<&FrameList>) {
     let refusals = &core.slow_paths.of_unblocked;
     take_all(core, turns, GuardAhead, frame_list, refusals);
+}
+
+/// Takes the turns of a step, with [`ScriptAhead`].
+#[inline(never)]
+fn take_engine_scripts(core: &Core, turns: &mut Vec<Entry>, frame_list: &FrameList) {
+    let refusals = &core.slow_paths.of_unblocked;
+    take_all(core, turns, ScriptAhead, Some(frame_list), refusals);
 }
 
 /// Chooses how to prefetch, and takes the turns. A coroutine that `refusals` accepts must belong to
@@ -272,6 +287,35 @@ struct TimerAhead;
 /// many such scripts.
 struct GuardAhead;
 
+/// For scripts whose guard waits for an engine's event. This prefetches only the coroutine, because a
+/// resume does not read such a guard's slot: see "Guards" in `wait/waiter.rs`. It helps even with few
+/// scripts, because the engine's own work evicts them from the cache between frames.
+struct ScriptAhead;
+
+/// Looking ahead does not help with this many turns or fewer. The step of a saveable script is usually that
+/// small, and so need not find out whether its turns are guarded.
+const FEW_TURNS: usize = 8;
+
+/// Whether the guards of these turns wait for an engine's event, judging by the scope of the first.
+#[inline]
+fn are_guarded_by_engine(turns: &[Entry]) -> bool {
+    let guard = (turns.first()).and_then(|first| first.slot.scope().waits.oldest());
+    guard.is_some_and(|guard| guard.kind() == WaitKind::EngineEvent)
+}
+
+/// Prefetches for the first turns, for which the loop does not look ahead. Scripts whose deadlines are due
+/// have slept for long, and most frames have only a few of them.
+///
+/// The guard's slot is prefetched too. A deadline often ends the work that the guard races against, and the
+/// guard is then muted.
+#[inline(never)]
+fn prefetch_first_scripts(turns: &[Entry]) {
+    let first = || turns.iter().take(AHEAD).map(|entry| &entry.slot);
+    first().for_each(ScriptAhead::far);
+    first().for_each(GuardAhead::midway);
+    first().for_each(GuardAhead::near);
+}
+
 /// Whether [`GuardAhead`] is likely to pay for these turns. A guard usually has a pooled slot, so
 /// this tests whether the scope of the first turn has any pooled wait.
 #[inline]
@@ -280,11 +324,10 @@ fn are_guarded(core: &Core, turns: &[Entry]) -> bool {
         && core.tree.coroutine_count() > MANY_COROUTINES
 }
 
-/// [`are_guarded`] for a step. The step of a saveable script has too few turns to look ahead in, and
-/// is spared the rest of the test.
+/// [`are_guarded`] for a step.
 #[inline]
 fn are_many_and_guarded(core: &Core, turns: &[Entry]) -> bool {
-    turns.len() > 8 && are_guarded(core, turns)
+    turns.len() > FEW_TURNS && are_guarded(core, turns)
 }
 
 impl Lookahead<Record> for FrameWaitAhead {
@@ -303,6 +346,13 @@ impl Lookahead<Record> for TimerAhead {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn near(wait: &Wait) {
         wait.scope().prefetch();
+    }
+}
+
+impl Lookahead<Record> for ScriptAhead {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn far(wait: &Wait) {
+        wait.prefetch::<6>();
     }
 }
 

@@ -321,6 +321,14 @@ impl Node {
         }
     }
 
+    /// Moves the clock of a scope in which nothing depends on that clock: the scope has no children, no
+    /// coroutines and no waits. No other clock changes, so this may be called during a run.
+    pub fn advance_unused(&self, advance: Advance) {
+        self.detail();
+        self.read();
+        self.advance_in(advance, self.core().tree.clock_version());
+    }
+
     /// Moves this scope's clock while its parent's stands still. `version` is the clock version of
     /// the last frame of `advance`. The clock must have been read in the present version.
     #[inline]

@@ -44,6 +44,9 @@ pub(crate) struct Node {
     parent: Option<Rc<Node>>,
     /// Empty while the scope is plain. Once set, it stays until the node is recycled.
     detail: OnceCell<Box<Detail>>,
+    /// Grows whenever an event fires a pooled wait of this scope, and may grow for other waits too. So
+    /// while the count is unchanged, no such wait has fired. An `AsleepNote` relies on that.
+    pub(in crate::runtime) fired_waits: Cell<u64>,
     /// How many coroutines and pooled waits the scope has.
     pub(in crate::runtime) count: Count,
     /// While true, this scope's clock advances exactly as its parent's does, so its waits may be
@@ -122,6 +125,7 @@ impl Node {
             core,
             parent: parent.cloned(),
             detail: OnceCell::new(),
+            fired_waits: Cell::new(0),
             key: Cell::new(0),
             tasks: List::new(),
             waits: List::new(),

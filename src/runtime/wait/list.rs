@@ -105,11 +105,16 @@ impl WaitList {
             return;
         }
         let mut taken = self.take_in_order();
-        drain_ahead(&mut taken, HeaderAhead, |entry| {
-            if entry.is_live() {
-                f(entry);
-            }
-        });
+        // Looking ahead needs spare room, which a list of one entry would have to allocate.
+        if taken.len() == 1 {
+            taken.pop().filter(Entry::is_live).map(f);
+        } else {
+            drain_ahead(&mut taken, HeaderAhead, |entry| {
+                if entry.is_live() {
+                    f(entry);
+                }
+            });
+        }
         // Reuse the allocation, unless `f` has pushed an entry and so given the list a new
         // allocation.
         if self.newer.capacity() == 0 {

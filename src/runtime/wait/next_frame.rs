@@ -318,9 +318,12 @@ pub(crate) fn frame_list_entry(task: Task) -> Entry {
 /// Makes a [`frame_list_entry`], and pushes it onto the list that the coroutine's scope uses.
 #[inline]
 pub(crate) fn add_to_nearest_frame_list(core: &Core, task: Task) {
-    // Try the scope's own list first. `nearest_frame_list` reads the scope's cached permission,
-    // which has to be recomputed in each new step.
-    let frame_list = (task.scope().own_frame_list()).or_else(|| task.scope().nearest_frame_list());
+    // Try the scope's own list first, or for a plain scope its parent's. `nearest_frame_list` reads
+    // the scope's cached permission, which has to be recomputed in each new step.
+    let scope = task.scope().detailed();
+    let frame_list = scope
+        .own_frame_list()
+        .or_else(|| scope.nearest_frame_list());
     let frame_list = frame_list.as_deref().unwrap_or(core.tree.main_frame_list());
     frame_list.push_frame_wait(frame_list_entry(task));
 }

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::{mem, ptr};
 
-use crate::cells::{cloned, look, sweep_and_push};
+use crate::cells::{bump, cloned, look, sweep_and_push};
 use crate::runtime::core::Core;
 use crate::runtime::pause::parked::queue_or_park;
 use crate::runtime::skip::pace::note_wait;
@@ -213,7 +213,8 @@ impl Wait {
 
     /// Stores a new target. The caller has taken the old one out. A wait in a header gets a
     /// redirect, unless it wakes that header's coroutine directly.
-    fn store_target(&self, poller: Option<&Task>, foreign: Option<Waker>) {
+    #[inline]
+    pub(super) fn store_target(&self, poller: Option<&Task>, foreign: Option<Waker>) {
         let store = |target: &Target, foreign: Option<Waker>| {
             (target.direct).set(address_of(poller.filter(|_| foreign.is_none())));
             target.poller.set(poller.cloned());
@@ -294,6 +295,7 @@ pub(crate) fn fire_in(core: &Core, wait: Wait) {
 #[inline(never)]
 pub(crate) fn fire(wait: Wait) {
     wait.set_state(State::Fired);
+    bump(&wait.scope().fired_waits);
     wake_target(&wait, wait.take_wakes());
 }
 

@@ -5,6 +5,20 @@
 //! have to stop it. It has then *opened* its `PollCounters`, which means that it has begun to count
 //! toward the limits in `limits::instant`. The waits of a flagged poll take the slow paths, which
 //! check for a limit and for a cancel.
+//!
+//! # Guards
+//!
+//! A *guard* is a wait for an event, raced against other work. Its coroutine polls it at every resume,
+//! but it seldom fires. In `loop { unless(hits.next(), attack()).await }`, the guard is `hits.next()`.
+//! The code treats any wait as a guard that has a pooled slot and is in an event's list.
+//!
+//! With thousands of coroutines, neither that slot nor that list is in the processor's cache.
+//! `EngineStream` uses two shortcuts to leave them unread:
+//!
+//! - At each resume, an [`AsleepNote`] shows that the guard has not fired, without a look at its slot.
+//! - When `attack()` wins, the guard is *muted* and not given up: it stays in the event's list, but
+//!   has no poller. It then wakes nobody, shows in no snapshot, and holds no skip back. The next
+//!   `hits.next()` unmutes the guard, without a look at the list.
 
 use std::mem;
 use std::rc::Rc;
@@ -220,6 +234,7 @@ impl Waiter {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn wait_another_frame_slow(&mut self, waker: WakerRef) {
         let (Some(wait), poller) = (self.wait(), current::task()) else {
@@ -301,5 +316,74 @@ impl Waiter {
         if waits_on_game(kind, false) {
             self.wait().inspect(|wait| note_wait(wait));
         }
+    }
+}
+
+/// Records that a guard was asleep, and whom it wakes. The note is valid only until the guard is next
+/// polled, muted or given up.
+pub(crate) struct AsleepNote {
+    /// The address of the data of the waker with which the wait was polled. The wait holds that waker's
+    /// coroutine, so no other coroutine can get the address.
+    waker: usize,
+    /// The wait's scope. A resume usually reads its scope anyway, for the clock.
+    scope: Rc<Node>,
+    /// What [`Node::fired_waits`] was when the note was made.
+    fired_waits: u64,
+}
+
+impl AsleepNote {
+    /// Whether a poll with `waker` can return `Pending` and do nothing else. False means "not known":
+    /// the wait that has fired may be another one of the scope.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn holds_for(&self, waker: &Waker) -> bool {
+        self.waker == waker.data().addr()
+            && self.scope.fired_waits.get() == self.fired_waits
+            && Wait::is_ours(waker)
+    }
+}
+
+impl Waiter {
+    /// The wait, if it has a pooled slot and is in an event's list.
+    #[inline]
+    fn guard(&self) -> Option<&Wait> {
+        (self.wait()).filter(|wait| wait.is_pooled() && wait.has_state(State::Waiting(Place::List)))
+    }
+
+    /// Makes a note, if the wait is a guard that wakes the coroutine whose own waker is `waker`.
+    #[inline]
+    pub fn note_asleep(&self, waker: &Waker) -> Option<AsleepNote> {
+        let wait = self.guard().filter(|wait| wait.wakes_directly(waker))?;
+        Some(AsleepNote {
+            waker: waker.data().addr(),
+            scope: Rc::clone(wait.scope()),
+            fired_waits: wait.scope().fired_waits.get(),
+        })
+    }
+
+    /// Mutes the wait. If it is no guard, this returns false, and the caller must give the wait up.
+    #[inline]
+    pub fn mute(&self) -> bool {
+        let guard = self.guard().inspect(|wait| {
+            note_wait(wait);
+            drop(wait.take_target());
+        });
+        guard.is_some()
+    }
+
+    /// Unmutes the wait, so that it wakes the coroutine that is being polled with `waker`.
+    ///
+    /// This fails if the event has come meanwhile, if `waker` is not the coroutine's own, or if the
+    /// coroutine is in another scope than the wait. The caller must then give the wait up.
+    #[inline]
+    pub fn unmute(&self, waker: &Waker) -> bool {
+        let (Some(wait), Some(task)) = (self.guard(), current::task_of(waker)) else {
+            return false;
+        };
+        let is_at_home = wait.is_at_home_with(&task);
+        if is_at_home {
+            wait.store_target(Some(&task), None);
+            note_wait(wait);
+        }
+        is_at_home
     }
 }

@@ -34,6 +34,11 @@ impl<T> Listener<T> {
         }
     }
 
+    #[inline]
+    pub fn waiter(&self) -> &Waiter {
+        &self.waiter
+    }
+
     /// Whether this poll can simply return `Pending`. This is the usual case for a signal that
     /// interrupts other work, as in `unless(stunned.wait(), ..)`, which is polled at every resume.
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -1,6 +1,7 @@
 //! Events that coroutines wait for.
 
 mod channel;
+mod engine;
 mod listener;
 mod storm;
 mod tally;
@@ -14,6 +15,7 @@ use futures::future::FusedFuture;
 use futures::stream::{FusedStream, Stream};
 
 use self::channel::{Channel, Link, Value};
+pub use self::engine::{EngineStream, NextEvent};
 use self::listener::Listener;
 use self::tally::Tally;
 use crate::observer::{self, Call};
@@ -106,7 +108,7 @@ impl<T: Clone> Signal<T> {
     /// A subscription whose waits are of `kind`, and are shown at `site`.
     #[inline]
     #[track_caller]
-    pub(crate) fn subscribe_as(&self, kind: WaitKind, site: Site) -> Subscription<T> {
+    fn subscribe_as(&self, kind: WaitKind, site: Site) -> Subscription<T> {
         observer::note(Call::Subscribe);
         let emitted = Rc::clone(self.0.emitted.get_or_init(Rc::default));
         Subscription {
@@ -187,12 +189,6 @@ pub struct Subscription<T> {
     has_ended: bool,
     /// `Signal`, or `EngineEvent` if a wait on the stream holds skips back.
     kind: WaitKind,
-}
-
-impl<T> Subscription<T> {
-    pub(crate) fn stop_waiting(&mut self) {
-        self.listener.stop_waiting();
-    }
 }
 
 impl<T: Clone> Subscription<T> {

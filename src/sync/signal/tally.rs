@@ -44,6 +44,12 @@ impl Tally {
         waker.data().addr() == self.usual_waker
     }
 
+    /// Whether `waker` is the own waker of the subscription's reader.
+    #[inline]
+    pub fn is_reader(&self, waker: &Waker) -> bool {
+        (self.reader.as_ref()).is_some_and(|reader| reader.slot().is_woken_by(waker))
+    }
+
     /// Makes the running coroutine the subscription's reader. Unless `has_quick_path` is set, no
     /// later poll is [usual](Self::is_usual).
     pub fn note_reader(&mut self, waker: &Waker, has_quick_path: bool) {

@@ -131,7 +131,7 @@ impl<S: BevySaveable> Runner<S> {
     ) -> bool {
         follow_entities(world, scripts);
         let report = lend(&mut raw_entity(), || run(scripts, world));
-        (self.warnings).check(report, scripts.frame(), || scripts.snapshot());
+        (self.warnings).check(report, || scripts.frame(), || scripts.snapshot());
         self.tidy_up(world, scripts)
     }
 

@@ -11,8 +11,8 @@ use bevy_state::state::StateTransitionSystems::{
 };
 use bevy_state::state::{StateTransition, setup_state_transitions_in_world};
 
+use crate::main_thread;
 use crate::runtime::Runtime;
-use crate::stream;
 
 pub(crate) fn add_systems(app: &mut App) {
     // `StatesPlugin` may be added later, and orders the sets only if it makes the schedule itself.
@@ -43,11 +43,12 @@ fn count_run(mut runs: ResMut<TransitionRuns>, tick: SystemChangeTick) {
 /// Cancels the scripts of states that have been left, and runs the guards of all scripts that have
 /// ended. So no guard of the old state can undo what the next `OnEnter` sets up.
 fn end_old_scripts(world: &mut World) {
-    stream::update_relays(world);
+    let runtime = Rc::clone(Runtime::of(world));
+    main_thread::catch_up(world);
+    runtime.relays.update(world);
     #[cfg(feature = "save")]
     crate::save::end_scripts_of_old_state(world);
     // A script may run the schedule itself. The guards then run when its `with_world` returns.
-    let runtime = Rc::clone(Runtime::of(world));
     if !runtime.is_running() {
         runtime.run(world, |_| {});
     }

@@ -3,7 +3,8 @@
 use std::panic::Location;
 
 use bevy_ecs::prelude::*;
-use corotick::{Signal, Subscription, plugin, unless};
+use corotick::plugin::EngineStream;
+use corotick::{Signal, unless};
 use futures::future::{FusedFuture, FutureExt};
 
 use super::events::entity_stream;
@@ -23,13 +24,7 @@ use crate::world;
 #[must_use = "a wait does nothing unless you `.await` it"]
 #[track_caller]
 pub fn despawned(entity: Entity) -> impl FusedFuture<Output = ()> {
-    until_gone(
-        "despawned",
-        entity,
-        plugin::subscribe_to_engine,
-        Location::caller(),
-    )
-    .fuse()
+    until_gone("despawned", entity, EngineStream::new, Location::caller()).fuse()
 }
 
 /// Runs `f(entity)` as part of the calling script, for as long as `entity` lives, and gives its result.
@@ -64,7 +59,7 @@ pub fn run_on<F: IntoFuture<Output: RunOnOutput>>(
     let site = Location::caller();
     let run = async move {
         // This wait only guards `f`, so it must not hold a skip back.
-        let gone = until_gone("run_on", entity, plugin::subscribe_at, site);
+        let gone = until_gone("run_on", entity, EngineStream::interrupting, site);
         match unless(gone, async move { f(entity).await }).await {
             Some(output) => output.into_result(),
             None => Err(format!("the entity {entity} of `run_on` at {site} was despawned").into()),
@@ -80,7 +75,7 @@ struct NoEvent(Entity);
 async fn until_gone(
     caller: &str,
     entity: Entity,
-    subscribe: fn(&Signal<NoEvent>, Site) -> Subscription<NoEvent>,
+    subscribe: fn(&Signal<NoEvent>, Site) -> EngineStream<NoEvent>,
     site: Site,
 ) {
     loop {

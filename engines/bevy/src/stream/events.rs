@@ -9,7 +9,8 @@ use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
-use corotick::{Signal, Subscription, plugin};
+use corotick::Signal;
+use corotick::plugin::EngineStream;
 
 use super::listener::ScriptStream;
 use super::relay::{self, Relay};
@@ -72,7 +73,7 @@ where
 {
     let site = Location::caller();
     entity_stream::<E>("entity_events", entity, |signal| {
-        plugin::subscribe_to_engine(signal, site)
+        EngineStream::new(signal, site)
     })
 }
 
@@ -81,7 +82,7 @@ where
 pub(super) fn entity_stream<E>(
     caller: &str,
     entity: Entity,
-    subscribe: impl FnOnce(&Signal<E::Event>) -> Subscription<E::Event>,
+    subscribe: impl FnOnce(&Signal<E::Event>) -> EngineStream<E::Event>,
 ) -> ScriptStream<E::Event>
 where
     E: EventPattern<Event: EntityEvent + Clone>,
@@ -116,12 +117,12 @@ impl KeptObserver {
 }
 
 /// Has `f` called on the main thread with the relay, if that is still open.
-fn tell<R: Relay>(commands: &mut Commands, f: impl FnOnce(&R) + Send + 'static) {
-    commands.queue(main_thread::command(|world| {
+fn tell<R: Relay>(world: DeferredWorld, f: impl FnOnce(&R) + Send + 'static) {
+    main_thread::run_in_order(world, |world| {
         if let Some(relay) = world.get_non_send::<Rc<R>>() {
             f(relay);
         }
-    }));
+    });
 }
 
 struct EventRelay<E: EventPattern> {
@@ -132,9 +133,9 @@ struct EventRelay<E: EventPattern> {
 impl<E: EventPattern<Event: Clone>> Relay for EventRelay<E> {
     fn update(&self, world: &mut World) {
         self.observer.keep(world, || {
-            Observer::new(|on: On<E>, mut commands: Commands| {
+            Observer::new(|on: On<E>, world: DeferredWorld| {
                 let event = on.event().clone();
-                tell(&mut commands, |relay: &Self| relay.signal.emit(event));
+                tell(world, |relay: &Self| relay.signal.emit(event));
             })
         });
     }
@@ -181,9 +182,9 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> EntityRelay<E> {
 impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
     fn update(&self, world: &mut World) {
         self.observer.keep(world, || {
-            Observer::new(|on: On<E>, mut commands: Commands| {
+            Observer::new(|on: On<E>, world: DeferredWorld| {
                 let event = on.event().clone();
-                tell(&mut commands, |relay: &Self| relay.emit(event));
+                tell(world, |relay: &Self| relay.emit(event));
             })
         });
         for entity in self.dropped.take() {

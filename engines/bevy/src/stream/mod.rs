@@ -18,4 +18,4 @@ pub use listener::{NextValue, ScriptStream};
 pub use messages::messages;
 #[cfg(any(feature = "asset", feature = "state"))]
 pub(crate) use messages::messages_at;
-pub(crate) use relay::{Relays, end_frame_of_relays, update_relays};
+pub(crate) use relay::Relays;

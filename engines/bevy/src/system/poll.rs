@@ -14,7 +14,8 @@ use crate::failure::Site;
 use crate::runtime::Runtime;
 use crate::world::{self, wait_on_bevy};
 
-/// Runs a system at once and then in each frame, with a clone of `input`, until it gives `Some`.
+/// Runs a system when the wait is first polled and then once a frame, until the system gives `Some`. Each
+/// run gets a clone of `input`.
 ///
 /// Each call has an instance of its own, so no two share `Local`s or readers, and the system may
 /// capture values. `Res<Time>` is the script's time. As in a schedule, a skipped system is silent, and
@@ -29,15 +30,18 @@ use crate::world::{self, wait_on_bevy};
 /// }
 /// ```
 ///
-/// Only messages from the call on end the wait. Only the system itself can move its `MessageReader`
-/// past older ones, so the call runs such a system until it gives `None`, and drops the results. To
-/// wait for a message alone, [`messages`](crate::messages) is simpler and costs nothing meanwhile.
+/// A message that was written before the call does not end the wait. Only the system itself can move its
+/// `MessageReader` past such old messages. So the call runs a system with a reader until it no longer gives
+/// `Some`, at most 16,384 times, and drops the outputs. A run that gives `None` must have read all
+/// messages, as `read().find(..)` does. To wait for a message alone, [`messages`](crate::messages) is
+/// simpler and costs nothing meanwhile.
 ///
 /// A system that can also change the `World`, as with `Commands`, gets no such extra runs, since their
-/// effects could not be dropped. Like any new system, it reads the messages that Bevy still has. If it
+/// effects could not be undone. Like any new system, it reads the old messages that Bevy still has. If it
 /// ends the wait in its first run, a warning is logged.
 ///
-/// No skip hurries this wait. For a condition that the engine of a skip brings about, use
+/// A scene that is being [skipped](corotick::Scope::skip) plays at normal speed during this wait. If the
+/// condition comes true through [`skip_engine`](crate::skip_engine), as when an actor reaches a door, use
 /// `wait_until(|| system(..))`.
 ///
 /// # Panics

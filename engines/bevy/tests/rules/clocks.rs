@@ -280,3 +280,71 @@ fn a_missing_plugin_is_named() {
     app.add_plugins(CorotickPlugin);
     assert!(panic_text(|| app.update()).contains("`TimePlugin`"));
 }
+
+#[test]
+fn the_first_script_of_a_clock_sees_the_time_that_it_would_see_beside_an_older_one() {
+    async fn tell() {
+        for _ in 0..2 {
+            note(format!("{} {:?} {}", frame(), now(), delta()));
+            wait_seconds(0.1).await;
+        }
+    }
+    type Start = fn(&mut App, Clock);
+    let starts: [Start; 3] = [
+        |app, clock| _ = app.world_mut().run_script_on(clock, tell),
+        |app, clock| _ = app.spawn((Script::new(|_| tell()).with_clock(clock), ScriptSpeed(0.5))),
+        |app, clock| {
+            let other = if clock == Clock::Real {
+                Clock::Fixed
+            } else {
+                Clock::Real
+            };
+            let start = move |world: &mut World| _ = world.run_script_on(clock, tell);
+            (app.world_mut()).run_script_on(other, move || async move { with_world(start) });
+        },
+    ];
+    for (clock, start) in CLOCKS
+        .into_iter()
+        .flat_map(|it| starts.map(|start| (it, start)))
+    {
+        let [alone, beside] = [false, true].map(|has_older| {
+            let mut app = app();
+            if has_older {
+                app.world_mut().run_script_on(clock, || async {});
+            }
+            app.frames(20);
+            app.game_time().pause();
+            app.frames(5);
+            let scopes = snapshot(app.world());
+            let clocks = Vec::from_iter(scopes.scopes().iter().map(|it| it.now()));
+            app.game_time().unpause();
+            app.frames(7);
+            start(&mut app, clock);
+            app.frames(20);
+            (clocks, notes())
+        });
+        assert_eq!(alone.1.len(), 2);
+        assert_eq!(alone, beside, "{clock:?}");
+    }
+}
+
+#[test]
+fn guards_run_in_the_steps_of_a_clock_that_has_never_had_a_script() {
+    let mut app = app();
+    let entity = app.spawn(Script::new(|_| guarded("guard")));
+    app.update();
+    let despawn_in_second_step = move |mut commands: Commands, mut steps: Local<u32>| {
+        *steps += 1;
+        if *steps == 2 {
+            commands.entity(entity).despawn();
+        }
+    };
+    app.add_systems(FixedUpdate, despawn_in_second_step.before(ScriptSystems));
+    app.add_systems(
+        FixedUpdate,
+        (|_: &mut World| note("step")).after(ScriptSystems),
+    );
+    app.set_dt(STEP * 3);
+    app.update();
+    assert_eq!(notes(), ["step", "guard", "step", "step"]);
+}

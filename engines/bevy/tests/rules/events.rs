@@ -218,3 +218,64 @@ fn an_entitys_stream_outlasts_retain() {
     app.update();
     assert_eq!(notes(), ["1"]);
 }
+
+#[derive(Event, Clone, Debug)]
+enum Nth {
+    First,
+    Second,
+}
+
+#[test]
+fn an_event_does_not_overtake_one_that_was_triggered_on_another_thread() {
+    let mut app = app();
+    app.start(async { note_all(events::<Nth>()).await });
+    let world = app.world_mut();
+    std::thread::scope(|scope| _ = scope.spawn(|| world.trigger(Nth::First)));
+    world.trigger(Nth::Second);
+    app.update();
+    assert_eq!(notes(), ["First", "Second"]);
+}
+
+#[test]
+fn a_stream_gets_the_event_that_kills_its_entity_whatever_else_is_waiting() {
+    #[derive(EntityEvent, Clone)]
+    struct Fatal(Entity);
+
+    let kill = |on: On<Fatal>, mut commands: Commands| commands.entity(on.0).despawn();
+    for (is_killer_older, has_new_script) in
+        [(true, true), (true, false), (false, true), (false, false)]
+    {
+        let mut app = app();
+        let victim = app.spawn(());
+        if is_killer_older {
+            app.add_observer(kill);
+        }
+        app.start(async move {
+            let mut blows = entity_events::<Fatal>(victim);
+            note(blows.next().await.is_some());
+            note(blows.next().await.is_some());
+        });
+        if !is_killer_older {
+            app.add_observer(kill);
+        }
+        if has_new_script {
+            app.spawn(Script::new(|_| async {}));
+        }
+        app.world_mut().trigger(Fatal(victim));
+        app.update();
+        assert_eq!(notes(), ["true", "false"]);
+    }
+}
+
+#[test]
+fn a_script_that_has_just_spawned_another_still_wakes_a_listener_in_the_same_run() {
+    let mut app = app();
+    app.start(async { note_all(events::<Nth>()).await });
+    app.start(async {
+        with_world(|world| {
+            world.spawn(Script::new(|_| async {}));
+            world.trigger(Nth::First);
+        });
+    });
+    assert_eq!(notes(), ["First"]);
+}

@@ -80,3 +80,23 @@ fn a_phase_resumes_no_script_that_does_not_wait_for_it() {
     app.update();
     assert_eq!(notes(), ["fixed", "new", "late", "end of frame"]);
 }
+
+#[test]
+fn the_fixed_clock_gets_no_phase_once_a_gate_has_stopped_a_step_by_hand() {
+    #[derive(Resource)]
+    struct Gate;
+
+    let mut app = app();
+    app.configure_sets(
+        FixedUpdate,
+        ScriptSystems.run_if(not(resource_exists::<Gate>)),
+    );
+    start_all(&mut app, Clock::Fixed);
+    app.insert_resource(Time::<Fixed>::from_seconds(1000.0));
+    app.update();
+    assert_eq!(notes(), ["late", "end of frame"]);
+    app.insert_resource(Gate);
+    app.world_mut().run_schedule(FixedUpdate);
+    app.frames(3);
+    assert_eq!(notes(), NOTHING);
+}

@@ -7,22 +7,26 @@
 //! | [`LatePhase`], just before `PostUpdate` | `Phase::LATE` |
 //! | `Last` | `Phase::END_OF_FRAME`, guards, and the tidying of streams |
 
+mod gates;
+
 use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use bevy_app::MainScheduleOrder;
 use bevy_app::prelude::*;
-use bevy_app::{MainScheduleOrder, RunFixedMainLoopSystems};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_time::{Fixed, Real, Time, Virtual};
 use corotick::{Phase, plugin};
 
+use self::gates::Gates;
 use crate::clock::Clock;
 use crate::entity::{self, SpeedWatcher};
+use crate::main_thread;
 use crate::plugin::{ClockSystems, ScriptBudget, ScriptSystems};
 use crate::runtime::Runtime;
-use crate::{main_thread, script, stream};
+use crate::world::apply_commands;
 
 /// A schedule of its own puts `Phase::LATE` before all of `PostUpdate`. So a camera that a script
 /// moves there is in time for the propagation of transforms.
@@ -47,11 +51,9 @@ pub(crate) fn add_systems(app: &mut App) {
         step_real_clock.in_set(ClockSystems(Clock::Real)),
         step_virtual_clock.in_set(ClockSystems(Clock::Virtual)),
     );
-    let before_update = forget_update_gates.in_set(RunFixedMainLoopSystems::AfterFixedMainLoop);
-    let before_fixed = forget_fixed_gate.before(ScriptSystems);
+    let before_fixed = close_fixed_clock.before(ScriptSystems);
     app.add_systems(FixedUpdate, before_fixed.ambiguous_with_all())
         .add_systems(FixedUpdate, fixed.chain().in_set(ScriptSystems))
-        .add_systems(RunFixedMainLoop, before_update.ambiguous_with_all())
         .add_systems(
             Update,
             update.chain().in_set(ScriptSystems).in_set(StepSystems),
@@ -67,8 +69,7 @@ pub(crate) fn add_systems(app: &mut App) {
 pub(crate) struct FrameState {
     /// True once the executor's real time has been moved in this frame.
     has_moved_real_time: Cell<bool>,
-    /// For each clock: true if no run condition stopped its system at the system's last chance to run.
-    is_open: [Cell<bool>; 3],
+    gates: Gates,
     /// The elapsed time of `Time<Virtual>` that the virtual clock has caught up with. It is `None`
     /// before the first frame.
     virtual_elapsed: Cell<Option<Duration>>,
@@ -78,23 +79,20 @@ pub(crate) struct FrameState {
     has_late_phase: Cell<bool>,
 }
 
-fn forget_fixed_gate(runtime: NonSend<Rc<Runtime>>) {
-    runtime.frame.is_open[Clock::Fixed.index()].set(false);
-}
-
-fn forget_update_gates(runtime: NonSend<Rc<Runtime>>) {
-    runtime.frame.is_open[Clock::Real.index()].set(false);
-    runtime.frame.is_open[Clock::Virtual.index()].set(false);
+fn close_fixed_clock(runtime: NonSend<Rc<Runtime>>) {
+    runtime.frame.gates.close_fixed();
 }
 
 fn step_fixed_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    let runtime = enter_set(world, Clock::Fixed);
+    let runtime = enter_set(world);
+    runtime.frame.gates.open(Clock::Fixed);
     let dt = time::<Fixed>(world).delta();
     step(world, &runtime, &mut speeds, Clock::Fixed, dt);
 }
 
 fn step_real_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    let runtime = enter_set(world, Clock::Real);
+    let runtime = enter_set(world);
+    runtime.frame.gates.open(Clock::Real);
     let dt = time::<Real>(world).delta();
     step(world, &runtime, &mut speeds, Clock::Real, dt);
 }
@@ -102,7 +100,8 @@ fn step_real_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
 /// The step is the growth of the elapsed time, and not `delta`. So it includes a call of `advance_by`
 /// on a paused `Time<Virtual>`, wherever in a frame that call was made.
 fn step_virtual_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
-    let runtime = enter_set(world, Clock::Virtual);
+    let runtime = enter_set(world);
+    runtime.frame.gates.open(Clock::Virtual);
     let game = *time::<Virtual>(world);
     let before = runtime.frame.virtual_elapsed.replace(Some(game.elapsed()));
     let dt = (before.and_then(|it| game.elapsed().checked_sub(it))).unwrap_or(game.delta());
@@ -112,10 +111,9 @@ fn step_virtual_clock(world: &mut World, mut speeds: Local<SpeedWatcher>) {
     }
 }
 
-/// Notes that the clock's set is not gated off.
-fn enter_set(world: &mut World, clock: Clock) -> Rc<Runtime> {
+/// What each system in [`ScriptSystems`] does first.
+fn enter_set(world: &mut World) -> Rc<Runtime> {
     let runtime = Rc::clone(Runtime::of(world));
-    runtime.frame.is_open[clock.index()].set(true);
     move_real_time(world, &runtime);
     runtime
 }
@@ -144,13 +142,23 @@ fn step(
     clock: Clock,
     dt: Duration,
 ) {
-    stream::update_relays(world);
+    // A queued command may insert a `Script`, which leaves a job for `catch_up`.
+    apply_commands(world);
+    main_thread::catch_up(world);
+    runtime.relays.update(world);
+    if runtime.clock(clock).if_used().is_none() && !runtime.new_scripts.has_any(clock) {
+        runtime.clock(clock).miss_step(dt);
+        // Guards run at the same points of a frame, whichever clocks are in use.
+        runtime.run(world, |_| {});
+        return finish_run(world, runtime);
+    }
     entity::keep_disabling_observers(world);
     speeds.apply_changes(world);
-    script::start_new(world, clock);
+    runtime.new_scripts.start(world, clock);
+    let scope = runtime.clock(clock).for_script();
     runtime.run(world, |executor| {
         executor.set_skip_step(extra_frame_dt(clock, dt));
-        runtime.warn_of(executor.tick_scope(runtime.scope(clock), dt));
+        runtime.warn_of(executor.tick_scope(scope, dt));
     });
     finish_run(world, runtime);
 }
@@ -166,8 +174,7 @@ fn extra_frame_dt(clock: Clock, dt: Duration) -> Duration {
 }
 
 pub(crate) fn run_fixed_phase(world: &mut World) {
-    let runtime = Rc::clone(Runtime::of(world));
-    move_real_time(world, &runtime);
+    let runtime = enter_set(world);
     run_phase(world, &runtime, Phase::FIXED);
     finish_run(world, &runtime);
 }
@@ -181,36 +188,38 @@ fn run_late_phase(world: &mut World) {
 /// Outside [`ScriptSystems`], so that no gate holds up `on_exit` guards or loses a message.
 fn end_frame(world: &mut World) {
     let runtime = Rc::clone(Runtime::of(world));
-    run_phase(world, &runtime, Phase::END_OF_FRAME);
-    stream::end_frame_of_relays(world);
     let state = &runtime.frame;
+    run_phase(world, &runtime, Phase::END_OF_FRAME);
+    // This run is for the guards of the scripts that systems have ended.
+    main_thread::catch_up(world);
+    runtime.run(world, |_| {});
+    runtime.relays.end_frame(world);
     state.has_moved_real_time.set(false);
     state.has_stepped_virtual.set(false);
-    if !state.is_open[Clock::Virtual.index()].get() {
+    if !state.gates.is_open(Clock::Virtual, Phase::END_OF_FRAME) {
         // The time that passes while the clock is gated off is not made up for later.
         (state.virtual_elapsed).set(Some(time::<Virtual>(world).elapsed()));
     }
+    state.gates.end_frame();
     finish_run(world, &runtime);
 }
 
 /// Runs `phase` for each clock that is neither gated off nor paused.
 fn run_phase(world: &mut World, runtime: &Runtime, phase: Phase) {
-    // The last phase always has a run, for the guards of the scripts that systems have ended.
-    if phase != Phase::END_OF_FRAME && !runtime.is_phase_in_use(phase) {
+    if !runtime.is_phase_in_use(phase) {
         return;
     }
     let state = &runtime.frame;
     let game_goes_on = state.has_stepped_virtual.get() || !time::<Virtual>(world).was_paused();
-    let runs = |clock: &Clock| {
-        state.is_open[clock.index()].get() && (*clock == Clock::Real || game_goes_on)
-    };
+    let clocks = Clock::ALL.map(|clock| {
+        let goes_on = clock == Clock::Real || game_goes_on;
+        (goes_on && state.gates.is_open(clock, phase)).then_some(runtime.clock(clock))
+    });
     entity::keep_disabling_observers(world);
     main_thread::catch_up(world);
     runtime.run(world, |executor| {
-        if plugin::is_phase_in_use(executor, phase) {
-            for clock in Clock::ALL.into_iter().filter(runs) {
-                runtime.warn_of(plugin::run_phase_in(executor, runtime.scope(clock), phase));
-            }
+        for scope in clocks.into_iter().filter_map(|clock| clock?.if_used()) {
+            runtime.warn_of(plugin::run_phase_in(executor, scope, phase));
         }
     });
 }

@@ -68,7 +68,8 @@ pub(crate) fn command(
     }
 }
 
-/// A command that leaves `job` for `catch_up`, on whichever thread it is applied.
+/// A command that never runs `job` itself. The next [`catch_up`] runs it, or the next [`command`] that is
+/// applied on the app's thread.
 #[cfg(feature = "save")]
 pub(crate) fn before_next_run(
     job: impl FnOnce(&mut World) + Send + 'static,

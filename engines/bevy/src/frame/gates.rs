@@ -1,5 +1,6 @@
-//! Finds the clocks whose system a run condition has stopped, as `run_if(in_state(Playing))` may. A script
-//! on such a clock must not be resumed by a phase, such as `Phase::LATE`.
+//! Finds the clocks whose system a run condition has stopped, as `run_if(in_state(Playing))` may. Phases,
+//! such as `Phase::LATE`, pass over those clocks. A change of the condition is noticed when the system's
+//! schedule next runs.
 //!
 //! Bevy does not report that it has passed over a system. So each clock's system notes when it runs. A
 //! clock is *open* if its system ran the last time that its schedule ran.
@@ -24,8 +25,9 @@ impl Gates {
         self.ran_in[clock.index()].set(Some(self.frame.get()));
     }
 
-    /// Call this at the start of each fixed step. `FixedUpdate` may run any number of times in a frame, so
-    /// frames cannot tell whether the fixed clock's system ran the last time.
+    /// Closes the fixed clock until its system runs. Call this at the start of each fixed step. A frame has
+    /// any number of fixed steps, so a frame's number cannot show whether the system ran in the latest
+    /// step.
     pub fn close_fixed(&self) {
         self.ran_in[Clock::Fixed.index()].set(None);
     }

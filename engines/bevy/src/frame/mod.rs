@@ -163,8 +163,8 @@ fn step(
     finish_run(world, runtime);
 }
 
-/// The length of a skip's extra frames, after a step of `dt`. It is corotick's usual choice, except
-/// that the fixed clock keeps its step however long or short that is.
+/// The length of a skip's extra frames, after a step of `dt`. It is `dt` if that is 1 to 50 ms, and
+/// otherwise 1/60 s. The fixed clock uses any `dt` but 0.
 fn extra_frame_dt(clock: Clock, dt: Duration) -> Duration {
     let is_usual = (Duration::from_millis(1)..=Duration::from_millis(50)).contains(&dt);
     match is_usual || clock == Clock::Fixed && !dt.is_zero() {
@@ -185,7 +185,8 @@ fn run_late_phase(world: &mut World) {
     finish_run(world, &runtime);
 }
 
-/// Outside [`ScriptSystems`], so that no gate holds up `on_exit` guards or loses a message.
+/// This system is outside [`ScriptSystems`], so a run condition on that set cannot delay `on_exit` guards,
+/// or make a stream miss a message.
 fn end_frame(world: &mut World) {
     let runtime = Rc::clone(Runtime::of(world));
     let state = &runtime.frame;

@@ -19,7 +19,8 @@ use crate::{entity, main_thread, world};
 /// A stream of clones of all events of type `E` that are triggered from now on.
 ///
 /// It loses none however long the script is busy or paused, and costs nothing between events. `E`
-/// is whatever `On` takes, so it may be `Add<Enemy>`.
+/// is whatever `On` takes, so it may be `Add<Enemy>`. Like an observer, it gets an event that propagates
+/// once for each entity that the event reaches.
 ///
 /// ```
 /// # use {bevy_corotick::prelude::*, bevy_ecs::prelude::*};
@@ -103,9 +104,10 @@ where
 struct KeptObserver(Cell<Option<Entity>>);
 
 impl KeptObserver {
-    fn keep(&self, world: &mut World, observer: impl FnOnce() -> Observer) {
+    fn keep<R: Relay>(&self, world: &mut World, observer: impl FnOnce() -> Observer) {
         if (self.0.get()).is_none_or(|entity| world.get_entity(entity).is_err()) {
-            self.0.set(Some(world.spawn(observer()).id()));
+            let marker = ObserverOf::<R>(PhantomData);
+            self.0.set(Some(world.spawn((observer(), marker)).id()));
         }
     }
 
@@ -116,7 +118,21 @@ impl KeptObserver {
     }
 }
 
-/// Has `f` called on the main thread with the relay, if that is still open.
+/// Marks the observer of the relay `R`. If the game despawns that observer, the marker has it replaced at
+/// once, so that an event straight after the clearing of a level is heard.
+#[derive(Component)]
+#[component(clone_behavior = Ignore, on_remove = replace_observer::<R>)]
+struct ObserverOf<R: Relay>(PhantomData<fn() -> R>);
+
+fn replace_observer<R: Relay>(mut world: DeferredWorld, _: HookContext) {
+    world.commands().queue(main_thread::command(|world| {
+        if let Some(relay) = world.get_non_send::<Rc<R>>().cloned() {
+            relay.update(world);
+        }
+    }));
+}
+
+/// Calls `f` with the relay on the main thread, if the relay is still open.
 fn tell<R: Relay>(world: DeferredWorld, f: impl FnOnce(&R) + Send + 'static) {
     main_thread::run_in_order(world, |world| {
         if let Some(relay) = world.get_non_send::<Rc<R>>() {
@@ -132,7 +148,7 @@ struct EventRelay<E: EventPattern> {
 
 impl<E: EventPattern<Event: Clone>> Relay for EventRelay<E> {
     fn update(&self, world: &mut World) {
-        self.observer.keep(world, || {
+        self.observer.keep::<Self>(world, || {
             Observer::new(|on: On<E>, world: DeferredWorld| {
                 let event = on.event().clone();
                 tell(world, |relay: &Self| relay.signal.emit(event));
@@ -145,8 +161,8 @@ impl<E: EventPattern<Event: Clone>> Relay for EventRelay<E> {
     }
 
     fn close(&self, world: &mut World) {
-        self.observer.despawn(world);
         world.remove_non_send::<Rc<Self>>();
+        self.observer.despawn(world);
     }
 }
 
@@ -181,7 +197,7 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> EntityRelay<E> {
 
 impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
     fn update(&self, world: &mut World) {
-        self.observer.keep(world, || {
+        self.observer.keep::<Self>(world, || {
             Observer::new(|on: On<E>, world: DeferredWorld| {
                 let event = on.event().clone();
                 tell(world, |relay: &Self| relay.emit(event));
@@ -201,8 +217,8 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
     }
 
     fn close(&self, world: &mut World) {
-        self.observer.despawn(world);
         world.remove_non_send::<Rc<Self>>();
+        self.observer.despawn(world);
     }
 }
 

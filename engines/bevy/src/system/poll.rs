@@ -31,10 +31,10 @@ use crate::world::{self, wait_on_bevy};
 /// ```
 ///
 /// A message that was written before the call does not end the wait. Only the system itself can move its
-/// `MessageReader` past such old messages. So the call runs a system with a reader until it no longer gives
-/// `Some`, at most 16,384 times, and drops the outputs. A run that gives `None` must have read all
-/// messages, as `read().find(..)` does. To wait for a message alone, [`messages`](crate::messages) is
-/// simpler and costs nothing meanwhile.
+/// `MessageReader` past such old messages. So if the system has a reader, the call runs the system until it
+/// no longer gives `Some`, at most 16,384 times, and drops the outputs. Write the system so that it reads
+/// all messages before it gives `None`, as `read().find(..)` does. To wait for a message alone,
+/// [`messages`](crate::messages) is simpler and costs nothing meanwhile.
 ///
 /// A system that can also change the `World`, as with `Commands`, gets no such extra runs, since their
 /// effects could not be undone. Like any new system, it reads the old messages that Bevy still has. If it

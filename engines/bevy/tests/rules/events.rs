@@ -279,3 +279,13 @@ fn a_script_that_has_just_spawned_another_still_wakes_a_listener_in_the_same_run
     });
     assert_eq!(notes(), ["First"]);
 }
+
+#[test]
+fn an_event_straight_after_the_game_has_despawned_all_observers_is_heard() {
+    let mut app = app();
+    app.start(async { note_all(events::<Nth>()).await });
+    app.world_mut().despawn_all::<With<Observer>>();
+    app.world_mut().trigger(Nth::First);
+    app.update();
+    assert_eq!(notes(), ["First"]);
+}

@@ -74,6 +74,8 @@ pin_project! {
     ///
     /// An `async` block could do that, but would put its own state in front of the script's, and jump
     /// through one more table in each resume.
+    ///
+    /// `repr(C)` keeps `launch`, which a resume does not read, behind the script's state.
     #[repr(C)]
     struct FirstCoroutine<S, F> {
         #[pin]

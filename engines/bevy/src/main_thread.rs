@@ -61,9 +61,7 @@ pub(crate) fn command(
         if main.id != thread::current().id() {
             return world.resource_mut::<MainThread>().push(job);
         }
-        if main.has_waiting {
-            run_waiting(world);
-        }
+        catch_up(world);
         job(world);
     }
 }

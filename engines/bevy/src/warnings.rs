@@ -20,7 +20,8 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    /// `report` is that of a run, `frame` gives the number of its frame, and `snapshot` shows all scripts of that run.
+    /// `report` is that of a run, `frame` gives the number of its frame, and `snapshot` shows all
+    /// scripts of that run.
     #[inline]
     pub fn check(
         &self,

@@ -212,14 +212,14 @@ fn run_phase(world: &mut World, runtime: &Runtime, phase: Phase) {
     }
     let state = &runtime.frame;
     let game_goes_on = state.has_stepped_virtual.get() || !time::<Virtual>(world).was_paused();
-    let clocks = Clock::ALL.map(|clock| {
-        let goes_on = clock == Clock::Real || game_goes_on;
-        (goes_on && state.gates.is_open(clock, phase)).then_some(runtime.clock(clock))
-    });
+    let runs = |&clock: &Clock| {
+        state.gates.is_open(clock, phase) && (clock == Clock::Real || game_goes_on)
+    };
     entity::keep_disabling_observers(world);
     main_thread::catch_up(world);
     runtime.run(world, |executor| {
-        for scope in clocks.into_iter().filter_map(|clock| clock?.if_used()) {
+        let clocks = Clock::ALL.into_iter().filter(runs);
+        for scope in clocks.filter_map(|clock| runtime.clock(clock).if_used()) {
             runtime.warn_of(plugin::run_phase_in(executor, scope, phase));
         }
     });

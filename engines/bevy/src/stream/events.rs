@@ -111,7 +111,10 @@ impl KeptObserver {
         }
     }
 
-    fn despawn(&self, world: &mut World) {
+    /// Takes the relay `R` and its observer out of the world. The relay goes first, since [`ObserverOf`]
+    /// would otherwise have it spawn a new observer.
+    fn close<R: Relay>(&self, world: &mut World) {
+        world.remove_non_send::<Rc<R>>();
         if let Some(entity) = self.0.take() {
             world.try_despawn(entity).ok();
         }
@@ -161,8 +164,7 @@ impl<E: EventPattern<Event: Clone>> Relay for EventRelay<E> {
     }
 
     fn close(&self, world: &mut World) {
-        world.remove_non_send::<Rc<Self>>();
-        self.observer.despawn(world);
+        self.observer.close::<Self>(world);
     }
 }
 
@@ -217,8 +219,7 @@ impl<E: EventPattern<Event: EntityEvent + Clone>> Relay for EntityRelay<E> {
     }
 
     fn close(&self, world: &mut World) {
-        world.remove_non_send::<Rc<Self>>();
-        self.observer.despawn(world);
+        self.observer.close::<Self>(world);
     }
 }
 
